@@ -1,0 +1,81 @@
+"""A batch of equally long windows whose caps may differ."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from brainpro_core.template import PATCH_SAMPLES, Cap, cap_of
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`signal` is (window, channel, time) at 200 Hz, in microvolts divided by 100.
+
+    Window `i` fills the first `len(caps[i])` channels and the rest is padding. Caps stay on the
+    host, so that no decision about them waits for a GPU.
+    """
+
+    signal: Tensor
+    caps: tuple[Cap, ...]
+
+    def __post_init__(self) -> None:
+        windows, channels, samples = self.signal.shape
+        if not windows or not all(self.caps):
+            raise ValueError("A batch needs at least one window and one channel.")
+        if windows != len(self.caps) or channels < max(map(len, self.caps)):
+            raise ValueError(f"The caps do not fit a signal of shape {tuple(self.signal.shape)}.")
+        if not samples or samples % PATCH_SAMPLES:
+            raise ValueError(f"Time must be a multiple of {PATCH_SAMPLES} samples, not {samples}.")
+
+    @classmethod
+    def from_names(cls, signal: Tensor, ch_names: Sequence[str]) -> Self:
+        """Windows that share one cap."""
+        if signal.ndim != 3 or signal.shape[1] != len(ch_names):
+            raise ValueError(
+                f"Expected a signal of shape (batch, {len(ch_names)} channels, time), "
+                f"not {tuple(signal.shape)}."
+            )
+        return cls(signal, (cap_of(ch_names),) * len(signal))
+
+    @classmethod
+    def from_windows(cls, windows: Sequence[Tensor], caps: Sequence[Cap]) -> Self:
+        """Windows of shape (channel, time), each with its own cap."""
+        return cls(torch.nn.utils.rnn.pad_sequence(list(windows), batch_first=True), tuple(caps))
+
+    def __len__(self) -> int:
+        return len(self.caps)
+
+    def to(self, device: torch.device | str) -> Self:
+        return replace(self, signal=self.signal.to(device))
+
+    def select(self, rows: Sequence[int]) -> Self:
+        return replace(
+            self, signal=self.signal[list(rows)], caps=tuple(self.caps[row] for row in rows)
+        )
+
+    def sites(self) -> Tensor:
+        """Template indices, (window, channel), with -1 for padding."""
+        width = self.signal.shape[1]
+        padded = [cap + (-1,) * (width - len(cap)) for cap in self.caps]
+        return torch.tensor(padded, device=self.signal.device)
+
+
+def rows_by(keys: Sequence[int]) -> dict[int, list[int]]:
+    """The positions at which each key stands."""
+    groups = defaultdict(list)
+    for row, key in enumerate(keys):
+        groups[key].append(row)
+    return dict(groups)
+
+
+def reassemble(parts: Sequence[Tensor], rows: Sequence[Sequence[int]]) -> Tensor:
+    """Join results that were computed on groups of rows, in the rows' original order."""
+    order = [row for group in rows for row in group]
+    joined = torch.cat(list(parts))
+    if order == sorted(order):
+        return joined
+    return joined[sorted(range(len(order)), key=order.__getitem__)]

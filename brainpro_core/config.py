@@ -1,0 +1,116 @@
+"""What describes a model: its sizes, its mental processes and its classification head."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal, get_args
+
+from brainpro_core.template import PREFIXES, SITES, prefix_of
+
+SHARED = "shared"
+NORM_GROUPS = 4
+
+Pooling = Literal["all", "avg", "mean"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Widths and depths. The defaults are the paper's."""
+
+    temporal_features: int = 32
+    filters: int = 32  # in each of the two banks, channel and region
+    width: int = 64
+    blocks: int = 4
+    heads: int = 32
+    head_width: int = 32
+    mlp_width: int = 64
+    decoder_blocks: int = 2
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if value < 1:
+                raise ValueError(f"{name} must be at least 1, not {value}")
+            if name in ("temporal_features", "filters") and value % NORM_GROUPS:
+                raise ValueError(f"{name} must be a multiple of {NORM_GROUPS}, not {value}")
+
+
+SIZES = {
+    "base": Architecture(),
+    "small": Architecture(
+        temporal_features=8,
+        filters=8,
+        width=32,
+        blocks=2,
+        heads=4,
+        head_width=8,
+        mlp_width=32,
+        decoder_blocks=1,
+    ),
+    "tiny": Architecture(
+        temporal_features=4,
+        filters=8,
+        width=16,
+        blocks=1,
+        heads=2,
+        head_width=8,
+        mlp_width=32,
+        decoder_blocks=1,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Process:
+    """A kind of mental process, and the site prefixes that its reconstruction loss favours."""
+
+    name: str
+    prefixes: tuple[str, ...] = PREFIXES
+
+    def __post_init__(self) -> None:
+        if self.name == SHARED or not re.fullmatch(r"[a-z][a-z0-9_-]*", self.name):
+            raise ValueError(
+                f"{self.name!r} cannot name a process: use lower-case letters, digits, - and _, "
+                f"and not {SHARED!r}"
+            )
+        unknown = [prefix for prefix in self.prefixes if prefix not in PREFIXES]
+        if unknown:
+            raise ValueError(f"unknown prefixes {unknown}; choose from {' '.join(PREFIXES)}")
+
+    @property
+    def prior(self) -> tuple[float, ...]:
+        """The paper's `w`, for each template site."""
+        return tuple(float(prefix_of(site) in self.prefixes) for site in SITES)
+
+
+PAPER_PROCESSES = (
+    Process("affective", ("Fp", "AF", "F", "FT", "FC", "T", "C", "TP", "CP")),
+    Process("motor", ("FC", "C", "TP", "CP", "P", "PO")),
+    Process("other"),
+)
+
+
+def require_distinct(names: Sequence[str], what: str) -> None:
+    if not names or len(set(names)) != len(names):
+        raise ValueError(f"{what} must be one or more different names, not {list(names)}")
+
+
+@dataclass(frozen=True)
+class Head:
+    """How a classifier turns the tokens of the shared encoder and of `branches` into logits."""
+
+    n_classes: int
+    n_times: int
+    branches: tuple[str, ...]
+    pooling: Pooling = "avg"
+    hidden_factor: int = 1  # the paper's H
+    dropout: float = 0.1
+    linear_probe: bool = False
+
+    def __post_init__(self) -> None:
+        require_distinct(self.branches, "branches")
+        if SHARED in self.branches:
+            raise ValueError("branches are process encoders; the shared encoder always runs")
+        if self.n_classes < 2:
+            raise ValueError(f"a classifier needs two classes or more, not {self.n_classes}")
+        if self.pooling not in get_args(Pooling):
+            raise ValueError(f"pooling is one of {get_args(Pooling)}, not {self.pooling!r}")

@@ -1,0 +1,41 @@
+"""An encoder turns a window into tokens, and a decoder turns tokens back into a window."""
+
+import torch
+from torch import Tensor, nn
+
+from brainpro_core.batch import Batch
+from brainpro_core.config import Architecture
+from brainpro_core.frontend import FrontEnd
+from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SITES
+from brainpro_core.transformer import Transformer
+
+
+class Encoder(nn.Module):
+    def __init__(self, architecture: Architecture, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.front_end = FrontEnd(architecture)
+        self.transformer = Transformer(
+            architecture.width, architecture.blocks, architecture, dropout
+        )
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Tokens of shape (window, patch, width)."""
+        samples = batch.signal.shape[-1]
+        if samples > MAX_SAMPLES:
+            raise ValueError(f"A window has at most {MAX_SAMPLES} samples, not {samples}.")
+        return self.transformer(self.front_end(batch))
+
+
+class Decoder(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        width = 2 * architecture.width
+        self.transformer = Transformer(width, architecture.decoder_blocks, architecture)
+        self.output = nn.Linear(width, len(SITES) * PATCH_SAMPLES)
+
+    def forward(self, process_tokens: Tensor, shared_tokens: Tensor, sites: Tensor) -> Tensor:
+        """The signal at `sites`, of shape (window, channel, time)."""
+        tokens = self.transformer(torch.cat([process_tokens, shared_tokens], dim=-1))
+        by_site = self.output(tokens).unflatten(-1, (len(SITES), PATCH_SAMPLES)).transpose(1, 2)
+        windows = torch.arange(len(sites), device=sites.device)
+        return by_site[windows[:, None], sites].flatten(2)

@@ -1,0 +1,124 @@
+"""The pretraining model: a shared encoder, and an encoder and a decoder for each process."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+from brainpro_core.batch import Batch, reassemble, rows_by
+from brainpro_core.config import (
+    PAPER_PROCESSES,
+    SHARED,
+    SIZES,
+    Architecture,
+    Process,
+    require_distinct,
+)
+from brainpro_core.encoder import Decoder, Encoder
+from brainpro_core.losses import reconstruction_loss, separation_loss
+from brainpro_core.masking import apply_mask
+from brainpro_core.template import PATCH_SAMPLES
+from brainpro_core.weights import read_model, write_model
+
+
+class PretrainingOutput(NamedTuple):
+    """The rebuilt signal, (window, channel, time), and each window's losses."""
+
+    reconstruction: Tensor
+    reconstruction_loss: Tensor
+    separation_loss: Tensor
+
+    @property
+    def loss(self) -> Tensor:
+        return (self.reconstruction_loss + self.separation_loss).mean()
+
+
+class BrainPro(nn.Module):
+    priors: Tensor
+
+    def __init__(
+        self,
+        architecture: Architecture = SIZES["base"],
+        processes: Sequence[Process] = PAPER_PROCESSES,
+    ) -> None:
+        super().__init__()
+        require_distinct([process.name for process in processes], "processes")
+        self.architecture = architecture
+        self.processes = tuple(processes)
+        # Encoder and decoder `i` belong to `y_proc == i`. The last encoder is the shared one.
+        self.branches = (*(process.name for process in processes), SHARED)
+        self.encoders = nn.ModuleList(Encoder(architecture) for _ in self.branches)
+        self.decoders = nn.ModuleList(Decoder(architecture) for _ in processes)
+        self.mask_token = nn.Parameter(torch.zeros(PATCH_SAMPLES))
+        priors = torch.tensor([process.prior for process in processes])
+        self.register_buffer("priors", priors, persistent=False)
+
+    def encoder(self, branch: str) -> nn.Module:
+        if branch not in self.branches:
+            raise ValueError(f"No branch {branch!r}: this model has {', '.join(self.branches)}.")
+        return self.encoders[self.branches.index(branch)]
+
+    @torch.no_grad()
+    def encode(self, signal: Any, ch_names: Sequence[str]) -> dict[str, Tensor]:
+        """Tokens of shape (batch, time / 20, width) by branch name.
+
+        `signal` is a tensor or array of shape (batch, channels, time), at 200 Hz, in microvolts
+        divided by 100.
+        """
+        batch = Batch.from_names(torch.as_tensor(signal).to(self.mask_token), ch_names)
+        return {branch: self.encoder(branch)(batch) for branch in self.branches}
+
+    def forward(
+        self, batch: Batch, y_proc: Sequence[int], mask: Tensor, epoch: int
+    ) -> PretrainingOutput:
+        """Rebuild a masked batch of any mix of caps and processes.
+
+        A branch that no window belongs to stays out of the graph. Its gradients remain None, so
+        an optimiser moves it neither by weight decay nor by momentum.
+        """
+        if len(y_proc) != len(batch) or not all(0 <= y < len(self.processes) for y in y_proc):
+            raise ValueError(f"y_proc needs a value from 0 to {len(self.processes) - 1} a window.")
+        masked = apply_mask(batch, mask, self.mask_token)
+        shared = self.encoder(SHARED)(masked)
+        groups = rows_by(y_proc)
+        outputs = [
+            self._rebuild(process, masked.select(rows), shared[rows], batch.signal[rows], epoch)
+            for process, rows in groups.items()
+        ]
+        return PretrainingOutput(
+            *(reassemble(parts, list(groups.values())) for parts in zip(*outputs, strict=True))
+        )
+
+    def _rebuild(
+        self, process: int, masked: Batch, shared: Tensor, target: Tensor, epoch: int
+    ) -> PretrainingOutput:
+        active = self.encoders[process](masked)
+        separation = separation_loss(shared, active)
+        for other in range(len(self.processes)):
+            if other != process:
+                with torch.no_grad():
+                    inactive = self.encoders[other](masked)
+                separation = separation + separation_loss(active, inactive)
+        sites = masked.sites()
+        present = sites >= 0
+        rebuilt = self.decoders[process](active, shared, sites) * present[..., None]
+        loss = reconstruction_loss(rebuilt - target, self.priors[process, sites], present, epoch)
+        return PretrainingOutput(rebuilt, loss, separation)
+
+    def save(self, folder: str | Path) -> None:
+        settings = {
+            "architecture": asdict(self.architecture),
+            "processes": [asdict(process) for process in self.processes],
+        }
+        write_model(folder, "pretrained", self, settings)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        description, tensors = read_model(folder, "pretrained")
+        processes = [Process(p["name"], tuple(p["prefixes"])) for p in description["processes"]]
+        model = cls(Architecture(**description["architecture"]), processes)
+        model.load_state_dict(tensors)
+        return model.eval()
