@@ -1,0 +1,1 @@
+"""From raw EEG to evaluation tables, as plain functions. See `brainpro.stages`."""

@@ -1,0 +1,42 @@
+"""The assets and jobs of one profile."""
+
+import dagster as dg
+
+from brainpro.artifacts import Workspace
+from brainpro.config import Plan
+from brainpro_assets.data import STAGES, dataset_assets
+from brainpro_assets.evaluation import benchmark_asset, tables_asset
+from brainpro_assets.pretraining import pretraining_assets
+from brainpro_assets.steps import LatestArtifacts
+from brainpro_assets.terminal import terminal
+
+JOBS = {
+    "prepare": (dg.AssetSelection.groups(*STAGES), "Windows of every dataset."),
+    "pretrain": (dg.AssetSelection.assets("pretrained_model").upstream(), "The pretrained model."),
+    "evaluate": (dg.AssetSelection.assets("tables").upstream(), "Predictions and tables."),
+    "all": (dg.AssetSelection.all(), "Every asset."),
+}
+
+
+def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
+    return dg.Definitions(
+        assets=[
+            *(asset for name in plan.datasets for asset in dataset_assets(workspace, plan, name)),
+            *pretraining_assets(workspace, plan),
+            *(benchmark_asset(workspace, plan, name) for name in plan.benchmarks),
+            tables_asset(workspace, plan),
+        ],
+        jobs=[
+            dg.define_asset_job(
+                name,
+                selection,
+                description=f"{description} Builds whatever it lacks upstream.",
+                tags={"brainpro/profile": plan.name},
+            )
+            for name, (selection, description) in JOBS.items()
+        ],
+        resources={"io_manager": LatestArtifacts(workspace, plan.name)},
+        # Stages work in parallel themselves, and a process for each step would cost seconds.
+        executor=dg.in_process_executor,
+        loggers={"console": terminal},
+    )

@@ -1,0 +1,36 @@
+"""What a run prints: the stages' own words and any failure. Dagster's database keeps the rest."""
+
+import logging
+import sys
+
+import dagster as dg
+
+
+class _Lines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        facts = record.__dict__["dagster_meta"]
+        event: dg.DagsterEvent | None = facts.get("dagster_event")
+        step = (facts.get("step_key") or "run").replace("__", " ")
+        message = facts["orig_message"]
+        if event is None:
+            if record.levelno >= logging.INFO and not message.startswith(_NOISE):
+                print(message if message.startswith("\n") else f"{step}: {message}", flush=True)
+        elif event.is_step_failure:
+            failure = event.step_failure_data
+            plain = failure.user_failure_data
+            reason = plain.description if plain else failure.error_display_string
+            print(f"\nError in {step}: {reason}\n", file=sys.stderr, flush=True)
+        elif event.is_job_failure:
+            print(
+                f"{event.job_name} failed. Finished stages are kept.", file=sys.stderr, flush=True
+            )
+
+
+_NOISE = ("[pipes]", "Dependencies for step")
+
+
+@dg.logger(description="Progress and errors, a line each.")
+def terminal(_: dg.InitLoggerContext) -> logging.Logger:
+    logger = logging.Logger("brainpro", logging.DEBUG)
+    logger.addHandler(_Lines())
+    return logger

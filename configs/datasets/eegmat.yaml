@@ -1,0 +1,9 @@
+description: EEG During Mental Arithmetic Tasks. 36 people at rest (run 1) and subtracting (run 2).
+citation: Zyma et al. 2019, on PhysioNet
+licence: ODC-By 1.0
+download:
+  url: https://physionet.org/files/eegmat/1.0.0/
+  checksums: eegmat.sha256
+files: Subject{subject}_{run}.edf
+process: other
+mains: 50

@@ -1,0 +1,12 @@
+description: EEG Motor Movement/Imagery. 109 people, 64 channels; runs 1 and 2 are rest.
+citation: Schalk et al. 2004, on PhysioNet
+licence: ODC-By 1.0
+download:
+  url: https://physionet.org/files/eegmmidb/1.0.0/
+  checksums: eegmmidb.sha256
+files: S{subject}/S{subject}R{run}.edf
+process: motor
+process_rules:
+  - where: {run: [1, 2]}
+    process: other
+mains: 60

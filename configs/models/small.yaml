@@ -1,0 +1,2 @@
+# Trains on a laptop.
+size: small

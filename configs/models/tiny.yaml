@@ -1,0 +1,2 @@
+# For the demo and for tests.
+size: tiny

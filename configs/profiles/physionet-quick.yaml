@@ -1,0 +1,4 @@
+extends: physionet
+description: The physionet profile with too little training to score, to check a set-up.
+pretraining: {epochs: 3}
+finetuning: {epochs: 1}

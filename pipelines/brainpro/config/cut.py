@@ -1,0 +1,82 @@
+"""How a dataset is filtered and cut into windows for one use: the corpus, or a benchmark."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from brainpro.config.base import OneOrMore, Settings
+from brainpro.config.selection import Text, Where, holds, is_selected
+from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SFREQ
+
+EVENT = "event"
+
+
+class Filter(Settings):
+    """The pass band in Hz, by default that of the paper's pretraining."""
+
+    low: Annotated[float, Field(ge=0.01, lt=40)] = 0.1
+    high: Annotated[float, Field(gt=0, le=0.45 * SFREQ)] = 75.0
+    notch: bool = True
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+        return self
+
+
+class Windows(Settings):
+    seconds: PositiveFloat
+    offset: float = 0.0  # seconds from an event, or else from the start of the recording
+    max_per_recording: PositiveInt | None = None
+    reject_uv: PositiveFloat | None = None
+
+    @field_validator("seconds")
+    @classmethod
+    def _fits_the_model(cls, seconds: float) -> float:
+        unit = PATCH_SAMPLES if seconds * SFREQ <= MAX_SAMPLES else MAX_SAMPLES
+        if not math.isclose(seconds * SFREQ, unit * round(seconds * SFREQ / unit)):
+            raise ValueError("a window is a multiple of 0.1 s up to 10 s, or a multiple of 10 s")
+        return seconds
+
+    @property
+    def samples(self) -> int:
+        return round(self.seconds * SFREQ)
+
+
+class Cut(Settings):
+    select: OneOrMore[Where] = Field(default=[])
+    filter: Filter = Filter()
+    windows: Windows
+    classes: dict[Text, Where] = Field(default={})
+
+    @model_validator(mode="after")
+    def _one_kind_of_class(self) -> Self:
+        by_event = {EVENT in where for where in self.classes.values()}
+        if len(by_event) > 1:
+            raise ValueError("either every class names an event, or none does")
+        if self.windows.offset < 0 and by_event != {True}:
+            raise ValueError("a negative offset needs classes that name an event")
+        return self
+
+    def path_conditions(self) -> dict[str, Where]:
+        """For each class, what it asks of a recording's path."""
+        return {
+            name: {field: values for field, values in where.items() if field != EVENT}
+            for name, where in self.classes.items()
+        }
+
+    def classes_in(self, fields: Mapping[str, str]) -> dict[str, list[str]]:
+        """The classes that a recording can hold, each with its events, if it has any."""
+        return {
+            name: self.classes[name].get(EVENT, [])
+            for name, where in self.path_conditions().items()
+            if holds(where, fields)
+        }
+
+    def uses(self, fields: Mapping[str, str]) -> bool:
+        return is_selected(self.select, fields) and bool(
+            not self.classes or self.classes_in(fields)
+        )

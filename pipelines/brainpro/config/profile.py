@@ -1,0 +1,45 @@
+"""`configs/profiles/NAME.yaml`: the datasets, model, recipes and benchmarks of a run."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from brainpro.config.base import AnyCase, Name, OneOrMore, Settings
+from brainpro.config.benchmark import Protocol
+from brainpro.config.recipes import Distinct, Finetuning, Preprocessing, Pretraining
+from brainpro.config.selection import Where
+
+Row = AnyCase[Literal["brainpro", "brainpro-scratch", "bandpower"]]
+
+
+def _by_name(entries: Any) -> Any:
+    """Names alone, or a name with nothing under it, mean the default settings."""
+    if isinstance(entries, str):
+        entries = [entries]
+    if isinstance(entries, list) and all(isinstance(name, str) for name in entries):
+        entries = dict.fromkeys(entries)
+    if isinstance(entries, dict):
+        return {name: {} if entry is None else entry for name, entry in entries.items()}
+    return entries
+
+
+class CorpusEntry(Settings):
+    select: OneOrMore[Where] = Field(default=[])
+
+
+class BenchmarkEntry(Settings):
+    protocols: Annotated[OneOrMore[Protocol], Distinct] = Field(default=["sound"])
+    finetuning: Finetuning = Finetuning()
+
+
+class Profile(Settings):
+    description: str = ""
+    model: Name
+    corpus: Annotated[dict[Name, CorpusEntry], Field(min_length=1), BeforeValidator(_by_name)]
+    preprocessing: Preprocessing = Preprocessing()
+    pretraining: Pretraining = Pretraining()
+    benchmarks: Annotated[dict[Name, BenchmarkEntry], BeforeValidator(_by_name)] = Field(default={})
+    finetuning: Finetuning = Finetuning()
+    rows: Annotated[OneOrMore[Row], Distinct] = Field(
+        default=["brainpro", "brainpro-scratch", "bandpower"]
+    )

@@ -1,0 +1,48 @@
+"""Choosing recordings by the fields in their paths, such as subject, task and run."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from brainpro.config.base import AnyCase, OneOrMore
+
+_RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
+
+
+def canonical(value: str) -> str:
+    """One spelling for `S01`, `s1` and ` S1 `."""
+    return re.sub(r"\d+", lambda number: str(int(number[0])), " ".join(value.casefold().split()))
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip()
+    return str(value) if type(value) is int else value
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Values = Annotated[OneOrMore[Text], Field(min_length=1)]
+"""Spelled-out values, or ranges of numbers such as `5..20`."""
+Where = dict[AnyCase[str], Values]
+"""Holds for a recording when every field has one of its values."""
+
+
+def is_among(value: str, values: Sequence[str]) -> bool:
+    for wanted in values:
+        if ends := _RANGE.fullmatch(wanted):
+            if value.isdecimal() and int(ends[1]) <= int(value) <= int(ends[2]):
+                return True
+        elif canonical(wanted) == canonical(value):
+            return True
+    return False
+
+
+def holds(where: Where, fields: Mapping[str, str]) -> bool:
+    return all(is_among(fields[field], values) for field, values in where.items())
+
+
+def is_selected(select: Sequence[Where], fields: Mapping[str, str]) -> bool:
+    """An empty selection takes everything, and otherwise one entry must hold."""
+    return not select or any(holds(where, fields) for where in select)

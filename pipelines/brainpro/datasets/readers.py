@@ -1,0 +1,43 @@
+"""Opening EDF, BDF and BrainVision files with MNE, and refusing those it would misread."""
+
+from pathlib import Path
+
+import mne
+
+from brainpro.errors import BrainProError
+
+MIN_SFREQ = 100.0
+# Byte ranges in the header, from the EDF+ specification. MNE reads past both without an error.
+_VARIANT = slice(192, 197)
+_RECORD_COUNT = slice(236, 244)
+
+
+def open_recording(path: Path, unit: str | None = None) -> mne.io.BaseRaw:
+    """`unit` applies to the channels of an EDF or BDF file whose header gives none."""
+    is_edf = path.suffix.lower() != ".vhdr"
+    options = {"units": unit} if is_edf else {}
+    try:
+        raw = mne.io.read_raw(path, verbose="error", **options)
+    except Exception as error:  # MNE raises whatever its parser runs into
+        raise BrainProError(f"cannot be read as {path.suffix} ({error!r}).") from None
+    if is_edf:
+        _require_whole_and_continuous(path, raw)
+    if raw.info["sfreq"] < MIN_SFREQ:
+        raise BrainProError(f"its rate of {raw.info['sfreq']:g} Hz is below {MIN_SFREQ:g} Hz.")
+    return raw
+
+
+def _require_whole_and_continuous(path: Path, raw: mne.io.BaseRaw) -> None:
+    with path.open("rb") as file:
+        header = file.read(256)
+    if header[_VARIANT] in (b"EDF+D", b"BDF+D"):
+        raise BrainProError(
+            "it is marked as discontinuous (EDF+D), and would be read as if it had no gaps. "
+            "Export each continuous part as a file of its own."
+        )
+    promised = int(header[_RECORD_COUNT].strip(b" \0"))
+    found = raw._raw_extras[0]["n_records"]
+    if found < promised:
+        raise BrainProError(
+            f"it is cut short: the header promises {promised} data records, and there are {found}."
+        )

@@ -1,0 +1,1 @@
+"""Splits, leakage checks, baselines, scores and tables."""

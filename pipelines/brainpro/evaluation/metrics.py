@@ -1,0 +1,74 @@
+"""The paper's metrics, and their spread when people are resampled."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import metrics
+
+Classes = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+RESAMPLES = 1000
+
+_ON_CLASSES: dict[str, Callable[[Classes, Classes], float]] = {
+    "balanced_accuracy": metrics.balanced_accuracy_score,
+    "kappa": metrics.cohen_kappa_score,
+    "f1_weighted": partial(metrics.f1_score, average="weighted", zero_division=0),
+}
+# For two classes, of which the second is the positive one.
+_ON_PROBABILITY: dict[str, Callable[[Classes, Floats], float]] = {
+    "auroc": metrics.roc_auc_score,
+    "auc_pr": metrics.average_precision_score,
+}
+
+
+def metric_names(n_classes: int) -> list[str]:
+    return [*_ON_CLASSES, *(_ON_PROBABILITY if n_classes == 2 else ())]
+
+
+def score(metric: str, truth: Classes, probabilities: Floats) -> float:
+    if metric in _ON_CLASSES:
+        return float(_ON_CLASSES[metric](truth, probabilities.argmax(1)))
+    return float(_ON_PROBABILITY[metric](truth, probabilities[:, 1]))
+
+
+def draw_subjects(n_subjects: int) -> Floats:
+    """(resample, subject): how often each is drawn. The same for every model of a benchmark."""
+    chances = np.full(n_subjects, 1 / n_subjects)
+    return np.random.default_rng(0).multinomial(n_subjects, chances, RESAMPLES).astype(float)
+
+
+def resampled_scores(
+    truth: Classes, probabilities: Floats, subjects: Classes, draws: Floats
+) -> dict[str, Floats]:
+    """Each metric for each row of `draws`, and NaN where a class was not drawn.
+
+    These equal scikit-learn's with sample weights, at a small part of the cost of so many calls.
+    """
+    n_classes = probabilities.shape[1]
+    by_subject = np.zeros((draws.shape[1], n_classes, n_classes))
+    np.add.at(by_subject, (subjects, truth, probabilities.argmax(1)), 1)
+    confusion = np.tensordot(draws, by_subject, axes=1)
+    confusion /= confusion.sum((1, 2), keepdims=True)
+    hits, actual, called = confusion.diagonal(0, 1, 2), confusion.sum(2), confusion.sum(1)
+    chance = (actual * called).sum(1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        scores = {
+            "balanced_accuracy": (hits / actual).mean(1),
+            "kappa": (hits.sum(1) - chance) / (1 - chance),
+            "f1_weighted": (actual * 2 * hits / (actual + called)).sum(1),
+        }
+        if n_classes == 2:
+            ranks = np.unique(-probabilities[:, 1], return_inverse=True)[1]
+            areas = np.array([_areas(truth, ranks, draw[subjects]) for draw in draws])
+            scores |= {"auroc": areas[:, 0], "auc_pr": areas[:, 1]}
+    return {name: np.where(actual.all(1), values, np.nan) for name, values in scores.items()}
+
+
+def _areas(truth: Classes, ranks: Classes, weights: Floats) -> tuple[float, float]:
+    positive, negative = (np.bincount(ranks, weights * (truth == side)) for side in (1, 0))
+    found, false_alarms = positive.cumsum(), negative.cumsum()
+    auroc = (negative * (found - positive / 2)).sum() / (found[-1] * false_alarms[-1])
+    return auroc, np.nansum(positive * found / (found + false_alarms)) / found[-1]

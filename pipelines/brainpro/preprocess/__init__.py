@@ -1,0 +1,1 @@
+"""From a recording to windows: electrode mapping, filtering and cutting."""

@@ -1,0 +1,99 @@
+"""Electrode positions: MNE's built-in caps, and fitting any cap to the template's head."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import mne
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from brainpro.config.base import suggestion
+from brainpro.errors import BrainProError
+from brainpro_core import SITES
+
+Points = NDArray[np.float64]
+
+NAMED_HEAD = "colin27_1005"
+# Caps differ in head shape and in where they put the equator. Each of these suits some of them.
+HEADS = (NAMED_HEAD, "fsaverage_1005", "spherical_1005")
+MIN_ELECTRODES = 8
+MIN_DEPTH_METRES = 0.01
+RADIUS_METRES = (0.05, 0.13)
+# In rings of the 10-10 system. Rim electrodes lie one ring from a site, and ears one and a half.
+REACH_RINGS = 1.15
+
+
+@dataclass(frozen=True)
+class Head:
+    """A standard head: where the template's sites are, and how far away an electrode may be."""
+
+    sites: Points
+    reach: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How to bring a cap's positions onto a standard head."""
+
+    head: Head
+    scale: float
+    shift: Points
+
+    def move(self, points: Points) -> Points:
+        return self.scale * points + self.shift
+
+
+def positions_in(info: mne.Info) -> dict[str, Points]:
+    """In metres, in MNE's head frame, for the EEG channels that have a position."""
+    return {
+        channel["ch_name"]: channel["loc"][:3]
+        for channel, kind in zip(info["chs"], info.get_channel_types(), strict=True)
+        if kind == "eeg" and np.isfinite(channel["loc"][:3]).all() and channel["loc"][:3].any()
+    }
+
+
+@cache
+def cap_positions(cap: str) -> dict[str, Points]:
+    known = {name.lower(): name for name in mne.channels.get_builtin_montages()}
+    if cap.lower() not in known:
+        raise BrainProError(f"there is no cap {cap!r}. {suggestion(cap, known.values())}")
+    montage = mne.channels.make_standard_montage(known[cap.lower()])
+    info = mne.create_info(montage.ch_names, 1.0, "eeg")
+    return positions_in(info.set_montage(montage, verbose="error"))
+
+
+@cache
+def standard_head(name: str) -> Head:
+    positions = cap_positions(name)
+    ring = float(np.linalg.norm(positions["Iz"] - positions["Oz"]))
+    return Head(np.array([positions[site] for site in SITES]), REACH_RINGS * ring)
+
+
+def fit_sphere(points: Points) -> tuple[Points, float]:
+    design = np.column_stack([2 * points, np.ones(len(points))])
+    solution = np.linalg.lstsq(design, np.square(points).sum(1))[0]
+    centre = solution[:3]
+    return centre, float(np.sqrt(solution[3] + centre @ centre))
+
+
+def fit_cap(points: Points) -> Fit | None:
+    """Move and scale a cap onto the standard head whose 10-10 grid it then lies closest to.
+
+    None if the points are too few, too flat or of the wrong size to tell where the head is.
+    """
+    if len(points) < MIN_ELECTRODES:
+        return None
+    depth = np.linalg.svd(points - points.mean(0), compute_uv=False)[-1] / np.sqrt(len(points))
+    centre, radius = fit_sphere(points)
+    if depth < MIN_DEPTH_METRES or not RADIUS_METRES[0] < radius < RADIUS_METRES[1]:
+        return None
+    grid_names = sorted({*cap_positions("fsaverage_1010"), *SITES})
+    fits = []
+    for name in HEADS:
+        grid = np.array([cap_positions(name)[electrode] for electrode in grid_names])
+        grid_centre, grid_radius = fit_sphere(grid)
+        scale = grid_radius / radius
+        fit = Fit(standard_head(name), scale, grid_centre - scale * centre)
+        fits.append((cdist(fit.move(points), grid).min(1).mean(), fit))
+    return min(fits, key=lambda scored: scored[0])[1]

@@ -1,0 +1,159 @@
+"""The stage that trains every row of a benchmark's table and saves its test predictions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
+from brainpro.config import Plan
+from brainpro.config.benchmark import Benchmark
+from brainpro.errors import BrainProError
+from brainpro.evaluation.leakage import require_no_copies, require_unseen
+from brainpro.evaluation.protocols import ROLES, Fold, usable_folds, with_targets
+from brainpro.parallel import build_all, default_workers
+from brainpro.stages.preprocessing import for_use
+from brainpro.store.index import HISTORY, PREDICTIONS, SEEN, read_index, read_table, write_table
+from brainpro_core import Architecture
+
+VERSIONS = {"finetuned": 1, "bandpower": 1, "predictions": 1}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One model on one fold with one seed."""
+
+    home: Path
+    benchmark: Benchmark
+    windows: Artifact
+    fold: Fold
+    seed: int
+    start: Path | Architecture | None  # a pretrained model, or from scratch; None for band power
+
+    def __call__(self, folder: Path) -> Summary:
+        index = with_targets(self.benchmark, read_index(self.windows))
+        train, validation, test = (self.fold.windows(index, role) for role in ROLES)
+        unlabelled = test.drop("label", "target")
+        summary = {"train": len(train), "validation": len(validation), "test": len(test)}
+        if self.start is None:
+            from brainpro.evaluation.bandpower import fit_and_predict
+
+            chances = fit_and_predict(self.home, train, unlabelled)
+        else:
+            from brainpro.training.finetune import finetune, predict
+
+            model, history = finetune(
+                self.home, self.start, self.benchmark, train, validation, self.seed
+            )
+            model.save(folder)
+            write_table(folder / HISTORY, history)
+            summary |= history.filter("chosen").drop("chosen").row(0, named=True)
+            chances = predict(self.home, model, unlabelled, self.benchmark.finetuning)
+
+        classes = list(self.benchmark.classes)
+        saved = test.select("dataset", "recording", "subject", "onset", "label", "target")
+        saved = saved.with_columns(
+            predicted=pl.Series([classes[number] for number in chances.argmax(1)]),
+            probabilities=pl.Series(chances).arr.to_list(),
+        )
+        write_table(folder / PREDICTIONS, saved)
+        return summary | {"classes": classes}
+
+
+def checked_folds(
+    name: str, benchmark: Benchmark, index: pl.DataFrame, corpus: pl.DataFrame
+) -> dict[str, list[Fold]]:
+    """Each protocol's folds, once it is sure that nothing tested was trained on."""
+    folds = {}
+    for protocol in benchmark.protocols:
+        try:
+            require_no_copies(index)
+            folds[protocol] = usable_folds(benchmark, protocol, index)
+            for fold in folds[protocol]:
+                require_unseen(fold.windows(index, "test"), corpus)
+        except BrainProError as error:
+            raise BrainProError(f"Benchmark {name}, {protocol} protocol: {error}") from None
+    return folds
+
+
+def predictions(
+    workspace: Workspace,
+    plan: Plan,
+    name: str,
+    windows: Mapping[str, Artifact],
+    pretrained: Artifact,
+    report: Report = print,
+) -> Artifact:
+    """Run every protocol, model, fold and seed of benchmark `name` that has not been run."""
+    benchmark, data = plan.benchmarks[name], for_use(windows, name)
+    plan.require_trained_branches(pretrained.summary["trained_branches"])
+    folds = checked_folds(name, benchmark, read_index(data), read_table(pretrained.path / SEEN))
+    starts: dict[str, Path | Architecture | None] = {
+        "brainpro": pretrained.path,
+        "brainpro-scratch": plan.model.core_architecture(),
+        "bandpower": None,
+    }
+
+    recipes, places = {}, {}
+    for protocol, protocol_folds in folds.items():
+        for model in plan.profile.rows:
+            for seed in benchmark.finetuning.seeds if starts[model] else [0]:
+                for number, fold in enumerate(protocol_folds):
+                    label = f"{protocol}, {model}, seed {seed}, fold {number}"
+                    run = Run(workspace.home, benchmark, data, fold, seed, starts[model])
+                    recipes[label] = _recipe(name, run)
+                    places[label] = {
+                        "benchmark": name,
+                        "protocol": protocol,
+                        "model": model,
+                        "seed": seed,
+                        "fold": number,
+                        "simulated": plan.datasets[benchmark.dataset].simulate is not None,
+                        "shuffled_labels": benchmark.shuffle_labels,
+                        "run": recipes[label].name,
+                    }
+
+    def on_built(label: str, run: Artifact, left: int) -> None:
+        facts = run.summary
+        outcome = "fitted"
+        if "epoch" in facts:
+            outcome = f"chose epoch {facts['epoch']}, validation {facts['validation_score']:.3f}"
+        report(f"{label}: {outcome} ({left} to go)")
+
+    def workers() -> int:
+        import torch
+
+        report(f"{len(recipes)} runs of up to {benchmark.finetuning.epochs} epochs")
+        return 1 if torch.cuda.is_available() else default_workers()
+
+    runs = build_all(workspace, recipes, on_built, workers)
+
+    def make(folder: Path) -> Summary:
+        tables = [
+            pl.DataFrame(places[label]).join(read_table(run.path / PREDICTIONS), how="cross")
+            for label, run in runs.items()
+        ]
+        write_table(folder / PREDICTIONS, pl.concat(tables))
+        return {"runs": len(runs), "predictions": sum(map(len, tables))}
+
+    inputs = {"version": VERSIONS["predictions"], "runs": list(places.values())}
+    return workspace.build(Recipe(f"predictions/{name}", inputs, make))
+
+
+def _recipe(name: str, run: Run) -> Recipe:
+    inputs = {
+        "windows": run.windows.name,
+        "classes": list(run.benchmark.classes),
+        "shuffle_labels": run.benchmark.shuffle_labels,
+        "fold": run.fold,
+    }
+    if run.start is None:
+        return Recipe(f"bandpower/{name}", inputs | {"version": VERSIONS["bandpower"]}, run)
+    training = {
+        "version": VERSIONS["finetuned"],
+        "start": run.start.name if isinstance(run.start, Path) else run.start,
+        "recipe": run.benchmark.finetuning.model_dump(exclude={"seeds"}),
+        "seed": run.seed,
+    }
+    return Recipe(f"finetuned/{name}", inputs | training, run)

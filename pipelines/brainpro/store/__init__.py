@@ -1,0 +1,1 @@
+"""Zarr shards, their Parquet index, and the reader that training uses."""

@@ -1,0 +1,1 @@
+"""Pretraining and fine-tuning. Importing these modules imports torch."""
