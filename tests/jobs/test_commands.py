@@ -1,0 +1,76 @@
+"""The real commands, in a project folder, with no server running."""
+
+import dagster as dg
+
+from support import Project, scores_of, shell
+
+
+def stamps(home):
+    return {file: file.stat().st_mtime_ns for file in home.rglob("manifest.json")}
+
+
+def test_dagster_job_launch_builds_waits_reuses_and_fails_loudly(tmp_path):
+    project = Project(tmp_path)
+    project.add_corpus()
+    project.add_dagster_files()
+
+    def launch():
+        return shell("dagster job launch -j pretrain", tmp_path, BRAINPRO_PROFILE="test")
+
+    first = launch()
+    assert first.returncode == 0, first.stdout
+    assert "epoch 2/2: reconstruction" in first.stdout
+    assert len(project.built("pretrained")) == 1
+    built = stamps(project.workspace.home)
+
+    second = launch()
+    assert second.returncode == 0, second.stdout
+    assert second.stdout.count(": reused") == 6
+    assert "epoch 2/2" not in second.stdout
+    assert stamps(project.workspace.home) == built
+
+    (tmp_path / "lab/2_1.edf").write_text("not EEG")
+    third = launch()
+    assert third.returncode == 1
+    assert "2_1.edf: cannot be read" in third.stdout
+    assert "Traceback" not in third.stdout
+
+    with dg.DagsterInstance.from_config(str(tmp_path / ".dagster")) as instance:
+        runs = instance.get_runs()
+        assert [run.status.value for run in runs] == ["FAILURE", "SUCCESS", "SUCCESS"]
+        assert any("epoch 1/2" in log.user_message for log in instance.all_logs(runs[-1].run_id))
+        records = instance.fetch_materializations(dg.AssetKey("pretrained_model"), 2).records
+    reused, trained = (record.asset_materialization for record in records)
+    assert (reused.metadata["reused"].value, trained.metadata["reused"].value) == (True, False)
+    assert reused.tags["dagster/data_version"] == trained.tags["dagster/data_version"]
+    assert "data:image/png" in trained.metadata["loss_curves"].value
+
+
+def test_error_in_the_training_process_is_shown_plainly(project):
+    project.add_corpus()
+    project.configure("profiles/test", pretraining={"learning_rate": 1e30, "batch_size": 2})
+    result = shell("brainpro run pretrain --profile test", project.folder)
+    assert result.returncode == 1
+    assert "Training diverged" in result.stdout
+    assert "Traceback" not in result.stdout
+    assert not project.built("pretrained")
+
+
+def test_mistyped_profile_gets_a_message(tmp_path):
+    result = shell("brainpro run --profile dmeo", tmp_path)
+    assert result.returncode == 1
+    assert result.stdout.startswith("Error: There is no configs/profiles/dmeo.yaml. Did you mean demo")
+
+
+def test_demo_learns_from_labels_and_not_from_shuffled_ones(tmp_path):
+    result = shell("brainpro run", tmp_path)
+    assert result.returncode == 0, result.stdout
+    folder = tmp_path / "data/results/demo"
+    assert (folder / "results.md").read_text() in result.stdout
+    assert "## simulated-motor, sound protocol (simulated)" in result.stdout
+    assert str(folder) in result.stdout
+    scores = scores_of(tmp_path / "data", "demo")
+    assert scores["simulated-motor", "sound", "brainpro"] >= 0.75
+    assert scores["simulated-affect", "sound", "brainpro"] >= 0.75
+    for model in ("brainpro", "brainpro-scratch", "bandpower"):
+        assert abs(scores["simulated-motor-shuffled", "sound", model] - 0.5) <= 0.1

@@ -1,0 +1,73 @@
+"""The shortened physionet profile, on the real recordings."""
+
+import json
+import os
+from pathlib import Path
+
+import polars as pl
+import pytest
+import zarr
+
+from support import scores_of, shell
+
+DATA = os.environ.get("BRAINPRO_TEST_DATA")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not DATA, reason="BRAINPRO_TEST_DATA does not name the real recordings"),
+]
+PROFILE = "physionet-quick"
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("physionet")
+    mirror = Path(DATA).resolve() / "mirror"
+    result = shell(f"brainpro run --profile {PROFILE}", folder, BRAINPRO_MIRROR=mirror)
+    assert result.returncode == 0, result.stdout
+    return folder / "data"
+
+
+def latest(home, asset):
+    return json.loads((home / "latest" / PROFILE / f"{asset}.json").read_text())["artifact"]
+
+
+def summary(folder):
+    return json.loads((folder / "manifest.json").read_text())["summary"]
+
+
+def test_mental_arithmetic_windows(home):
+    index = pl.read_parquet(home / latest(home, "windows/eegmat")["mental-arithmetic"] / "index.parquet")
+    assert len(index) == 1080
+    assert set(index.group_by("subject", "label").len()["len"]) == {15}
+    clinical = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
+    for shard in index["shard"].unique():
+        array = zarr.open_array(home / shard, mode="r")
+        assert (array.shape, " ".join(array.attrs["ch_names"])) == ((15, 19, 800), clinical)
+
+
+def test_reference_split(home):
+    saved = pl.read_parquet(home / "results" / PROFILE / "predictions.parquet")
+    reference = saved.filter(protocol="reference", model="brainpro")
+    assert sorted(set(reference["subject"])) == ["32", "33", "34", "35"]
+    counts = summary(home / reference["run"][0])
+    assert (counts["train"], counts["validation"], counts["test"]) == (840, 120, 120)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "metric", "expected"),
+    [
+        ("reference", "balanced_accuracy", 0.833),
+        ("reference", "auroc", 0.904),
+        ("sound", "balanced_accuracy", 0.697),
+        ("sound", "auroc", 0.752),
+    ],
+)
+def test_band_power_matches_an_independent_computation(home, protocol, metric, expected):
+    found = scores_of(home, PROFILE, metric)["mental-arithmetic", protocol, "bandpower"]
+    assert found == pytest.approx(expected, abs=0.03)
+
+
+def test_masked_patches_of_held_out_recordings_beat_zeros(home):
+    model = summary(home / latest(home, "pretrained_model"))
+    assert model["trained_branches"] == ["motor", "other"]
+    assert model["held_out_masked_error"] < 0.8 * model["held_out_zero_fill_error"]

@@ -1,0 +1,155 @@
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from brainpro import stages
+from brainpro.config.benchmark import Split
+from brainpro.errors import BrainProError
+from brainpro.evaluation.protocols import folds_of, with_targets
+from brainpro.training.finetune import predict
+from brainpro_core import Classifier
+from support import noise
+
+
+@pytest.fixture
+def project(project):
+    project.add_corpus()
+    project.add_benchmark()
+    return project
+
+
+@given(st.sets(st.from_regex(r"(S|sub-)?[0-9]{1,3}|[a-z]{3}", fullmatch=True), min_size=2), st.integers(3, 7))
+def test_folds_test_everyone_once_and_go_by_id_alone(subjects, count):
+    folds = folds_of(Split(folds=count), subjects)
+    assert sorted(subject for fold in folds for subject in fold.test) == sorted(subjects)
+    gone = min(subjects)
+    for fold, smaller in zip(folds, folds_of(Split(folds=count), subjects - {gone}), strict=True):
+        assert sorted(fold.train + fold.validation + fold.test) == sorted(subjects)
+        assert smaller.test == [subject for subject in fold.test if subject != gone]
+
+
+def test_folds_are_subject_number_modulo_their_count():
+    fold = folds_of(Split(folds=6), [f"{number:02}" for number in range(14)])[1]
+    assert (fold.test, fold.validation) == (["01", "07", "13"], ["02", "08"])
+
+
+@pytest.mark.parametrize(
+    ("split", "message"),
+    [
+        ({"train": "1..3", "validation": 3, "test": 4}, "subject 3 is in train and validation"),
+        ({"train": 1, "validation": 3, "test": 4}, "subject 2 is in no split"),
+        ({"train": [1, 2], "validation": 3, "test": [4, 9]}, "test names subject 9"),
+        ({"folds": 6}, "fold 0 has nobody in its test split"),
+    ],
+)
+def test_unsound_split_stops_before_training(project, split, message):
+    project.configure("benchmarks/task", protocols={"sound": split})
+    with pytest.raises(BrainProError, match=message):
+        project.predictions()
+    assert not project.built("finetuned")
+
+
+def test_every_test_window_is_predicted_by_a_saved_model_chosen_on_validation(project):
+    project.configure("profiles/test", finetuning={"epochs": 6, "seeds": [0, 1], "learning_rate": 0.03})
+    saved = project.predictions()
+    counts = saved.group_by("model", "seed", "subject", maintain_order=True).len().rows()
+    assert counts == [
+        *((model, seed, "4", 16) for model in ("brainpro", "brainpro-scratch") for seed in (0, 1)),
+        ("bandpower", 0, "4", 16),
+    ]
+    assert (saved.filter(model="bandpower").select(pl.col("label") == pl.col("predicted"))).min().item()
+
+    home, benchmark = project.workspace.home, project.plan.benchmarks["task"]
+    index = with_targets(benchmark, project.index("exam", "task"))
+    validation, test = index.filter(subject="3"), index.filter(subject="4")
+    chosen_epochs = []
+    for (run,), rows in saved.filter(pl.col("model") != "bandpower").group_by("run"):
+        model, history = Classifier.load(home / run), pl.read_parquet(home / run / "history.parquet")
+        best = history.sort("validation_score", -pl.col("validation_loss")).row(-1, named=True)
+        chosen_epochs.append(best["epoch"])
+        chances = predict(home, model, validation, benchmark.finetuning)
+        assert roc_auc_score(validation["target"], chances[:, 1]) == best["validation_score"]
+        loss = -np.log(chances[np.arange(16), validation["target"]]).mean()
+        assert loss == pytest.approx(best["validation_loss"], abs=1e-5)
+        chances = predict(home, model, test, benchmark.finetuning)
+        np.testing.assert_allclose(chances, rows["probabilities"].to_list(), atol=1e-6)
+    assert min(chosen_epochs) < 6, "keeping the last weights would pass too"
+
+
+def test_test_data_changes_no_weight(project):
+    def weights():
+        runs = project.predictions().filter(pl.col("model") != "bandpower")["run"]
+        folders = [project.workspace.home / run for run in runs.unique(maintain_order=True)]
+        return folders, [(folder / "model.safetensors").read_bytes() for folder in folders]
+
+    first_runs, first = weights()
+    project.record("exam/4_calm.edf", 5 * noise(77))
+    project.record("exam/4_busy.edf", noise(78))
+    second_runs, second = weights()
+    assert first_runs != second_runs
+    assert first == second
+    assert first[0] != first[1]
+
+
+def test_adding_a_seed_or_changing_a_rate_rebuilds_only_that(project):
+    project.predictions()
+    upstream = project.built("windows") | project.built("pretrained") | project.built("bandpower")
+    project.configure("profiles/test", benchmarks={"task": {"finetuning": {"seeds": [0, 1]}}})
+    project.predictions()
+    assert len(project.built("finetuned")) == 4
+    project.configure("profiles/test", benchmarks={"task": {"finetuning": {"learning_rate": 0.1}}})
+    project.predictions()
+    assert len(project.built("finetuned")) == 6
+    assert project.built("windows") | project.built("pretrained") | project.built("bandpower") == upstream
+
+
+def test_branch_that_no_window_trains_stops_before_any_training(project):
+    # The YAML promises `other` recordings, but there are none.
+    project.configure("datasets/lab", process_rules=[{"where": {"run": 9}, "process": "other"}])
+    project.configure("benchmarks/task", finetuning={"branches": ["motor", "other"]})
+    with pytest.raises(BrainProError, match="other branch, which pretraining never trains"):
+        project.predictions()
+    assert not project.built("pretrained")
+
+
+def test_test_subject_in_the_corpus_stops_before_any_training(project):
+    project.configure("profiles/test", corpus=["lab", "exam"])
+    with pytest.raises(BrainProError, match="people who are tested: subject 4 of exam"):
+        project.predictions()
+    assert not project.built("pretrained")
+    project.configure("profiles/test", corpus={"exam": {"select": {"subject": "1..2"}}})
+    assert len(project.predictions()) == 48
+
+
+def test_renamed_copy_in_the_corpus_is_caught(project):
+    shutil.copy(project.folder / "exam/4_busy.edf", project.folder / "lab/77_1.edf")
+    with pytest.raises(BrainProError, match="subject 77 of lab"):
+        project.predictions()
+
+
+def test_copy_across_splits_is_caught(project):
+    shutil.copy(project.folder / "exam/4_busy.edf", project.folder / "exam/1_busy.edf")
+    with pytest.raises(BrainProError, match=r"1_busy\.edf = 4_busy\.edf"):
+        project.predictions()
+
+
+def test_three_classes_in_folds_on_mixed_caps_reach_the_tables(project):
+    for subject in range(1, 5):
+        project.record(f"exam/{subject}_=A1|b.edf", noise([subject, 3], channels=2), ["C3", "O1"])
+    classes = {name: {"task": name} for name in ("calm", "busy", "=A1|b")}
+    project.configure("benchmarks/task", classes=classes, protocols={"sound": {"folds": 4}})
+    workspace, plan, model = project.workspace, project.plan, project.pretrained()
+    saved = stages.predictions(workspace, plan, "task", project.windows("exam"), model)
+    stages.tables(workspace, plan, [saved], model)
+    folder = workspace.home / "results/test"
+    scores = pl.read_parquet(folder / "results.parquet")
+    assert set(scores["metric"]) == {"balanced_accuracy", "kappa", "f1_weighted"}
+    assert scores.select("folds", "subjects", "windows").unique().rows() == [(4, 4, 96)]
+    text = (folder / "results.md").read_text()
+    assert "Kappa" in text
+    assert "simulated" not in text.lower()

@@ -1,0 +1,201 @@
+"""From files to windows, read back with plain zarr and polars."""
+
+import os
+import shutil
+
+import edfio
+import numpy as np
+import pytest
+
+from brainpro import stages
+from brainpro.config.plan import CORPUS
+from brainpro.errors import BrainProError
+from support import Project, noise
+
+
+def sine(hz, microvolts, times):
+    return microvolts * np.sin(2 * np.pi * hz * times)
+
+
+def use_brainvision(project):
+    project.configure("datasets/lab", files="{subject}_{run}.vhdr")
+
+
+@pytest.mark.parametrize(("suffix", "sfreq"), [("edf", 160), ("bdf", 512), ("vhdr", 500)])
+def test_planted_signal_keeps_its_site_size_and_time(project, suffix, sfreq):
+    planted = {"EEG T3-REF": (7.3, 20), "ECG": (1.1, 90), "Fp1.": (11.7, 40)}
+    times = np.arange(60 * sfreq) / sfreq
+    signal = np.array([sine(*each, times) + 300 for each in planted.values()])
+    project.record(f"lab/007_2.{suffix}", signal, list(planted), sfreq)
+    project.configure("datasets/lab", files=f"{{subject}}_{{run}}.{suffix}")
+
+    index = project.index()
+    assert index["onset"].to_list() == list(range(60))
+    row = index.row(31, named=True)
+    described = [row[key] for key in ("dataset", "recording", "subject", "label", "y_proc")]
+    assert described == ["lab", f"007_2.{suffix}", "007", None, 1]
+    window, times = project.read(row), 31 + np.arange(200) / 200
+    assert list(window) == ["Fp1", "T7"]
+    np.testing.assert_allclose(window["T7"], sine(7.3, 20, times), atol=0.3)
+    np.testing.assert_allclose(window["Fp1"], sine(11.7, 40, times), atol=0.3)
+
+
+def test_channel_order_in_the_file_does_not_matter(project):
+    project.record("lab/1_1.edf", noise(0), ["C3", "Cz", "C4"])
+    project.record("lab/2_1.edf", noise(0)[::-1], ["C4", "Cz", "C3"])
+    first, second = project.index().filter(onset=3).to_dicts()
+    np.testing.assert_array_equal(*(list(project.read(row).values()) for row in (first, second)))
+    assert first["samples_digest"] == second["samples_digest"]
+
+
+def test_process_can_differ_by_run_and_follows_the_models_list(project):
+    for run in (1, 2, 3):
+        project.record(f"lab/1_{run:02}.edf", noise(run))
+    rules = [{"where": {"run": "2..3"}, "process": "other"}]
+    project.configure("datasets/lab", process_rules=rules)
+    assert project.index().filter(onset=0)["y_proc"].to_list() == [1, 2, 2]
+    project.configure("models/tiny", size="tiny", processes={"other": None, "motor": ["C"]})
+    assert project.index().filter(onset=0)["y_proc"].to_list() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("suffix", ["edf", "vhdr"])
+def test_event_windows_start_at_their_events(project, suffix):
+    signal = noise(0, 20, 500) / 5
+    events = [(2.502, 0, "Left"), (7.25, 0, "right"), (9, 0, "pause"), (19.5, 0, "left")]
+    for onset, _, _ in events:
+        signal[0, round(onset * 500) + np.arange(-3, 4)] += 300 * np.hanning(7)
+    project.record(f"lab/1_1.{suffix}", signal, sfreq=500, events=events)
+    project.configure("datasets/lab", files=f"{{subject}}_{{run}}.{suffix}")
+    project.configure(
+        "benchmarks/task",
+        dataset="lab",
+        windows={"seconds": 2, "offset": -0.5},
+        classes={"l": {"event": "left"}, "r": {"event": "right"}},
+        protocols={"sound": {"folds": 3}},
+    )
+    project.configure("profiles/test", benchmarks=["task"])
+    index = project.index(use="task")
+    assert index.select("onset", "label").rows() == [(2.0, "l"), (6.75, "r")]
+    assert [project.read(row)["C3"].argmax() for row in index.to_dicts()] == [100, 100]
+    assert project.windows()["task"].summary["dropped"] == {"across a gap or an end": 1}
+
+
+def test_large_and_marked_windows_are_dropped_and_counted(project):
+    signal = noise(0)
+    signal[1, 500:504] = 3000
+    project.record("lab/1_1.edf", signal, events=[(5.5, 1, "BAD_movement")])
+    assert project.index()["onset"].to_list() == [0, 1, 3, 4, 7]
+    assert project.windows()[CORPUS].summary["dropped"] == {"beyond ±1000 µV": 1, "marked as bad": 2}
+
+
+def test_no_filter_or_window_crosses_a_gap(project):
+    signal = noise(0)
+    signal[:, 500:] += 5000
+    signal[1, 1200:1250] = np.nan
+    use_brainvision(project)
+    project.record("lab/1_1.vhdr", signal)
+    with (project.folder / "lab/1_1.vmrk").open("a") as markers:
+        markers.write("Mk1=New Segment,,1,1,0\nMk2=New Segment,,501,1,0\n")
+    index = project.index()
+    assert index["onset"].to_list() == [0, 1, 2.5, 3.5, 4.5, 6.25]
+    assert max(np.abs(project.read(row)["Cz"]).max() for row in index.to_dicts()) < 80
+
+
+@pytest.mark.parametrize("value", [40, np.nan])
+def test_dead_electrode_costs_only_itself(project, value):
+    signal = noise(0)
+    signal[1] = value
+    use_brainvision(project)
+    project.record("lab/1_1.vhdr", signal)
+    assert list(project.read(project.index().row(7, named=True))) == ["C3", "C4"]
+
+
+def test_missing_unit_is_refused_until_it_is_given(project):
+    (project.folder / "lab").mkdir()
+    channel = edfio.EdfSignal(noise(0)[0], 200, label="C3", physical_dimension="")
+    edfio.Edf([channel]).write(project.folder / "lab/1_1.edf")
+    with pytest.raises(BrainProError, match=r"1_1\.edf: .*e\+06 µV.*`unit: uV`"):
+        project.index()
+    project.configure("datasets/lab", unit="uV")
+    assert project.read(project.index().row(4, named=True))["C3"].std() == pytest.approx(9, abs=2)
+
+
+def test_files_that_would_be_misread_are_all_named(project):
+    project.add_corpus()
+    lab = project.folder / "lab"
+    whole = (lab / "1_1.edf").read_bytes()
+    (lab / "4_1.edf").write_bytes(whole[:-2000])
+    (lab / "5_1.edf").write_bytes(whole.replace(b"EDF+C", b"EDF+D"))
+    (lab / "6_1.edf").write_text("not EEG")
+    with pytest.raises(BrainProError, match=r"(?s)4_1.*cut short.*5_1.*EDF\+D.*6_1.*cannot be"):
+        project.index()
+    project.configure("datasets/lab", exclude="[456]_*")
+    assert project.index()["subject"].unique().sort().to_list() == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("4-1.edf", "do not fit"), ("01_2.edf", "spell a subject as 01 and as 1")]
+)
+def test_doubtful_file_names_stop_the_run(project, name, message):
+    project.add_corpus()
+    project.record(f"lab/{name}", noise(9))
+    with pytest.raises(BrainProError, match=message):
+        project.index()
+
+
+def test_selecting_an_absent_subject_is_an_error(project):
+    project.add_corpus()
+    project.configure("profiles/test", corpus={"lab": {"select": {"subject": [1, 9]}}})
+    with pytest.raises(BrainProError, match="no recording with subject 9"):
+        project.index()
+
+
+def test_benchmark_does_not_lose_a_subject_silently(project):
+    project.add_benchmark()
+    project.record("exam/5_calm.edf", noise(5, seconds=1))
+    project.configure("benchmarks/task", windows={"seconds": 2})
+    with pytest.raises(BrainProError, match="no window of subject 5"):
+        project.windows("exam")
+
+
+def test_one_changed_file_costs_one_files_work(project):
+    project.add_corpus()
+    before = project.index()
+    project.record("lab/2_1.edf", noise(99))
+    changed = project.index().join(before, on="shard", how="anti")
+    assert changed["recording"].unique().to_list() == ["2_1.edf"]
+    assert len(project.built("filtered/lab/recordings")) == 4
+
+
+def test_changed_brainvision_data_is_noticed_though_its_header_is_the_same(project):
+    use_brainvision(project)
+    project.record("lab/1_1.vhdr", noise(0))
+    before = project.index()["shard"][0]
+    project.record("lab/1_1.vhdr", noise(1))
+    assert project.index()["shard"][0] != before
+
+
+def test_touching_or_moving_rebuilds_nothing(project, tmp_path):
+    project.add_corpus()
+    project.windows()
+    os.utime(project.folder / "lab/1_1.edf", (0, 0))
+    shutil.move(project.folder, tmp_path / "moved")
+    assert Project(tmp_path / "moved").windows()[CORPUS].reused
+
+
+def test_file_changed_between_stages_is_not_stored_under_its_old_digest(project):
+    project.add_corpus()
+    listed = stages.raw(project.workspace, project.plan, "lab")
+    project.record("lab/1_1.edf", noise(99))
+    with pytest.raises(BrainProError, match="changed since it was listed"):
+        stages.montage(project.workspace, project.plan, "lab", listed)
+
+
+def test_damaged_shard_is_rebuilt(project):
+    project.add_corpus()
+    row = project.index().row(0, named=True)
+    expected = project.read(row)["C3"]
+    file = project.workspace.home / row["shard"] / "c/0/0/0"
+    file.write_bytes(bytes(file.stat().st_size))
+    assert not project.windows()[CORPUS].reused
+    np.testing.assert_array_equal(project.read(row)["C3"], expected)

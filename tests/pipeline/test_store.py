@@ -1,0 +1,70 @@
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import zarr
+
+from brainpro.artifacts import Recipe, Workspace
+from brainpro.errors import BrainProError
+from brainpro.store.shards import WindowReader, write_windows
+
+
+@pytest.mark.parametrize("count", [1, 255, 256, 300])
+@pytest.mark.parametrize(("peak", "dtype"), [(3276.0, "int16"), (-3277.0, "float32")])
+def test_reader_and_plain_zarr_agree_and_nothing_clips(tmp_path, count, peak, dtype):
+    windows = np.random.default_rng(count).normal(0, 50, (count, 2, 20)).astype(np.float32)
+    windows[-1] = 0  # zarr would leave an empty chunk out
+    windows[0, 0, 0] = peak
+    write_windows(tmp_path / "a.zarr", list(windows), ["Fp1", "O2"])
+
+    array = zarr.open_array(tmp_path / "a.zarr", mode="r")
+    assert (array.metadata.zarr_format, array.dtype, array.chunks) == (3, dtype, (1, 2, 20))
+    plain = array[:] * array.attrs["microvolts_per_step"]
+    np.testing.assert_allclose(plain, windows, atol=0.0501)
+    reader = WindowReader(tmp_path)
+    for row in range(count):
+        window, cap = reader.read("a.zarr", row)
+        assert (window.dtype, cap) == (np.float32, (0, 59))
+        np.testing.assert_allclose(window, plain[row], rtol=1e-6)
+
+
+def write_note(folder):
+    (folder / "note").write_text("whole")
+    return {}
+
+
+def test_failure_leaves_nothing_that_passes_for_finished(tmp_path):
+    def fail(folder):
+        write_note(folder)
+        raise OSError("disk full")
+
+    with pytest.raises(OSError, match="disk full"):
+        Workspace(tmp_path).build(Recipe("thing", {}, fail))
+    assert list((tmp_path / "thing").iterdir()) == []
+    assert not Workspace(tmp_path).build(Recipe("thing", {}, write_note)).reused
+
+
+def test_two_builders_at_once_make_it_once(tmp_path):
+    def slowly(folder):
+        time.sleep(0.2)
+        return write_note(folder)
+
+    with ThreadPoolExecutor() as pool:
+        built = list(pool.map(Workspace(tmp_path).build, [Recipe("thing", {}, slowly)] * 2))
+    assert sorted(artifact.reused for artifact in built) == [False, True]
+
+
+def test_altered_artifact_is_rebuilt_and_set_aside(tmp_path):
+    workspace, recipe = Workspace(tmp_path), Recipe("thing", {}, write_note)
+    (workspace.build(recipe).path / "note").write_text("edited")
+    workspace.build(recipe)
+    assert sorted(file.read_text() for file in tmp_path.rglob("note")) == ["edited", "whole"]
+
+
+def test_newer_format_is_refused(tmp_path):
+    workspace, recipe = Workspace(tmp_path), Recipe("thing", {}, write_note)
+    (workspace.build(recipe).path / "manifest.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(BrainProError, match="format version 2"):
+        workspace.build(recipe)

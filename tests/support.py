@@ -1,0 +1,172 @@
+"""Small projects on disk, with recordings whose content the tests know."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import mne
+import numpy as np
+import polars as pl
+import pybv
+import zarr
+
+from brainpro import stages
+from brainpro.artifacts import Workspace
+from brainpro.config import load_plan
+from brainpro.config.plan import CORPUS
+
+REPOSITORY = Path(__file__).parents[1]
+CHANNELS = ["C3", "Cz", "C4"]
+
+
+def noise(seed, seconds=8, sfreq=200, channels=3):
+    """In µV."""
+    return np.random.default_rng(seed).normal(0, 10, (channels, seconds * sfreq))
+
+
+def write_recording(path, microvolts, names=CHANNELS, sfreq=200, events=()):
+    """`events` are (onset, duration, description), in seconds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".vhdr":
+        markers = [
+            {
+                "onset": round(onset * sfreq),
+                "duration": round(duration * sfreq),
+                "description": text,
+                "type": "Comment",
+            }
+            for onset, duration, text in events
+        ]
+        pybv.write_brainvision(
+            data=microvolts * 1e-6,
+            sfreq=sfreq,
+            ch_names=list(names),
+            fname_base=path.stem,
+            folder_out=path.parent,
+            events=markers or None,
+            overwrite=True,
+        )
+        return
+    info = mne.create_info(list(names), sfreq, "eeg")
+    raw = mne.io.RawArray(microvolts * 1e-6, info, verbose="error")
+    for event in events:
+        raw.annotations.append(*event)
+    raw.export(path, overwrite=True, verbose="error")
+
+
+def environment(**variables):
+    """This environment, activated, without the developer's own settings."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("BRAINPRO_", "DAGSTER_"))}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return kept | {"PATH": path} | {key: str(value) for key, value in variables.items()}
+
+
+def shell(command, folder, **variables):
+    """Run a command as a user would type it. Its stderr is in `stdout` too."""
+    return subprocess.run(
+        command,
+        shell=True,
+        cwd=folder,
+        env=environment(PWD=folder, **variables),
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=1800,
+    )
+
+
+def scores_of(home, profile, metric="balanced_accuracy"):
+    table = pl.read_parquet(home / "results" / profile / "results.parquet").filter(metric=metric)
+    return {(r["benchmark"], r["protocol"], r["model"]): r["value"] for r in table.to_dicts()}
+
+
+class Project:
+    """Dataset `lab` is the corpus of profile `test`. `add_benchmark` adds `task` on dataset `exam`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.workspace = Workspace(folder / "data")
+        self.configure(
+            "datasets/lab", folder="lab", files="{subject}_{run}.edf", process="motor", mains=None
+        )
+        self.configure(
+            "profiles/test",
+            model="tiny",
+            corpus=["lab"],
+            preprocessing={"windows": {"seconds": 1}},
+            pretraining={"epochs": 2, "batch_size": 8, "learning_rate": 1e-3},
+            finetuning={"epochs": 2, "batch_size": 16, "learning_rate": 3e-3, "seeds": [0]},
+        )
+
+    def configure(self, name, **settings):
+        """Set top-level keys. JSON is YAML."""
+        file = self.folder / "configs" / f"{name}.yaml"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        before = json.loads(file.read_text()) if file.exists() else {}
+        file.write_text(json.dumps(before | settings))
+
+    def record(self, name, *arguments, **options):
+        write_recording(self.folder / name, *arguments, **options)
+
+    def add_corpus(self):
+        for subject in range(1, 4):
+            self.record(f"lab/{subject}_1.edf", noise(subject))
+
+    def add_benchmark(self):
+        """Four people. In their busy recording C3 is three times as large."""
+        for subject in range(1, 5):
+            self.record(f"exam/{subject}_calm.edf", noise([subject, 1]))
+            self.record(f"exam/{subject}_busy.edf", noise([subject, 2]) * [[3], [1], [1]])
+        self.configure(
+            "datasets/exam", folder="exam", files="{subject}_{task}.edf", process="motor", mains=50
+        )
+        self.configure(
+            "benchmarks/task",
+            dataset="exam",
+            windows={"seconds": 1},
+            classes={"calm": {"task": "calm"}, "busy": {"task": "busy"}},
+            protocols={"sound": {"train": [1, 2], "validation": 3, "test": 4}},
+        )
+        self.configure("profiles/test", benchmarks=["task"])
+
+    def add_dagster_files(self):
+        (self.folder / ".dagster").mkdir()
+        for name in (".env", "workspace.yaml", ".dagster/dagster.yaml"):
+            shutil.copy(REPOSITORY / name, self.folder / name)
+
+    @property
+    def plan(self):
+        return load_plan("test", self.folder)
+
+    def windows(self, dataset="lab"):
+        plan, made = self.plan, ()
+        for stage in (stages.raw, stages.montage, stages.filtered, stages.windows):
+            made = (stage(self.workspace, plan, dataset, *made),)
+        return made[0]
+
+    def index(self, dataset="lab", use=CORPUS):
+        return pl.read_parquet(self.windows(dataset)[use].path / "index.parquet")
+
+    def read(self, row):
+        """A row's window in µV, by site, with plain zarr."""
+        array = zarr.open_array(self.workspace.home / row["shard"], mode="r")
+        window = array[row["row"]] * array.attrs["microvolts_per_step"]
+        return dict(zip(array.attrs["ch_names"], window, strict=True))
+
+    def corpus(self):
+        windows = {name: self.windows(name) for name in self.plan.profile.corpus}
+        return stages.corpus(self.workspace, self.plan, windows)
+
+    def pretrained(self):
+        return stages.pretrained_model(self.workspace, self.plan, self.corpus())
+
+    def predictions(self):
+        windows = self.windows(self.plan.benchmarks["task"].dataset)
+        made = stages.predictions(self.workspace, self.plan, "task", windows, self.pretrained())
+        return pl.read_parquet(made.path / "predictions.parquet")
+
+    def built(self, kind):
+        return {path.parent for path in (self.workspace.home / kind).rglob("manifest.json")}
