@@ -22,14 +22,15 @@ GPU_CHUNK_VALUES = 2**27
 
 
 @lru_cache(maxsize=1024)
-def _lookup(cap: Cap) -> list[list[float]]:
+def _lookup(cap: Cap) -> Tensor:
     """For each electrode: its share in each region's average, then a one-hot row of its site."""
     regions = [region_of(SITES[site]) for site in cap]
-    return [
+    rows = [
         [1 / regions.count(own) if region == own else 0.0 for region in REGIONS]
         + [float(index == site) for index in range(len(SITES))]
         for site, own in zip(cap, regions, strict=True)
     ]
+    return torch.tensor(rows, device="cpu")
 
 
 class FrontEnd(nn.Module):
@@ -59,7 +60,7 @@ class FrontEnd(nn.Module):
             step = max(1, budget // (self.features * electrodes * signal.shape[-1]))
             for start in range(0, len(rows), step):
                 chunk = rows[start : start + step]
-                lookup = banks.new_tensor([_lookup(batch.caps[row]) for row in chunk])
+                lookup = torch.stack([_lookup(batch.caps[row]) for row in chunk]).to(banks)
                 filtered = self._spatial(self._temporal(signal[chunk, :electrodes]), lookup @ banks)
                 tokens.append(self._patches(filtered))
                 chunks.append(chunk)

@@ -84,7 +84,7 @@ def scores_of(home, profile, metric="balanced_accuracy"):
 
 
 class Project:
-    """Dataset `lab` is the corpus of profile `test`. `add_benchmark` adds `task` on dataset `exam`."""
+    """Dataset `lab` is the corpus of profile `test`. `add_benchmark` adds `task` on `exam`."""
 
     def __init__(self, folder):
         self.folder = folder

@@ -31,6 +31,7 @@ def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
                 name,
                 selection,
                 description=f"{description} Builds whatever it lacks upstream.",
+                config={"loggers": {"console": {}}},  # or Dagster uses its own logger
                 tags={"brainpro/profile": plan.name},
             )
             for name, (selection, description) in JOBS.items()

@@ -30,9 +30,8 @@ def main(job: str) -> int | str:
     except BrainProError as error:
         return f"Error: {error}"
     with open_instance(workspace) as instance:
-        runnable = definitions.resolve_job_def(job)
-        result = runnable.execute_in_process(
-            {"loggers": {"console": {}}}, instance=instance, raise_on_error=False
+        result = definitions.resolve_job_def(job).execute_in_process(
+            instance=instance, raise_on_error=False
         )
     return 0 if result.success else 1
 

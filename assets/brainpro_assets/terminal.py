@@ -29,7 +29,7 @@ class _Lines(logging.Handler):
 _NOISE = ("[pipes]", "Dependencies for step")
 
 
-@dg.logger(description="Progress and errors, a line each.")
+@dg.logger
 def terminal(_: dg.InitLoggerContext) -> logging.Logger:
     logger = logging.Logger("brainpro", logging.DEBUG)
     logger.addHandler(_Lines())

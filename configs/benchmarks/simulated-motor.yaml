@@ -2,7 +2,7 @@ description: Simulated. Left against right hand.
 dataset: simulated-motor
 select: {subject: 5..24}
 filter: {low: 1, high: 45}
-windows: {seconds: 4}
+windows: {seconds: 3, offset: 0.5}
 classes:
   left: {event: left}
   right: {event: right}

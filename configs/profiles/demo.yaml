@@ -4,6 +4,7 @@ corpus:
   simulated-motor: {select: {subject: 1..4}}
   simulated-affect: {select: {subject: 1..4}}
   simulated-net:
-pretraining: {epochs: 4, warmup_epochs: 0.5, batch_size: 4, learning_rate: 4e-3}
+preprocessing: {windows: {seconds: 2}}
+pretraining: {epochs: 2, warmup_epochs: 0.2, batch_size: 5, learning_rate: 1e-2}
 benchmarks: [simulated-motor, simulated-affect, simulated-motor-shuffled]
-finetuning: {epochs: 8, batch_size: 16, learning_rate: 3e-3, seeds: [0]}
+finetuning: {epochs: 4, batch_size: 16, learning_rate: 3e-3, seeds: [0]}

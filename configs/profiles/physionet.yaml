@@ -7,7 +7,7 @@ corpus:
       - {subject: 1..3, run: 1}
 preprocessing: {held_out: 0.1}
 # About 1,000 steps.
-pretraining: {epochs: 12, warmup_epochs: 1, batch_size: 4, learning_rate: 2e-3}
+pretraining: {epochs: 6, warmup_epochs: 0.5, batch_size: 2, learning_rate: 2e-3}
 benchmarks:
   mental-arithmetic:
     protocols: [sound, reference]

@@ -51,3 +51,5 @@ def _attempt(
         return label, workspace.build(recipe)
     except BrainProError as error:
         return label, error
+    except Exception as error:
+        raise RuntimeError(f"Failed on {label}") from error

@@ -59,7 +59,9 @@ def test_error_in_the_training_process_is_shown_plainly(project):
 def test_mistyped_profile_gets_a_message(tmp_path):
     result = shell("brainpro run --profile dmeo", tmp_path)
     assert result.returncode == 1
-    assert result.stdout.startswith("Error: There is no configs/profiles/dmeo.yaml. Did you mean demo")
+    assert result.stdout.startswith(
+        "Error: There is no configs/profiles/dmeo.yaml. Did you mean demo"
+    )
 
 
 def test_demo_learns_from_labels_and_not_from_shuffled_ones(tmp_path):

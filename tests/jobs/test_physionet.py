@@ -36,7 +36,9 @@ def summary(folder):
 
 
 def test_mental_arithmetic_windows(home):
-    index = pl.read_parquet(home / latest(home, "windows/eegmat")["mental-arithmetic"] / "index.parquet")
+    index = pl.read_parquet(
+        home / latest(home, "windows/eegmat")["mental-arithmetic"] / "index.parquet"
+    )
     assert len(index) == 1080
     assert set(index.group_by("subject", "label").len()["len"]) == {15}
     clinical = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"

@@ -23,7 +23,10 @@ def project(project):
     return project
 
 
-@given(st.sets(st.from_regex(r"(S|sub-)?[0-9]{1,3}|[a-z]{3}", fullmatch=True), min_size=2), st.integers(3, 7))
+@given(
+    st.sets(st.from_regex(r"(S|sub-)?[0-9]{1,3}|[a-z]{3}", fullmatch=True), min_size=2),
+    st.integers(3, 7),
+)
 def test_folds_test_everyone_once_and_go_by_id_alone(subjects, count):
     folds = folds_of(Split(folds=count), subjects)
     assert sorted(subject for fold in folds for subject in fold.test) == sorted(subjects)
@@ -55,21 +58,30 @@ def test_unsound_split_stops_before_training(project, split, message):
 
 
 def test_every_test_window_is_predicted_by_a_saved_model_chosen_on_validation(project):
-    project.configure("profiles/test", finetuning={"epochs": 6, "seeds": [0, 1], "learning_rate": 0.03})
+    project.configure(
+        "profiles/test", finetuning={"epochs": 6, "seeds": [0, 1], "learning_rate": 0.03}
+    )
     saved = project.predictions()
     counts = saved.group_by("model", "seed", "subject", maintain_order=True).len().rows()
     assert counts == [
         *((model, seed, "4", 16) for model in ("brainpro", "brainpro-scratch") for seed in (0, 1)),
         ("bandpower", 0, "4", 16),
     ]
-    assert (saved.filter(model="bandpower").select(pl.col("label") == pl.col("predicted"))).min().item()
+    assert (
+        (saved.filter(model="bandpower").select(pl.col("label") == pl.col("predicted")))
+        .min()
+        .item()
+    )
 
     home, benchmark = project.workspace.home, project.plan.benchmarks["task"]
     index = with_targets(benchmark, project.index("exam", "task"))
     validation, test = index.filter(subject="3"), index.filter(subject="4")
     chosen_epochs = []
     for (run,), rows in saved.filter(pl.col("model") != "bandpower").group_by("run"):
-        model, history = Classifier.load(home / run), pl.read_parquet(home / run / "history.parquet")
+        model, history = (
+            Classifier.load(home / run),
+            pl.read_parquet(home / run / "history.parquet"),
+        )
         best = history.sort("validation_score", -pl.col("validation_loss")).row(-1, named=True)
         chosen_epochs.append(best["epoch"])
         chances = predict(home, model, validation, benchmark.finetuning)
@@ -105,7 +117,10 @@ def test_adding_a_seed_or_changing_a_rate_rebuilds_only_that(project):
     project.configure("profiles/test", benchmarks={"task": {"finetuning": {"learning_rate": 0.1}}})
     project.predictions()
     assert len(project.built("finetuned")) == 6
-    assert project.built("windows") | project.built("pretrained") | project.built("bandpower") == upstream
+    assert (
+        project.built("windows") | project.built("pretrained") | project.built("bandpower")
+        == upstream
+    )
 
 
 def test_branch_that_no_window_trains_stops_before_any_training(project):

@@ -85,7 +85,10 @@ def test_large_and_marked_windows_are_dropped_and_counted(project):
     signal[1, 500:504] = 3000
     project.record("lab/1_1.edf", signal, events=[(5.5, 1, "BAD_movement")])
     assert project.index()["onset"].to_list() == [0, 1, 3, 4, 7]
-    assert project.windows()[CORPUS].summary["dropped"] == {"beyond ±1000 µV": 1, "marked as bad": 2}
+    assert project.windows()[CORPUS].summary["dropped"] == {
+        "beyond ±1000 µV": 1,
+        "marked as bad": 2,
+    }
 
 
 def test_no_filter_or_window_crosses_a_gap(project):
@@ -101,7 +104,7 @@ def test_no_filter_or_window_crosses_a_gap(project):
     assert max(np.abs(project.read(row)["Cz"]).max() for row in index.to_dicts()) < 80
 
 
-@pytest.mark.parametrize("value", [40, np.nan])
+@pytest.mark.parametrize("value", [40, np.nan, 1000 * noise(1)[0]], ids=["flat", "nan", "in nV"])
 def test_dead_electrode_costs_only_itself(project, value):
     signal = noise(0)
     signal[1] = value
@@ -118,6 +121,19 @@ def test_missing_unit_is_refused_until_it_is_given(project):
         project.index()
     project.configure("datasets/lab", unit="uV")
     assert project.read(project.index().row(4, named=True))["C3"].std() == pytest.approx(9, abs=2)
+
+
+def test_units_are_read_channel_by_channel(project):
+    (project.folder / "lab").mkdir()
+    per_microvolt = {"uV": 1, "UV": 1, "mV": 1e-3, "V": 1e-6, "nV": 1e3, "": 1e-3}
+    channels = [
+        edfio.EdfSignal(noise(0)[0] * factor, 200, label=f"C{n}", physical_dimension=unit)
+        for n, (unit, factor) in enumerate(per_microvolt.items(), start=1)
+    ]
+    edfio.Edf(channels).write(project.folder / "lab/1_1.edf")
+    project.configure("datasets/lab", unit="mV")
+    window = project.read(project.index().row(4, named=True))
+    np.testing.assert_allclose(list(window.values()), [window["C1"]] * 6, atol=0.11)
 
 
 def test_files_that_would_be_misread_are_all_named(project):

@@ -34,6 +34,10 @@ def test_agrees_with_mne_up_to_the_edges():
     expected = mne.filter.resample(signal, down=2.5, npad=1000, verbose="error")
     expected = mne.filter.filter_data(expected, 200, 0.5, 45, verbose="error")
     found = resample_and_filter(signal, 500, Filter(low=0.5, high=45), None)
-    for part, tolerance in ((slice(2000, -2000), 1e-3), (slice(400), 0.02), (slice(-400, None), 0.02)):
+    for part, tolerance in (
+        (slice(2000, -2000), 1e-3),
+        (slice(400), 0.02),
+        (slice(-400, None), 0.02),
+    ):
         error = np.linalg.norm((found - expected)[:, part]) / np.linalg.norm(expected[:, part])
         assert error < tolerance

@@ -58,7 +58,8 @@ def test_own_name_then_nearest_claimant_wins_in_any_order(names):
 
 
 @pytest.mark.parametrize(
-    "cap", ["biosemi16", "biosemi64", "easycap-M1", "colin27_1020", "spherical_1010"]
+    "cap",
+    ["biosemi16", "biosemi64", "easycap-M1", "colin27_1020", "spherical_1010", "spherical_1005"],
 )
 @pytest.mark.parametrize("head_size", [0.85, 1.1])
 def test_caps_map_by_position_with_their_names_hidden(cap, head_size):
@@ -75,7 +76,6 @@ def test_caps_map_by_position_with_their_names_hidden(cap, head_size):
 
 
 def test_part_of_a_named_net():
-    # EGI's own 10-20 equivalents on this net.
     expected = {"E36": "C3", "E104": "C4", "E11": "Fz", "E75": "Oz"}
     info = mne.create_info(list(expected), 200, "eeg")
     assert sites(map_recording(info, "gsn-hydrocel-129")) == expected
@@ -88,7 +88,15 @@ def test_socket_labels_never_map_by_name():
     with pytest.raises(BrainProError, match="biosemi64 has no electrodes"):
         map_recording(info, "biosemi64")
     found = sites(map_recording(info, "biosemi128"))
-    assert (found["A1"], found["D19"], found["B22"], found["C21"]) == ("Cz", "C3", "C4", "Fz")
+    expected = {"A1": "Cz", "D19": "C3", "B22": "C4", "C21": "Fz", "A23": "Oz", "C17": "Fpz"}
+    assert {socket: found[socket] for socket in expected} == expected
+
+
+def test_short_banks_are_sockets_but_auxiliary_inputs_spoil_no_names():
+    banks = [f"{bank}{number}" for bank in "ABCDEFGHI" for number in range(1, 9)]
+    assert not any(sites(map_channels(banks)).values())
+    clinical = map_channels(["C3", "F4", "A1", "E1", "E2", "E3", "X1", "X2", "X3"])
+    assert [channel.site for channel in clinical if channel.site] == ["C3", "F4"]
 
 
 def test_flat_drawing_is_not_taken_for_positions():

@@ -70,7 +70,9 @@ def test_mixed_corpus_trains_its_own_branches_reproducibly(project):
     torch.manual_seed(0)
     fresh = BrainPro(SIZES["tiny"])
     moved = [
-        not torch.equal(*(model.encoder(branch).transformer.positions for model in (trained, fresh)))
+        not torch.equal(
+            *(model.encoder(branch).transformer.positions for model in (trained, fresh))
+        )
         for branch in trained.branches
     ]
     assert moved == [False, True, True, True]

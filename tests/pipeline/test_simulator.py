@@ -18,7 +18,8 @@ def folder(tmp_path_factory):
 def log_alpha(file, label):
     raw = mne.io.read_raw(file, verbose="error")
     onsets = raw.annotations.onset[raw.annotations.description == label]
-    hz, density = welch([raw.get_data(tmin=onset, tmax=onset + 4) for onset in onsets], 128)
+    trials = np.array([raw.get_data(tmin=onset, tmax=onset + 4) for onset in onsets])
+    hz, density = welch(trials, 128)
     power = density[..., (hz >= 8) & (hz <= 13)].mean((0, 2))
     return dict(zip(raw.ch_names, np.log(power), strict=True))
 

@@ -48,7 +48,7 @@ class Dataset(Settings):
     process_rules: list[ProcessRule] = Field(default=[])
     mains: Literal[50, 60] | None
     cap: str | None = None
-    unit: Literal["uV", "µV", "mV", "V"] | None = None
+    unit: AnyCase[Literal["uv", "µv", "mv", "v"]] | None = None
 
     @field_validator("files")
     @classmethod

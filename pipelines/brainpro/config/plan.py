@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from brainpro.config.base import Settings, suggestion
 from brainpro.config.benchmark import Benchmark
@@ -84,7 +85,7 @@ def _in_profile(name: str, benchmark: Benchmark, profile: Profile, dataset: Data
                 f"Benchmark {name} has no {protocol} protocol. Set benchmarks.{name}.protocols in "
                 f"the profile to {' or '.join(benchmark.protocols)}."
             )
-    recipe = {}
+    recipe: dict[str, Any] = {}
     for layer in (benchmark, profile, entry):
         recipe |= layer.finetuning.model_dump(exclude_unset=True)
     recipe["branches"] = recipe.get("branches") or [dataset.process]

@@ -7,21 +7,23 @@ import mne
 from brainpro.errors import BrainProError
 
 MIN_SFREQ = 100.0
+VOLTS = {"v": 1.0, "mv": 1e-3, "uv": 1e-6, "µv": 1e-6, "nv": 1e-9}
 # Byte ranges in the header, from the EDF+ specification. MNE reads past both without an error.
 _VARIANT = slice(192, 197)
 _RECORD_COUNT = slice(236, 244)
 
 
 def open_recording(path: Path, unit: str | None = None) -> mne.io.BaseRaw:
-    """`unit` applies to the channels of an EDF or BDF file whose header gives none."""
-    is_edf = path.suffix.lower() != ".vhdr"
-    options = {"units": unit} if is_edf else {}
+    """`unit` applies to the channels of an EDF or BDF file whose header gives no known one."""
     try:
-        raw = mne.io.read_raw(path, verbose="error", **options)
+        raw = mne.io.read_raw(path, verbose="error")
     except Exception as error:  # MNE raises whatever its parser runs into
         raise BrainProError(f"cannot be read as {path.suffix} ({error!r}).") from None
-    if is_edf:
+    if not raw.ch_names or not raw.n_times:
+        raise BrainProError("it holds no signal.")
+    if path.suffix.lower() != ".vhdr":
         _require_whole_and_continuous(path, raw)
+        _apply_units(raw, unit or "V")
     if raw.info["sfreq"] < MIN_SFREQ:
         raise BrainProError(f"its rate of {raw.info['sfreq']:g} Hz is below {MIN_SFREQ:g} Hz.")
     return raw
@@ -41,3 +43,11 @@ def _require_whole_and_continuous(path: Path, raw: mne.io.BaseRaw) -> None:
         raise BrainProError(
             f"it is cut short: the header promises {promised} data records, and there are {found}."
         )
+
+
+def _apply_units(raw: mne.io.BaseRaw, default: str) -> None:
+    """MNE takes all but `uV` and `mV` for volts, and its `units` option refuses mixed files."""
+    scales = raw._raw_extras[0]["units"]
+    for row, name in enumerate(raw.ch_names):
+        if scales[row] == 1:
+            scales[row] = VOLTS.get(raw._orig_units.get(name, "").lower(), VOLTS[default.lower()])

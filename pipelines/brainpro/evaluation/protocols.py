@@ -58,9 +58,9 @@ def folds_of(split: Split, subjects: Iterable[str]) -> list[Fold]:
     return [Fold(*lists)]
 
 
-def usable_folds(benchmark: Benchmark, protocol: str, index: pl.DataFrame) -> list[Fold]:
-    """The protocol's folds, if each can be trained, chosen on and tested."""
-    folds = folds_of(benchmark.protocols[protocol], index["subject"])
+def usable_folds(benchmark: Benchmark, split: Split, index: pl.DataFrame) -> list[Fold]:
+    """The split's folds, if each can be trained, chosen on and tested."""
+    folds = folds_of(split, index["subject"])
     for number, fold in enumerate(folds):
         for role in ROLES:
             if not getattr(fold, role):

@@ -21,6 +21,8 @@ from brainpro_core.template import SFREQ, SITES
 
 # The median size of filtered scalp EEG, with room to spare but not a factor of 1,000.
 PLAUSIBLE_MICROVOLTS = (0.3, 300.0)
+# An electrode this many times larger or smaller than the others is broken, or in another unit.
+MAX_SIZE_RATIO = 200
 MIN_STRETCH_SECONDS = 0.1
 _BREAK = re.compile(r"new segment|(bad |edge )?boundary|edge$", re.IGNORECASE)
 
@@ -53,7 +55,7 @@ def prepare(
     rows = [raw.ch_names.index(source[site]) for site in mapped]
     microvolts = raw.get_data(rows, verbose="error")
     microvolts *= 1e6
-    digest = hashlib.sha256(np.ascontiguousarray(microvolts, np.float32)).hexdigest()[:20]
+    digest = hashlib.sha256(np.ascontiguousarray(microvolts, np.float32).data).hexdigest()[:20]
 
     alive = np.array([_is_alive(channel) for channel in microvolts])
     if not alive.any():
@@ -76,7 +78,8 @@ def prepare(
             stretches.append((first, last))
     if not stretches:
         raise BrainProError("it has no stretch of signal between its gaps.")
-    _require_plausible(signal)
+    plausible = _plausible_electrodes(signal)
+    signal, alive[np.flatnonzero(alive)] = signal[plausible], plausible
     sites = np.array(mapped)
     return Continuous(
         signal, sites[alive].tolist(), stretches, events, sites[~alive].tolist(), digest
@@ -95,11 +98,13 @@ def _gapless(finite: NDArray[np.bool_], breaks: list[int]) -> list[tuple[int, in
     return [(start, stop) for start, stop in pairwise(edges) if finite[start]]
 
 
-def _require_plausible(signal: NDArray[np.float32]) -> None:
-    size = float(np.median([np.nanmedian(np.abs(channel)) for channel in signal]))
+def _plausible_electrodes(signal: NDArray[np.float32]) -> NDArray[np.bool_]:
+    sizes = np.array([np.nanmedian(np.abs(channel)) for channel in signal])
+    size = float(np.median(sizes))
     if not PLAUSIBLE_MICROVOLTS[0] <= size <= PLAUSIBLE_MICROVOLTS[1]:
         raise BrainProError(
             f"after filtering its typical amplitude is {size:.3g} µV, and scalp EEG has about 10. "
             "If the header gives no unit, set `unit: uV` (or mV, or V) in the dataset's YAML. "
             "If it gives a wrong one, correct the header."
         )
+    return (size / MAX_SIZE_RATIO < sizes) & (sizes < size * MAX_SIZE_RATIO)

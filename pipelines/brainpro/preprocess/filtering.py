@@ -13,6 +13,7 @@ from brainpro_core.template import SFREQ
 
 # soxr's pass band is flat up to 91% of the lower of the two Nyquist frequencies.
 HIGHEST_SHARE_OF_RATE = 0.45
+PAD_SECONDS = 1
 
 
 def low_pass_for(band: Filter, sfreq: float) -> float:
@@ -36,10 +37,14 @@ def resample_and_filter(
 def _resample(channel: NDArray[np.float64], sfreq: float) -> NDArray[np.float64]:
     if sfreq == SFREQ:
         return channel
-    # soxr takes the signal to be zero outside. Without the line through both ends, it nearly is.
-    slope = (channel[-1] - channel[0]) / (len(channel) - 1)
-    resampled = soxr.resample(channel - channel[0] - slope * np.arange(len(channel)), sfreq, SFREQ)
-    return resampled + channel[0] + slope * np.arange(len(resampled)) * sfreq / SFREQ
+    # soxr takes the signal to be zero outside, so pad it: by a whole number of new samples, or as
+    # nearly as the rate allows, so that cutting the padding off shifts nothing.
+    lengths = np.arange(round(sfreq * PAD_SECONDS), round(sfreq * (PAD_SECONDS + 1)) + 1)
+    new_lengths = lengths * SFREQ / sfreq
+    best = np.abs(new_lengths - new_lengths.round()).round(9).argmin()
+    padded = np.pad(channel, lengths[best], mode="reflect", reflect_type="odd")
+    start = round(new_lengths[best])
+    return soxr.resample(padded, sfreq, SFREQ)[start : start + round(len(channel) * SFREQ / sfreq)]
 
 
 @cache

@@ -1,9 +1,12 @@
 """Which channel stands for which template site, and why the others are left out."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
+from string import ascii_lowercase
 
 import mne
 import numpy as np
@@ -23,7 +26,7 @@ from brainpro_core.template import OLD_NAMES, SITES
 _AGAINST_REFERENCE = re.compile(r"\s*-\s*(ref|le|ar|avg?|car|[am][12]|a1a2|m1m2)$")
 _OFF_SCALP = re.compile(r"[am][12]|tp?[lr]m|[lr]m|[lr]pa|nz|nas")
 _NOT_EEG = re.compile(r"eog|ecg|ekg|emg|gsr|resp|trig|status|^[hv]eo")
-_SOCKET = re.compile(r"[a-h]\d+")
+_SOCKET = re.compile(r"[a-z]\d+")
 MIN_SOCKETS = 3
 
 
@@ -109,15 +112,19 @@ def map_channels(
 
 def _sockets(names: Sequence[str]) -> list[str]:
     """Among labels such as A3, B7 and C19, the C3 and F4 are sockets too, not electrodes."""
-    lettered = [name for name in names if _SOCKET.fullmatch(plain_label(name))]
-    strangers = [name for name in lettered if plain_label(name) not in _electrodes()]
-    return lettered if len(strangers) >= MIN_SOCKETS else []
+    lettered = {name: label for name in names if _SOCKET.fullmatch(label := plain_label(name))}
+    strangers = Counter(label[0] for label in lettered.values() if label not in _electrodes())
+    banks = {letter for letter, count in strangers.items() if count >= MIN_SOCKETS}
+    if "a" in banks:  # banks run on from A, and a short one may hold electrodes' names alone
+        letters = {label[0] for label in lettered.values()}
+        banks |= set(takewhile(letters.__contains__, ascii_lowercase))
+    return [name for name, label in lettered.items() if label[0] in banks]
 
 
 def _place(
     positions: Mapping[str, Points], whole_cap: Sequence[Points]
 ) -> dict[str, tuple[Points, Head]]:
-    fit = fit_cap(np.array(whole_cap or list(positions.values())))
+    fit = fit_cap(np.array(whole_cap or list(positions.values())).reshape(-1, 3))
     return {name: (fit.move(point), fit.head) for name, point in positions.items()} if fit else {}
 
 

@@ -16,7 +16,9 @@ Points = NDArray[np.float64]
 
 NAMED_HEAD = "colin27_1005"
 # Caps differ in head shape and in where they put the equator. Each of these suits some of them.
-HEADS = (NAMED_HEAD, "fsaverage_1005", "spherical_1005")
+# The last has its equator a ring lower than the others, so it needs twice as good a fit to win.
+HEAD_HANDICAPS = {NAMED_HEAD: 1, "fsaverage_1005": 1, "spherical_1005": 2}
+LOWEST_ON_SKULL_METRES = -0.005  # electrodes on the face and neck lie below, and off any sphere
 MIN_ELECTRODES = 8
 MIN_DEPTH_METRES = 0.01
 RADIUS_METRES = (0.05, 0.13)
@@ -82,18 +84,26 @@ def fit_cap(points: Points) -> Fit | None:
 
     None if the points are too few, too flat or of the wrong size to tell where the head is.
     """
-    if len(points) < MIN_ELECTRODES:
+    skull = _on_skull(points)
+    if len(skull) < MIN_ELECTRODES:
         return None
-    depth = np.linalg.svd(points - points.mean(0), compute_uv=False)[-1] / np.sqrt(len(points))
-    centre, radius = fit_sphere(points)
+    depth = np.linalg.svd(skull - skull.mean(0), compute_uv=False)[-1] / np.sqrt(len(skull))
+    centre, radius = fit_sphere(skull)
     if depth < MIN_DEPTH_METRES or not RADIUS_METRES[0] < radius < RADIUS_METRES[1]:
         return None
     grid_names = sorted({*cap_positions("fsaverage_1010"), *SITES})
     fits = []
-    for name in HEADS:
+    for name, handicap in HEAD_HANDICAPS.items():
         grid = np.array([cap_positions(name)[electrode] for electrode in grid_names])
-        grid_centre, grid_radius = fit_sphere(grid)
+        grid_centre, grid_radius = fit_sphere(_on_skull(grid))
         scale = grid_radius / radius
         fit = Fit(standard_head(name), scale, grid_centre - scale * centre)
-        fits.append((cdist(fit.move(points), grid).min(1).mean(), fit))
+        moved = fit.move(points)
+        # A sparse cap should lie on the grid, and a dense one should cover the sites.
+        misfit = min(cdist(moved, grid).min(1).mean(), cdist(moved, fit.head.sites).min(0).mean())
+        fits.append((handicap * misfit, fit))
     return min(fits, key=lambda scored: scored[0])[1]
+
+
+def _on_skull(points: Points) -> Points:
+    return points[points[:, 2] > LOWEST_ON_SKULL_METRES]

@@ -24,12 +24,17 @@ VERSIONS = {"finetuned": 1, "bandpower": 1, "predictions": 1}
 class Run:
     """One model on one fold with one seed."""
 
+    label: str
     home: Path
     benchmark: Benchmark
     windows: Artifact
     fold: Fold
     seed: int
     start: Path | Architecture | None  # a pretrained model, or from scratch; None for band power
+
+    def _print(self, line: str) -> None:
+        # Runs are in worker processes, which share nothing with the caller but its stdout.
+        print(f"  {self.label}: {line}", flush=True)
 
     def __call__(self, folder: Path) -> Summary:
         index = with_targets(self.benchmark, read_index(self.windows))
@@ -44,7 +49,7 @@ class Run:
             from brainpro.training.finetune import finetune, predict
 
             model, history = finetune(
-                self.home, self.start, self.benchmark, train, validation, self.seed
+                self.home, self.start, self.benchmark, train, validation, self.seed, self._print
             )
             model.save(folder)
             write_table(folder / HISTORY, history)
@@ -65,11 +70,11 @@ def checked_folds(
     name: str, benchmark: Benchmark, index: pl.DataFrame, corpus: pl.DataFrame
 ) -> dict[str, list[Fold]]:
     """Each protocol's folds, once it is sure that nothing tested was trained on."""
-    folds = {}
-    for protocol in benchmark.protocols:
+    folds: dict[str, list[Fold]] = {}
+    for protocol, split in benchmark.protocols.items():
         try:
             require_no_copies(index)
-            folds[protocol] = usable_folds(benchmark, protocol, index)
+            folds[protocol] = usable_folds(benchmark, split, index)
             for fold in folds[protocol]:
                 require_unseen(fold.windows(index, "test"), corpus)
         except BrainProError as error:
@@ -101,7 +106,7 @@ def predictions(
             for seed in benchmark.finetuning.seeds if starts[model] else [0]:
                 for number, fold in enumerate(protocol_folds):
                     label = f"{protocol}, {model}, seed {seed}, fold {number}"
-                    run = Run(workspace.home, benchmark, data, fold, seed, starts[model])
+                    run = Run(label, workspace.home, benchmark, data, fold, seed, starts[model])
                     recipes[label] = _recipe(name, run)
                     places[label] = {
                         "benchmark": name,

@@ -27,6 +27,7 @@ class Loader:
     ) -> Iterator[tuple[Batch, pl.DataFrame]]:
         """Every window once, with its row: shuffled by `rng`, or else in the index's order."""
         order = rng.permutation(len(index)) if rng else np.arange(len(index))
+        index = index.rechunk()  # picking rows from many chunks is slow
         for start in range(0, len(order), size):
             rows = index[order[start : start + size]]
             read = [self._reader.read(*place) for place in rows.select("shard", "row").iter_rows()]

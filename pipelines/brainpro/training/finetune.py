@@ -2,6 +2,7 @@
 
 import copy
 import math
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from brainpro.artifacts import Report
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.recipes import Finetuning
 from brainpro.evaluation.metrics import score
@@ -20,6 +22,8 @@ from brainpro_core import Architecture, Head
 from brainpro_core.classifier import Classifier, classification_loss, probabilities
 from brainpro_core.model import BrainPro
 
+REPORT_SECONDS = 45
+
 
 def finetune(
     home: Path,
@@ -28,6 +32,7 @@ def finetune(
     train: pl.DataFrame,
     validation: pl.DataFrame,
     seed: int,
+    report: Report,
 ) -> tuple[Classifier, pl.DataFrame]:
     """Train from a pretrained model's folder, or from scratch on an architecture.
 
@@ -44,6 +49,7 @@ def finetune(
 
     history = []
     best_rank, best_epoch, best_weights = (-math.inf, -math.inf), 0, model.state_dict()
+    reported = time.monotonic()
     for epoch in range(1, recipe.epochs + 1):
         model.train()
         total = torch.zeros((), device=device)
@@ -71,6 +77,9 @@ def finetune(
                 "validation_score": merit,
             }
         )
+        if time.monotonic() - reported > REPORT_SECONDS:
+            report(f"epoch {epoch}/{recipe.epochs}, validation {metric} {merit:.3f}")
+            reported = time.monotonic()
         if (merit, -validation_loss) > best_rank:
             best_rank, best_epoch = (merit, -validation_loss), epoch
             best_weights = copy.deepcopy(model.state_dict())

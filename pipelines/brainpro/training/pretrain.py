@@ -75,7 +75,9 @@ def pretrain(
                 "held_out_zero_fill_error": zeros,
             }
         )
-        against = f", held-out masked error {masked / zeros:.0%} of zero fill" if zeros else ""
+        against = ""
+        if masked and zeros:
+            against = f", held-out masked error {masked / zeros:.0%} of zero fill"
         report(
             f"epoch {epoch + 1}/{recipe.epochs}: reconstruction {reconstruction:.4f}, "
             f"separation {separation:.4f}{against} ({progress()})"
