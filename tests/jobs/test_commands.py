@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from support import Project, scores_of, shell
+from support import Project, shell
 
 
 def stamps(home):
@@ -62,17 +62,3 @@ def test_mistyped_profile_gets_a_message(tmp_path):
     assert result.stdout.startswith(
         "Error: There is no configs/profiles/dmeo.yaml. Did you mean demo"
     )
-
-
-def test_demo_learns_from_labels_and_not_from_shuffled_ones(tmp_path):
-    result = shell("brainpro run", tmp_path)
-    assert result.returncode == 0, result.stdout
-    folder = tmp_path / "data/results/demo"
-    assert (folder / "results.md").read_text() in result.stdout
-    assert "## simulated-motor, sound protocol (simulated)" in result.stdout
-    assert str(folder) in result.stdout
-    scores = scores_of(tmp_path / "data", "demo")
-    assert scores["simulated-motor", "sound", "brainpro"] >= 0.75
-    assert scores["simulated-affect", "sound", "brainpro"] >= 0.75
-    for model in ("brainpro", "brainpro-scratch", "bandpower"):
-        assert abs(scores["simulated-motor-shuffled", "sound", model] - 0.5) <= 0.1

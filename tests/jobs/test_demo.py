@@ -1,0 +1,68 @@
+"""The whole demo, and the manual's examples."""
+
+import re
+
+import pytest
+
+from support import REPOSITORY, noise, scores_of, shell, write_recording
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    result = shell("brainpro run", folder)
+    assert result.returncode == 0, result.stdout
+    return folder, result.stdout
+
+
+def examples(page, language):
+    text = (REPOSITORY / "docs" / page).read_text()
+    return re.findall(rf"(?s)```{language}\n(.*?)```", text)
+
+
+def test_prints_its_table_and_where_it_is(demo):
+    folder, printed = demo
+    results = folder / "data/results/demo"
+    assert (results / "results.md").read_text() in printed
+    assert "## simulated-motor, sound protocol (simulated)" in printed
+    assert str(results) in printed
+
+
+def test_learns_from_labels_and_not_from_shuffled_ones(demo):
+    scores = scores_of(demo[0] / "data", "demo")
+    assert scores["simulated-motor", "sound", "brainpro"] >= 0.75
+    assert scores["simulated-affect", "sound", "brainpro"] >= 0.75
+    for model in ("brainpro", "brainpro-scratch", "bandpower"):
+        assert abs(scores["simulated-motor-shuffled", "sound", model] - 0.5) <= 0.1
+
+
+def test_second_run_builds_nothing(demo):
+    again = shell("brainpro run", demo[0])
+    assert "tables: reused" in again.stdout
+    assert ": built" not in again.stdout
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [("running.md", "'subjects': 3"), ("model.md", "[8, 40, 16]"), ("formats.md", ", 400)")],
+)
+def test_python_examples(demo, page, expected):
+    (code,) = examples(page, "python")
+    (demo[0] / "example.py").write_text(code)
+    result = shell("python example.py", demo[0])
+    assert result.returncode == 0, result.stdout
+    assert expected in result.stdout
+
+
+def test_own_recordings_example(tmp_path):
+    for text in examples("configuration.md", "yaml")[:3]:
+        file = tmp_path / text.splitlines()[0].removeprefix("# ")
+        file.parent.mkdir(parents=True)
+        file.write_text(text)
+    for subject in range(1, 8):
+        for number, task in enumerate(["relax", "arithmetic", "stroop"]):
+            file = tmp_path / f"recordings/sub-{subject:02}_task-{task}.edf"
+            write_recording(file, noise([subject, number], seconds=10))
+    result = shell("brainpro run --profile mine", tmp_path)
+    assert result.returncode == 0, result.stdout
+    assert "18 test windows from 3 unseen people in 3 folds" in result.stdout
