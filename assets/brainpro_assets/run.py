@@ -27,9 +27,10 @@ def main(job: str) -> int | str:
     workspace = Workspace.from_environment()
     try:
         definitions = build_definitions(workspace, load_plan())
-    except BrainProError as error:
+        instance = open_instance(workspace)
+    except (BrainProError, OSError) as error:
         return f"Error: {error}"
-    with open_instance(workspace) as instance:
+    with instance:
         result = definitions.resolve_job_def(job).execute_in_process(
             instance=instance, raise_on_error=False
         )

@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from brainpro.artifacts import FORMAT_VERSION, Artifact, Workspace, fingerprint, write_atomically
-from brainpro.errors import BrainProError
+from brainpro.errors import BrainProError, some
 from brainpro_assets.references import Made, names_of, reopen
 
 
@@ -48,7 +48,7 @@ def plain_errors() -> Iterator[None]:
     """Mark a user's error as such, so that it is shown without a traceback."""
     try:
         yield
-    except BrainProError as error:
+    except (BrainProError, OSError) as error:
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
@@ -75,6 +75,10 @@ def _headline(artifact: Artifact) -> str:
             facts.append(f"{words} {value:.3g}" if type(value) is float else f"{words} {value}")
         elif value and key == "dropped":
             facts += [f"dropped {count} {reason}" for reason, count in value.items()]
-        elif value and key in ("dead_electrodes", "recordings_without_windows"):
-            facts.append(f"{words}: {', '.join(list(value)[:3])}{', ...' * (len(value) > 3)}")
+        elif value and key in (
+            "dead_electrodes",
+            "recordings_without_windows",
+            "files_in_no_class",
+        ):
+            facts.append(f"{words}: {some(value, most=3)}")
     return ", ".join(facts)

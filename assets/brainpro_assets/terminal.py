@@ -1,5 +1,6 @@
 """What a run prints: the stages' own words and any failure. Dagster's database keeps the rest."""
 
+import io
 import logging
 import sys
 
@@ -19,6 +20,8 @@ class _Lines(logging.Handler):
             failure = event.step_failure_data
             plain = failure.user_failure_data
             reason = plain.description if plain else failure.error_display_string
+            if failure.error and failure.error.cls_name == "DagsterExecutionInterruptedError":
+                reason = "Interrupted."
             print(f"\nError in {step}: {reason}\n", file=sys.stderr, flush=True)
         elif event.is_job_failure:
             print(
@@ -31,6 +34,8 @@ _NOISE = ("[pipes]", "Dependencies for step")
 
 @dg.logger
 def terminal(_: dg.InitLoggerContext) -> logging.Logger:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a curve's bars must not fail a run
     logger = logging.Logger("brainpro", logging.DEBUG)
     logger.addHandler(_Lines())
     return logger

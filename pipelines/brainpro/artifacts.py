@@ -10,17 +10,19 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic_core import to_json
 
 from brainpro.errors import BrainProError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+QUIET_WAIT_SECONDS = 5
 
 Summary = dict[str, Any]
 Report = Callable[[str], None]
@@ -101,7 +103,7 @@ class Workspace:
         if self.reuse_only:
             raise NotBuiltError(name)
         folder = self.home / name
-        with FileLock(self.home / "locks" / f"{folder.name}.lock"):
+        with _lock(self.home / "locks" / f"{folder.name}.lock", name):
             if artifact := self.find(name):  # another run built it while this one waited
                 return artifact
             staging = folder.with_name(f".{folder.name}.partial")
@@ -115,6 +117,15 @@ class Workspace:
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
         return replace(self.open(name), reused=False)
+
+
+def _lock(path: Path, name: str) -> AbstractContextManager[object]:
+    lock = FileLock(path)
+    try:
+        return lock.acquire(timeout=QUIET_WAIT_SECONDS)
+    except Timeout:
+        print(f"Waiting for another run, which is building {name}", flush=True)
+        return lock.acquire()
 
 
 def _seal(folder: Path, recipe: Recipe, summary: Summary) -> None:

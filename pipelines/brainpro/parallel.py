@@ -51,5 +51,7 @@ def _attempt(
         return label, workspace.build(recipe)
     except BrainProError as error:
         return label, error
+    except OSError:
+        raise  # names its file, and is no fault of this recipe
     except Exception as error:
         raise RuntimeError(f"Failed on {label}") from error

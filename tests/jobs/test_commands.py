@@ -1,8 +1,11 @@
 """The real commands, in a project folder, with no server running."""
 
-import dagster as dg
+import subprocess
 
-from support import Project, shell
+import dagster as dg
+from filelock import FileLock
+
+from support import Project, environment, shell
 
 
 def stamps(home):
@@ -15,7 +18,12 @@ def test_dagster_job_launch_builds_waits_reuses_and_fails_loudly(tmp_path):
     project.add_dagster_files()
 
     def launch():
-        return shell("dagster job launch -j pretrain", tmp_path, BRAINPRO_PROFILE="test")
+        return shell(
+            "dagster job launch -j pretrain",
+            tmp_path,
+            BRAINPRO_PROFILE="test",
+            PYTHONIOENCODING="ascii",
+        )
 
     first = launch()
     assert first.returncode == 0, first.stdout
@@ -54,6 +62,21 @@ def test_error_in_the_training_process_is_shown_plainly(project):
     assert "Training diverged" in result.stdout
     assert "Traceback" not in result.stdout
     assert not project.built("pretrained")
+
+
+def test_killed_run_takes_its_training_along_and_blocks_nothing(project):
+    project.add_corpus()
+    project.configure("profiles/test", pretraining={"epochs": 10_000})
+    command = ["brainpro", "run", "pretrain", "--profile", "test"]
+    with subprocess.Popen(
+        command, cwd=project.folder, env=environment(), stdout=subprocess.PIPE, text=True
+    ) as run:
+        assert any("epoch 1/" in line for line in run.stdout)
+        run.kill()
+    for lock in (project.workspace.home / "locks").iterdir():
+        with FileLock(lock, timeout=60):
+            pass
+    assert list((project.workspace.home / "pretrained").iterdir()) == []
 
 
 def test_mistyped_profile_gets_a_message(tmp_path):

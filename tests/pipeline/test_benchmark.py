@@ -141,6 +141,14 @@ def test_test_subject_in_the_corpus_stops_before_any_training(project):
     assert len(project.predictions()) == 48
 
 
+def test_second_name_for_the_same_folder_hides_nobody(project):
+    project.record("exam/04_rest.edf", noise(40))
+    project.configure("datasets/twin", extends="exam", folder="./exam/")
+    project.configure("profiles/test", corpus={"twin": {"select": {"task": "rest"}}})
+    with pytest.raises(BrainProError, match="subject 04 of twin"):
+        project.predictions()
+
+
 def test_renamed_copy_in_the_corpus_is_caught(project):
     shutil.copy(project.folder / "exam/4_busy.edf", project.folder / "lab/77_1.edf")
     with pytest.raises(BrainProError, match="subject 77 of lab"):

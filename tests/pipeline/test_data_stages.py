@@ -61,7 +61,8 @@ def test_process_can_differ_by_run_and_follows_the_models_list(project):
 @pytest.mark.parametrize("suffix", ["edf", "vhdr"])
 def test_event_windows_start_at_their_events(project, suffix):
     signal = noise(0, 20, 500) / 5
-    events = [(2.502, 0, "Left"), (7.25, 0, "right"), (9, 0, "pause"), (19.5, 0, "left")]
+    events = [(2.502, 0, "Left"), (7.25, 0, "right"), (9, 0, "cue/left"), (19.5, 0, "left")]
+    events.append(events[1])
     for onset, _, _ in events:
         signal[0, round(onset * 500) + np.arange(-3, 4)] += 300 * np.hanning(7)
     project.record(f"lab/1_1.{suffix}", signal, sfreq=500, events=events)
@@ -79,6 +80,12 @@ def test_event_windows_start_at_their_events(project, suffix):
     assert [project.read(row)["C3"].argmax() for row in index.to_dicts()] == [100, 100]
     assert project.windows()["task"].summary["dropped"] == {"across a gap or an end": 1}
 
+    project.configure(
+        "benchmarks/task", classes={"l": {"event": ["left", "lfet"]}, "r": {"event": "right"}}
+    )
+    with pytest.raises(BrainProError, match=r"has the event lfet.*cue/left"):
+        project.windows()
+
 
 def test_large_and_marked_windows_are_dropped_and_counted(project):
     signal = noise(0)
@@ -91,14 +98,15 @@ def test_large_and_marked_windows_are_dropped_and_counted(project):
     }
 
 
-def test_no_filter_or_window_crosses_a_gap(project):
+@pytest.mark.parametrize("marker", ["New Segment,", "Comment,boundary"])
+def test_no_filter_or_window_crosses_a_gap(project, marker):
     signal = noise(0)
     signal[:, 500:] += 5000
     signal[1, 1200:1250] = np.nan
     use_brainvision(project)
     project.record("lab/1_1.vhdr", signal)
     with (project.folder / "lab/1_1.vmrk").open("a") as markers:
-        markers.write("Mk1=New Segment,,1,1,0\nMk2=New Segment,,501,1,0\n")
+        markers.write(f"Mk1=New Segment,,1,1,0\nMk2={marker},501,1,0\n")
     index = project.index()
     assert index["onset"].to_list() == [0, 1, 2.5, 3.5, 4.5, 6.25]
     assert max(np.abs(project.read(row)["Cz"]).max() for row in index.to_dicts()) < 80
@@ -157,6 +165,63 @@ def test_doubtful_file_names_stop_the_run(project, name, message):
     project.record(f"lab/{name}", noise(9))
     with pytest.raises(BrainProError, match=message):
         project.index()
+
+
+@pytest.mark.parametrize("subject", ["01_ses-2", "anna day1"])
+def test_id_that_may_hold_a_session_needs_confirming(project, subject):
+    project.configure("datasets/lab", files="{Subject}_run-{run}.edf")
+    project.record(f"lab/{subject}_run-1.edf", noise(0))
+    with pytest.raises(BrainProError, match="compound_ids"):
+        project.index()
+    project.configure("datasets/lab", compound_ids=True)
+    assert project.index()["subject"][0] == subject
+
+
+def test_exclusion_that_fits_nothing_is_an_error(project):
+    project.add_corpus()
+    project.configure("datasets/lab", exclude="2_1")
+    with pytest.raises(BrainProError, match="fits no file"):
+        project.index()
+
+
+def test_files_in_no_class_are_listed(project):
+    project.add_benchmark()
+    project.record("exam/2_clam.edf", noise(0))
+    listed = stages.raw(project.workspace, project.plan, "exam")
+    assert listed.summary["files_in_no_class"] == ["2_clam.edf"]
+
+
+@pytest.mark.parametrize(("header", "lost_bytes"), [("", 5), ("DataPoints=1600\n", 1200)])
+def test_truncated_brainvision_is_refused(project, header, lost_bytes):
+    use_brainvision(project)
+    project.record("lab/1_1.vhdr", noise(0))
+    file, data = project.folder / "lab/1_1.vhdr", project.folder / "lab/1_1.eeg"
+    file.write_bytes(file.read_bytes().replace(b"DataFormat=", f"{header}DataFormat=".encode()))
+    assert len(project.index()) == 8
+    data.write_bytes(data.read_bytes()[:-lost_bytes])
+    with pytest.raises(BrainProError, match="cut short"):
+        project.index()
+
+
+def test_slow_channel_beside_a_fast_one_is_left_out(project):
+    (project.folder / "lab").mkdir()
+    channels = [
+        edfio.EdfSignal(noise(0, sfreq=hz)[0], hz, label=name, physical_dimension="uV")
+        for name, hz in {"C3": 32, "C4": 128, "ECG": 256}.items()
+    ]
+    edfio.Edf(channels).write(project.folder / "lab/1_1.edf")
+    assert list(project.read(project.index().row(0, named=True))) == ["C4"]
+
+
+def test_swapped_files_of_equal_size_and_time_are_noticed(project):
+    project.add_corpus()
+    first, second, aside = (project.folder / name for name in ("lab/1_1.edf", "lab/2_1.edf", "x"))
+    for file in (first, second):
+        os.utime(file, (0, 0))
+    one, two, three = project.index().filter(onset=0)["samples_digest"]
+    for old, new in ((first, aside), (second, first), (aside, second)):
+        old.rename(new)
+    assert project.index().filter(onset=0)["samples_digest"].to_list() == [two, one, three]
 
 
 def test_selecting_an_absent_subject_is_an_error(project):

@@ -28,6 +28,7 @@ def _name(value: str) -> str:
 AnyCase = Annotated[T, BeforeValidator(_lower_case)]
 OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
 Name = Annotated[str, BeforeValidator(_lower_case), AfterValidator(_name)]
+Note = Annotated[str, BeforeValidator(lambda value: "" if value is None else str(value))]
 
 
 def lower_keys(values: dict[Any, Any]) -> dict[Any, Any]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from brainpro.config.base import AnyCase, Name, Settings
+from brainpro.config.base import AnyCase, Name, Note, Settings
 from brainpro.config.cut import Cut
 from brainpro.config.recipes import Finetuning
 from brainpro.config.selection import Text, Values, Where
@@ -29,7 +29,7 @@ class Split(Settings):
 
 
 class Benchmark(Cut):
-    description: str = ""
+    description: Note = ""
     dataset: Name
     classes: Annotated[dict[Text, Where], Field(min_length=2)]
     protocols: Annotated[dict[Protocol, Split], Field(min_length=1)]

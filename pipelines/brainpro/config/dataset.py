@@ -7,11 +7,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from brainpro.config.base import AnyCase, Name, OneOrMore, Settings
+from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings
 from brainpro.config.selection import Where, holds
 
 SUFFIXES = (".edf", ".bdf", ".vhdr")
-_PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)\}|(\*)")
+_PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)\}|\*", re.IGNORECASE)
+
+
+def fits(path: str, pattern: str) -> bool:
+    return path == pattern or fnmatchcase(path.lower(), pattern.lower())
 
 
 class Download(Settings):
@@ -36,13 +40,14 @@ class ProcessRule(Settings):
 
 
 class Dataset(Settings):
-    description: str = ""
-    citation: str = ""
-    licence: str = ""
+    description: Note = ""
+    citation: Note = ""
+    licence: Note = ""
     download: Download | None = None
     folder: str | None = None
     simulate: Simulation | None = None
     files: str
+    compound_ids: bool = False
     exclude: OneOrMore[str] = Field(default=[])
     process: Name
     process_rules: list[ProcessRule] = Field(default=[])
@@ -50,9 +55,22 @@ class Dataset(Settings):
     cap: str | None = None
     unit: AnyCase[Literal["uv", "µv", "mv", "v"]] | None = None
 
+    @field_validator("unit", mode="before")
+    @classmethod
+    def _either_mu(cls, unit: object) -> object:
+        return unit.replace("\N{GREEK SMALL LETTER MU}", "µ") if isinstance(unit, str) else unit
+
+    @field_validator("mains", mode="before")
+    @classmethod
+    def _known_mains(cls, mains: object) -> object:
+        if mains not in (50, 60, None):
+            raise ValueError(f"give 50, 60 or null, without quotes or a unit, not {mains!r}")
+        return mains
+
     @field_validator("files")
     @classmethod
     def _usable_pattern(cls, files: str) -> str:
+        files = _PLACEHOLDER.sub(lambda found: found[0].lower(), files)
         if "{subject}" not in files:
             raise ValueError(
                 "the pattern needs {subject}, so that one person's recordings stay in one split"
@@ -97,7 +115,7 @@ class Dataset(Settings):
         return found.groupdict() if found else None
 
     def excludes(self, path: str) -> bool:
-        return any(path == glob or fnmatchcase(path.lower(), glob.lower()) for glob in self.exclude)
+        return any(fits(path, pattern) for pattern in self.exclude)
 
     def process_of(self, fields: Mapping[str, str]) -> str:
         ruled = (rule.process for rule in self.process_rules if holds(rule.where, fields))

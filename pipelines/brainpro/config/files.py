@@ -14,6 +14,7 @@ S = TypeVar("S", bound=Settings)
 
 _IN_WHEEL = Path(__file__).parents[1] / "configs"
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "configs"
+_QUOTING = "Indent with spaces, and put a pattern that starts with { or * in quotes."
 _YAML_SUFFIXES = (".yaml", ".yml")
 # A list of datasets, or of classes, that extends another one should not keep the old entries.
 _REPLACED_WHOLE = {"corpus", "benchmarks", "classes", "select", "processes", "protocols"}
@@ -63,7 +64,7 @@ def _read(project: Path, kind: str, chain: list[Path]) -> dict[str, Any]:
             raise ValueError("expected settings of the form `key: value`")
         values = lower_keys(values)
     except (YAMLError, ValueError) as error:
-        raise BrainProError(f"{file} cannot be read as YAML: {error}") from None
+        raise BrainProError(f"{file} cannot be read as YAML: {error}\n{_QUOTING}") from None
     if "extends" not in values:
         return values
     parent = find(project, kind, str(values.pop("extends")))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from brainpro.config.base import AnyCase, Name, OneOrMore, Settings
+from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings, lower_keys
 from brainpro.config.benchmark import Protocol
 from brainpro.config.recipes import Distinct, Finetuning, Preprocessing, Pretraining
 from brainpro.config.selection import Where
@@ -19,7 +19,7 @@ def _by_name(entries: Any) -> Any:
     if isinstance(entries, list) and all(isinstance(name, str) for name in entries):
         entries = dict.fromkeys(entries)
     if isinstance(entries, dict):
-        return {name: {} if entry is None else entry for name, entry in entries.items()}
+        return {name: {} if entry is None else entry for name, entry in lower_keys(entries).items()}
     return entries
 
 
@@ -33,7 +33,7 @@ class BenchmarkEntry(Settings):
 
 
 class Profile(Settings):
-    description: str = ""
+    description: Note = ""
     model: Name
     corpus: Annotated[dict[Name, CorpusEntry], Field(min_length=1), BeforeValidator(_by_name)]
     preprocessing: Preprocessing = Preprocessing()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from brainpro.config.base import AnyCase, OneOrMore
+from brainpro.config.base import OneOrMore, lower_keys
 
 _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
 
@@ -22,10 +22,18 @@ def _text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+def _fields(where: Any) -> Any:
+    if not isinstance(where, dict):
+        return where
+    if None in where.values():
+        raise ValueError("a field has no value. Several values go in brackets: {subject: [1, 2]}")
+    return lower_keys(where)
+
+
 Text = Annotated[str, BeforeValidator(_text)]
 Values = Annotated[OneOrMore[Text], Field(min_length=1)]
 """Spelled-out values, or ranges of numbers such as `5..20`."""
-Where = dict[AnyCase[str], Values]
+Where = Annotated[dict[str, Values], BeforeValidator(_fields)]
 """Holds for a recording when every field has one of its values."""
 
 

@@ -12,7 +12,8 @@ from urllib.request import url2pathname
 import pooch
 import requests
 
-from brainpro.artifacts import Report, Workspace, describe_file
+from brainpro.artifacts import Report, Workspace
+from brainpro.datasets.recordings import remembered_sha256
 from brainpro.errors import BrainProError
 
 CONNECTIONS = 4
@@ -57,10 +58,7 @@ def fetch(
 
     def is_sound(name: str) -> bool:
         file = folder / name
-        if not file.is_file():
-            return False
-        known[str(file)] = describe_file(file, known.get(str(file)))
-        return known[str(file)]["sha256"] == checksums[name]
+        return file.is_file() and remembered_sha256(file, known) == checksums[name]
 
     def retrieve(name: str) -> None:
         _retrieve(_locate(url, name, workspace.mirror), folder / name, checksums[name])

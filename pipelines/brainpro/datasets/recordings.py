@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,12 @@ from pydantic_core import to_json
 
 from brainpro.artifacts import Artifact, describe_file, fingerprint
 from brainpro.config.cut import Cut
-from brainpro.config.dataset import Dataset
+from brainpro.config.dataset import Dataset, fits
 from brainpro.config.selection import canonical, holds
 from brainpro.errors import BrainProError, some
 
 LISTING = "recordings.json"
+_SIMPLE_ID = re.compile(r"((s|sub|subj|subject|p|participant)[ _-])?[^\W_]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,15 @@ def read_listing(artifact: Artifact) -> list[Recording]:
 
 
 def choose(
-    dataset: Dataset, paths: Iterable[str], cuts: Mapping[str, Cut]
+    dataset: Dataset, paths: Collection[str], cuts: Mapping[str, Cut]
 ) -> dict[str, dict[str, str]]:
     """The paths that some cut uses, with their fields."""
+    for pattern in dataset.exclude:
+        if not any(fits(path, pattern) for path in paths):
+            raise BrainProError(
+                f"`exclude: {pattern}` fits no file. It is matched against the whole path within "
+                f"the dataset, such as {min(paths, default='a.edf')}, with * for any text."
+            )
     paths = sorted(path for path in paths if not dataset.excludes(path))
     known = {path: fields for path in paths if (fields := dataset.fields_of(path))}
     if not known:
@@ -65,7 +72,21 @@ def choose(
         if any(cut.uses(fields) for cut in cuts.values())
     }
     _require_one_spelling(chosen)
+    if not dataset.compound_ids:
+        _require_simple_ids(chosen)
     return chosen
+
+
+def _require_simple_ids(chosen: Mapping[str, Mapping[str, str]]) -> None:
+    """An id that has swallowed a session would put one person on both sides of a split."""
+    for path, fields in chosen.items():
+        if not _SIMPLE_ID.fullmatch(fields["subject"]):
+            raise BrainProError(
+                f"{path} would belong to subject {fields['subject']!r}. If part of that is a "
+                "session or the like, give it a field of its own in `files`, as in "
+                "sub-{subject}_ses-{session}. If all of it names one person, set "
+                "`compound_ids: true` in the dataset's YAML."
+            )
 
 
 def _require_one_spelling(chosen: Mapping[str, Mapping[str, str]]) -> None:
@@ -95,10 +116,18 @@ def files_of(path: Path) -> list[Path]:
     return files
 
 
+def remembered_sha256(file: Path, known: dict[str, Any]) -> str:
+    """`known` remembers files by path, to spare reading those that have not changed.
+
+    Files from one archive often share size and time, so only the inode and its own time tell
+    when two have swapped names.
+    """
+    status, earlier = file.stat(), known.get(str(file), {})
+    inode = [status.st_ino, status.st_ctime_ns]
+    described = describe_file(file, earlier if earlier.get("inode") == inode else None)
+    known[str(file)] = described | {"inode": inode}
+    return described["sha256"]
+
+
 def content_digest(path: Path, known: dict[str, Any]) -> str:
-    """`known` remembers files by path, to spare reading those that have not changed."""
-    digests = []
-    for file in files_of(path):
-        known[str(file)] = describe_file(file, known.get(str(file)))
-        digests.append(known[str(file)]["sha256"])
-    return fingerprint(digests)
+    return fingerprint([remembered_sha256(file, known) for file in files_of(path)])

@@ -1,10 +1,11 @@
 """Checks that stop a score from resting on data that the model has seen."""
 
+from collections.abc import Collection
+
 import polars as pl
 
+from brainpro.config.selection import canonical
 from brainpro.errors import BrainProError, some
-
-IDENTITY = ["dataset", "recording", "subject", "samples_digest"]
 
 
 def require_no_copies(index: pl.DataFrame) -> None:
@@ -18,12 +19,16 @@ def require_no_copies(index: pl.DataFrame) -> None:
         )
 
 
-def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame) -> None:
-    """No test person is in the corpus: by id, or by the samples of any recording of theirs."""
-    test, corpus = test.select(IDENTITY).unique(), corpus.select(IDENTITY).unique()
-    seen = pl.concat(
-        corpus.join(test, on=keys, how="semi")
-        for keys in (["dataset", "subject"], "samples_digest")
+def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame, same_ids: Collection[str]) -> None:
+    """No test person is in the corpus: by the samples of any recording of theirs, or by id.
+
+    `same_ids` are the datasets in which an id means the same person as in the test.
+    """
+    tested = {canonical(subject) for subject in test["subject"].unique()}
+    spellings = [each for each in corpus["subject"].unique() if canonical(each) in tested]
+    seen = corpus.filter(
+        (pl.col("dataset").is_in(list(same_ids)) & pl.col("subject").is_in(spellings))
+        | pl.col("samples_digest").is_in(test["samples_digest"].unique().to_list())
     )
     if not seen.is_empty():
         people = seen.select("dataset", "subject").unique().sort("dataset", "subject")

@@ -25,6 +25,12 @@ PLAUSIBLE_MICROVOLTS = (0.3, 300.0)
 MAX_SIZE_RATIO = 200
 MIN_STRETCH_SECONDS = 0.1
 _BREAK = re.compile(r"new segment|(bad |edge )?boundary|edge$", re.IGNORECASE)
+_MARKER_TYPE = re.compile(r"^(Stimulus|Response|Comment|Marker|Event|Optic|Toggle)/")
+
+
+def untyped(description: str) -> str:
+    """MNE puts a BrainVision marker's type before its text, as in `Stimulus/S  1`."""
+    return _MARKER_TYPE.sub("", description)
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ def prepare(
     sfreq, notes = raw.info["sfreq"], raw.annotations
     onsets = (notes.onset - raw.first_time).tolist()
     events = list(zip(onsets, notes.duration.tolist(), map(str, notes.description), strict=True))
-    breaks = [round(onset * sfreq) for onset, _, text in events if _BREAK.match(text)]
+    breaks = [round(onset * sfreq) for onset, _, text in events if _BREAK.match(untyped(text))]
 
     signal = np.full((len(microvolts), round(raw.n_times * SFREQ / sfreq)), np.nan, np.float32)
     stretches = []

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import takewhile
@@ -60,16 +60,17 @@ def map_recording(info: mne.Info, cap: str | None = None) -> list[Channel]:
     """Map the channels of a recording. The positions of a named `cap` replace the file's."""
     names = info["ch_names"]
     kinds = dict(zip(names, info.get_channel_types(), strict=True))
-    not_eeg = [name for name in names if kinds[name] != "eeg"]
+    unusable = dict.fromkeys(info["bads"], "marked as bad, or recorded at too low a rate")
+    unusable |= {name: "not EEG" for name in names if kinds[name] != "eeg"}
     if cap is None:
-        channels = map_channels(names, positions_in(info), not_eeg)
+        channels = map_channels(names, positions_in(info), unusable)
     else:
         whole = {plain_label(name): point for name, point in cap_positions(cap).items()}
         strangers = [name for name in _sockets(names) if plain_label(name) not in whole]
         if len(strangers) >= MIN_SOCKETS:
             raise BrainProError(f"the cap {cap} has no electrodes {some(strangers)}.")
         worn = {name: whole[label] for name in names if (label := plain_label(name)) in whole}
-        channels = map_channels(names, worn, not_eeg, whole_cap=list(whole.values()))
+        channels = map_channels(names, worn, unusable, whole_cap=list(whole.values()))
     if not any(channel.site for channel in channels):
         raise BrainProError(
             f"none of its channels ({some(names)}) maps to a scalp site. If they are sockets or "
@@ -81,17 +82,18 @@ def map_recording(info: mne.Info, cap: str | None = None) -> list[Channel]:
 def map_channels(
     names: Sequence[str],
     positions: Mapping[str, Points] | None = None,
-    not_eeg: Collection[str] = (),
+    unusable: Mapping[str, str] | None = None,
     whole_cap: Sequence[Points] = (),
 ) -> list[Channel]:
     """A site's own name wins it. Other electrodes take their nearest site if it is free and close.
 
+    `unusable` gives reasons for leaving channels out.
     `whole_cap` steadies the fit when the recording has only some of a cap's electrodes.
     """
     sockets = _sockets(names)
     placed = _place(positions or {}, whole_cap)
     outcomes = {
-        name: "not EEG" if name in not_eeg else _claim(name, name in sockets, placed.get(name))
+        name: (unusable or {}).get(name) or _claim(name, name in sockets, placed.get(name))
         for name in names
     }
     claims = {name: claim for name, claim in outcomes.items() if isinstance(claim, _Claim)}

@@ -59,7 +59,9 @@ def positions_in(info: mne.Info) -> dict[str, Points]:
 def cap_positions(cap: str) -> dict[str, Points]:
     known = {name.lower(): name for name in mne.channels.get_builtin_montages()}
     if cap.lower() not in known:
-        raise BrainProError(f"there is no cap {cap!r}. {suggestion(cap, known.values())}")
+        renamed = cap.replace("standard_", "colin27_")  # by MNE 1.13
+        hint = suggestion(renamed, known.values())
+        raise BrainProError(f"the dataset's YAML names an unknown cap, {cap!r}. {hint}")
     montage = mne.channels.make_standard_montage(known[cap.lower()])
     info = mne.create_info(montage.ch_names, 1.0, "eeg")
     return positions_in(info.set_montage(montage, verbose="error"))

@@ -1,6 +1,6 @@
 """Choosing the windows of a filtered recording."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ import numpy as np
 from brainpro.config.cut import Windows
 from brainpro.config.selection import is_among
 from brainpro.errors import BrainProError
-from brainpro.preprocess.continuous import Continuous
+from brainpro.preprocess.continuous import Continuous, untyped
 from brainpro_core.template import SFREQ
 
 
@@ -32,7 +32,7 @@ def choose_windows(
     bad_spans = [
         (round(onset * SFREQ), round((onset + duration) * SFREQ))
         for onset, duration, text in recording.events
-        if _short(text).lower().startswith("bad") or text.lower().startswith("bad")
+        if untyped(text).lower().startswith("bad")
     ]
     kept: list[Window] = []
     dropped: Counter[str] = Counter()
@@ -51,9 +51,8 @@ def choose_windows(
     return kept, dropped
 
 
-def _short(description: str) -> str:
-    """MNE puts a BrainVision marker's type before its text, as in `Stimulus/S  1`."""
-    return description.split("/", 1)[-1]
+def is_event(text: str, wanted: list[str]) -> bool:
+    return is_among(text, wanted) or is_among(untyped(text), wanted)
 
 
 def _only(labels: list[str], what: str) -> str | None:
@@ -75,11 +74,10 @@ def _tiles(
 def _at_events(
     recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
 ) -> Iterator[Window]:
+    labels: dict[int, set[str]] = defaultdict(set)  # a repeated annotation is still one trial
     for onset, _, text in recording.events:
-        labels = [
-            label
-            for label, wanted in classes.items()
-            if is_among(text, wanted) or is_among(_short(text), wanted)
-        ]
-        if label := _only(labels, f"the event {text!r}"):
-            yield Window(round((onset + settings.offset) * SFREQ), label)
+        for label, wanted in classes.items():
+            if is_event(text, wanted):
+                labels[round((onset + settings.offset) * SFREQ)].add(label)
+    for start in sorted(labels):
+        yield Window(start, _only(sorted(labels[start]), f"the window at {start / SFREQ:g} s"))

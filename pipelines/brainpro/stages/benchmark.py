@@ -14,6 +14,7 @@ from brainpro.evaluation.leakage import require_no_copies, require_unseen
 from brainpro.evaluation.protocols import ROLES, Fold, usable_folds, with_targets
 from brainpro.parallel import build_all, default_workers
 from brainpro.stages.preprocessing import for_use
+from brainpro.stages.sources import root_of
 from brainpro.store.index import HISTORY, PREDICTIONS, SEEN, read_index, read_table, write_table
 from brainpro_core import Architecture
 
@@ -67,16 +68,19 @@ class Run:
 
 
 def checked_folds(
-    name: str, benchmark: Benchmark, index: pl.DataFrame, corpus: pl.DataFrame
+    workspace: Workspace, plan: Plan, name: str, index: pl.DataFrame, corpus: pl.DataFrame
 ) -> dict[str, list[Fold]]:
     """Each protocol's folds, once it is sure that nothing tested was trained on."""
+    benchmark = plan.benchmarks[name]
+    roots = {each: root_of(workspace, plan, each).resolve() for each in plan.datasets}
+    same_ids = [each for each, root in roots.items() if root == roots[benchmark.dataset]]
     folds: dict[str, list[Fold]] = {}
     for protocol, split in benchmark.protocols.items():
         try:
             require_no_copies(index)
             folds[protocol] = usable_folds(benchmark, split, index)
             for fold in folds[protocol]:
-                require_unseen(fold.windows(index, "test"), corpus)
+                require_unseen(fold.windows(index, "test"), corpus, same_ids)
         except BrainProError as error:
             raise BrainProError(f"Benchmark {name}, {protocol} protocol: {error}") from None
     return folds
@@ -93,7 +97,8 @@ def predictions(
     """Run every protocol, model, fold and seed of benchmark `name` that has not been run."""
     benchmark, data = plan.benchmarks[name], for_use(windows, name)
     plan.require_trained_branches(pretrained.summary["trained_branches"])
-    folds = checked_folds(name, benchmark, read_index(data), read_table(pretrained.path / SEEN))
+    corpus = read_table(pretrained.path / SEEN)
+    folds = checked_folds(workspace, plan, name, read_index(data), corpus)
     starts: dict[str, Path | Architecture | None] = {
         "brainpro": pretrained.path,
         "brainpro-scratch": plan.model.core_architecture(),

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.config import Plan
-from brainpro.config.cut import Cut, Filter, Windows
+from brainpro.config.cut import EVENT, Cut, Filter, Windows
 from brainpro.config.dataset import Dataset
 from brainpro.datasets.recordings import Recording, content_digest, read_listing, write_listing
 from brainpro.errors import BrainProError, some
@@ -126,6 +126,7 @@ def windows(
         done = _each_recording(workspace, "windows", name, recordings, work, report)
 
         def make(folder: Path) -> Summary:
+            _require_events(workspace, use, cut, recordings)
             index = index_of(rows(done))
             dropped = sum((Counter(each.summary["dropped"]) for _, each in done), Counter[str]())
             empty = [recording for recording, each in done if not each.summary["windows"]]
@@ -151,6 +152,21 @@ def for_use(artifacts: Mapping[str, Artifact], use: str) -> Artifact:
     if use not in artifacts:
         raise BrainProError(f"The data were prepared before {use} was added. Run `brainpro run`.")
     return artifacts[use]
+
+
+def _require_events(workspace: Workspace, use: str, cut: Cut, filtered: list[Recording]) -> None:
+    from brainpro.preprocess.continuous import Continuous
+    from brainpro.preprocess.windows import is_event
+
+    if wanted := [event for where in cut.classes.values() for event in where.get(EVENT, [])]:
+        recordings = (Continuous.load(workspace.home / each.artifact) for each in filtered)
+        texts = sorted({text for recording in recordings for _, _, text in recording.events})
+        for event in wanted:
+            if not any(is_event(text, [event]) for text in texts):
+                raise BrainProError(
+                    f"No recording of {use} has the event {event}. Their annotations are: "
+                    f"{some(texts, most=30) or 'none'}."
+                )
 
 
 def _require_usable(

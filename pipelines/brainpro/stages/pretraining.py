@@ -10,7 +10,6 @@ from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
 from brainpro.evaluation.curves import plot_curves
-from brainpro.evaluation.leakage import IDENTITY
 from brainpro.stages.benchmark import checked_folds
 from brainpro.stages.preprocessing import for_use
 from brainpro.store.index import HISTORY, INDEX, SEEN, read_index, write_table
@@ -47,7 +46,7 @@ def corpus(
     for name, benchmark in plan.benchmarks.items():
         if benchmark.dataset in plan.profile.corpus:
             index = read_index(for_use(windows[benchmark.dataset], name))
-            checked_folds(name, benchmark, index, read_index(artifact))
+            checked_folds(workspace, plan, name, index, read_index(artifact))
     return artifact
 
 
@@ -85,13 +84,17 @@ def pretrained_model(
         model.save(folder)
         simulated = any(plan.datasets[name].simulate for name in plan.profile.corpus)
         write_table(folder / HISTORY, history)
-        write_table(folder / SEEN, index.select(*IDENTITY, "held_out").unique(maintain_order=True))
+        seen = index.select("dataset", "recording", "subject", "samples_digest", "held_out")
+        write_table(folder / SEEN, seen.unique(maintain_order=True))
         plot_curves(history, folder / CURVES, simulated)
         last = history.row(-1, named=True)
+        last_epoch = history.filter(epoch=recipe.epochs).select("reconstruction", "separation")
         return {
-            "steps": last.pop("step"),
-            "epochs": last.pop("epoch"),
-            **last,
+            "steps": last["step"],
+            "epochs": recipe.epochs,
+            **last_epoch.mean().row(0, named=True),
+            "held_out_masked_error": last["held_out_masked_error"],
+            "held_out_zero_fill_error": last["held_out_zero_fill_error"],
             "windows": len(train),
             "datasets": list(corpus.summary["by_dataset"]),
             "trained_branches": sorted(corpus.summary["by_process"]),

@@ -28,7 +28,8 @@ class Optimiser:
         self.steps = 0
 
     def rate_at(self, step: int) -> float:
-        peak, final = self._recipe.learning_rate, self._recipe.final_learning_rate
+        peak = self._recipe.learning_rate
+        final = min(peak, self._recipe.final_learning_rate)
         if step < self._warmup_steps:
             return peak * (step + 1) / self._warmup_steps
         progress = (step - self._warmup_steps) / max(1, self.total_steps - self._warmup_steps - 1)

@@ -22,6 +22,14 @@ from brainpro_core.model import BrainPro
 
 BETAS = (0.9, 0.98)
 REPORT_SECONDS = 30
+HISTORY_COLUMNS = {
+    "epoch": pl.Int64,
+    "step": pl.Int64,
+    "reconstruction": pl.Float64,
+    "separation": pl.Float64,
+    "held_out_masked_error": pl.Float64,
+    "held_out_zero_fill_error": pl.Float64,
+}
 
 
 def pretrain(
@@ -32,7 +40,10 @@ def pretrain(
     recipe: Pretraining,
     report: Report,
 ) -> tuple[BrainPro, pl.DataFrame]:
-    """The model after its last epoch, and the losses of every epoch."""
+    """The model after its last epoch, and every step's losses.
+
+    The last step of each epoch also has the errors on held-out recordings.
+    """
     device = choose_device()
     loader = Loader(home, device)
     torch.manual_seed(recipe.seed)
@@ -51,30 +62,21 @@ def pretrain(
         return f"step {done}/{total}, {left} left"
 
     for epoch in range(recipe.epochs):
-        sums, seen = torch.zeros(2, device=device), 0
+        losses = torch.zeros(steps, 2, device=device)
         order = np.random.default_rng([recipe.seed, epoch])
-        for batch, rows in loader.batches(train, recipe.batch_size, order):
-            mask = random_mask(batch, masks, recipe.mask_ratio)
-            sums += train_step(
-                model, optimiser, batch, rows["y_proc"].to_list(), mask, epoch, recipe
-            )
-            seen += len(batch)
+        for step, (batch, rows) in enumerate(loader.batches(train, recipe.batch_size, order)):
+            mask, y_proc = random_mask(batch, masks, recipe.mask_ratio), rows["y_proc"].to_list()
+            losses[step] = train_step(model, optimiser, batch, y_proc, mask, epoch, recipe)
             if time.monotonic() - reported > REPORT_SECONDS:
-                report(f"epoch {epoch + 1}: loss {sums.sum() / seen:.4f} so far ({progress()})")
+                so_far = losses.sum() / (step + 1)
+                report(f"epoch {epoch + 1}: loss {so_far:.4f} so far ({progress()})")
                 reported = time.monotonic()
 
-        reconstruction, separation = (sums / seen).tolist()
         masked, zeros = masked_errors(model, loader, held_out, recipe)
-        history.append(
-            {
-                "epoch": epoch + 1,
-                "step": optimiser.steps,
-                "reconstruction": reconstruction,
-                "separation": separation,
-                "held_out_masked_error": masked,
-                "held_out_zero_fill_error": zeros,
-            }
-        )
+        for step, pair in enumerate(losses.tolist(), start=1):
+            errors = (masked, zeros) if step == steps else (None, None)
+            history.append((epoch + 1, epoch * steps + step, *pair, *errors))
+        reconstruction, separation = losses.mean(0).tolist()
         against = ""
         if masked and zeros:
             against = f", held-out masked error {masked / zeros:.0%} of zero fill"
@@ -83,7 +85,7 @@ def pretrain(
             f"separation {separation:.4f}{against} ({progress()})"
         )
         reported = time.monotonic()
-    return model, pl.DataFrame(history)
+    return model, pl.DataFrame(history, HISTORY_COLUMNS, orient="row")
 
 
 def train_step(
@@ -95,7 +97,7 @@ def train_step(
     epoch: int,
     recipe: Pretraining,
 ) -> Tensor:
-    """One update. Returns the reconstruction and separation losses, summed over the windows."""
+    """One update. Returns the batch's mean reconstruction and separation losses."""
     sums = batch.signal.new_zeros(2)
     for rows in passes(batch, model.architecture):
         with precision(batch.signal.device, recipe.mixed_precision):
@@ -104,7 +106,7 @@ def train_step(
         (losses.sum() / len(batch)).backward()
         sums += losses.detach()
     optimiser.step()
-    return sums
+    return sums / len(batch)
 
 
 @torch.no_grad()
