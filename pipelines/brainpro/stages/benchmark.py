@@ -13,7 +13,7 @@ from brainpro.errors import BrainProError
 from brainpro.evaluation.leakage import require_no_copies, require_unseen
 from brainpro.evaluation.protocols import ROLES, Fold, usable_folds, with_targets
 from brainpro.parallel import build_all, default_workers
-from brainpro.stages.preprocessing import for_use
+from brainpro.stages.per_recording import for_use
 from brainpro.stages.sources import root_of
 from brainpro.store.index import HISTORY, PREDICTIONS, SEEN, read_index, read_table, write_table
 from brainpro_core import Architecture

@@ -11,7 +11,7 @@ from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
 from brainpro.evaluation.curves import plot_curves
 from brainpro.stages.benchmark import checked_folds
-from brainpro.stages.preprocessing import for_use
+from brainpro.stages.per_recording import for_use
 from brainpro.store.index import HISTORY, INDEX, SEEN, read_index, write_table
 
 VERSIONS = {"corpus": 1, "pretrained": 1}
