@@ -3,15 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError
 from brainpro.parallel import build_all
-
-if TYPE_CHECKING:
-    pass
 
 VERSIONS = {"montage": 1, "filtered": 1, "windows": 1}
 REPORT_EVERY = 25

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from pydantic_core import to_json
@@ -19,9 +19,6 @@ from brainpro.stages.per_recording import Done, Work, each_recording, for_use, g
 from brainpro.store.index import INDEX, index_of, write_table
 from brainpro.store.shards import ARRAY, write_windows
 from brainpro_core.template import SFREQ
-
-if TYPE_CHECKING:
-    pass
 
 ONSETS = "onsets.json"
 
