@@ -19,6 +19,7 @@ def write_model(folder: str | Path, kind: str, module: nn.Module, settings: dict
     folder.mkdir(parents=True, exist_ok=True)
     tensors = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
     save_file(tensors, folder / WEIGHTS)
+    (folder / WEIGHTS).chmod(folder.stat().st_mode & 0o666)  # safetensors hides it from colleagues
     # Written last, so that a folder with a description is whole.
     description = {"format_version": FORMAT_VERSION, "kind": kind, **settings}
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))

@@ -102,6 +102,11 @@ def test_own_processes_survive_saving(tmp_path):
         model.save(tmp_path)
 
 
+def test_weights_are_as_readable_as_any_new_file(tmp_path):
+    tiny().save(tmp_path / "model")
+    assert len({file.stat().st_mode for file in (tmp_path / "model").iterdir()}) == 1
+
+
 def test_newer_model_format_is_refused(tmp_path):
     tiny().save(tmp_path)
     file = tmp_path / "model.json"

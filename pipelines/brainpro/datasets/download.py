@@ -113,3 +113,4 @@ def _retrieve(source: str | Path, target: Path, sha256: str) -> None:
             f"{source} does not have the pinned checksum {sha256}, so it was not kept. It is "
             "damaged, or another version of the file."
         ) from None
+    target.chmod(target.parent.stat().st_mode & 0o666)  # pooch hides it from colleagues

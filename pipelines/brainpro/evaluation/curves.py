@@ -35,7 +35,7 @@ def plot_curves(history: pl.DataFrame, path: Path, simulated: bool) -> None:
         if name == "held_out_masked_error":
             zeros = history["held_out_zero_fill_error"][-1]
             axes.axhline(zeros, color="grey", linestyle="--", label="Filling with zeros")
-            axes.legend(frameon=False, loc="lower left")
+            axes.legend(frameon=False)
         axes.set(title=CURVES[name], xlabel="Step", ylim=(0, 1.1 * axes.get_ylim()[1]))
         axes.spines[["top", "right"]].set_visible(False)
     if simulated:
