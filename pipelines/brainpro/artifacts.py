@@ -40,10 +40,6 @@ class Artifact:
     summary: Summary
     reused: bool = True
 
-    @property
-    def fingerprint(self) -> str:
-        return self.path.name
-
 
 @dataclass(frozen=True)
 class Recipe:

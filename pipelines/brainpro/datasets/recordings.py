@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from brainpro.artifacts import Artifact, describe_file, fingerprint
 from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset, fits
-from brainpro.config.selection import canonical, holds
+from brainpro.config.selection import canonical, holds, is_selected
 from brainpro.errors import BrainProError, some
 
 LISTING = "recordings.json"
@@ -41,8 +41,11 @@ def read_listing(artifact: Artifact) -> list[Recording]:
 
 def choose(
     dataset: Dataset, paths: Collection[str], cuts: Mapping[str, Cut]
-) -> dict[str, dict[str, str]]:
-    """The paths that some cut uses, with their fields."""
+) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """The paths that some cut uses, with their fields, and selected paths that fit no class.
+
+    The latter are often meant, but that is also where a misspelt task ends up.
+    """
     for pattern in dataset.exclude:
         if not any(fits(path, pattern) for path in paths):
             raise BrainProError(
@@ -74,7 +77,12 @@ def choose(
     _require_one_spelling(chosen)
     if not dataset.compound_ids:
         _require_simple_ids(chosen)
-    return chosen
+    classless = [
+        path
+        for path, fields in known.items()
+        if path not in chosen and any(is_selected(cut.select, fields) for cut in cuts.values())
+    ]
+    return chosen, classless
 
 
 def _require_simple_ids(chosen: Mapping[str, Mapping[str, str]]) -> None:

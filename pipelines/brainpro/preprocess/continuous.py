@@ -85,11 +85,9 @@ def prepare(
     if not stretches:
         raise BrainProError("it has no stretch of signal between its gaps.")
     plausible = _plausible_electrodes(signal)
-    signal, alive[np.flatnonzero(alive)] = signal[plausible], plausible
-    sites = np.array(mapped)
-    return Continuous(
-        signal, sites[alive].tolist(), stretches, events, sites[~alive].tolist(), digest
-    )
+    sites = np.array(mapped)[alive][plausible].tolist()
+    dead = [site for site in mapped if site not in sites]
+    return Continuous(signal[plausible], sites, stretches, events, dead, digest)
 
 
 def _is_alive(channel: NDArray[np.float64]) -> bool:

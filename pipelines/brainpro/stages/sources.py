@@ -9,7 +9,6 @@ from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, wri
 from brainpro.config import Plan
 from brainpro.config.dataset import SUFFIXES, Dataset, Simulation
 from brainpro.config.files import find
-from brainpro.config.selection import is_selected
 from brainpro.datasets.download import download_folder, fetch, read_checksums
 from brainpro.datasets.recordings import Recording, choose, content_digest, write_listing
 from brainpro.errors import BrainProError, some
@@ -32,7 +31,7 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
         paths = list(checksums)
     else:
         paths = _walk(root)
-    chosen = choose(dataset, paths, plan.cuts(name))
+    chosen, classless = choose(dataset, paths, plan.cuts(name))
     if dataset.download:
         stems = {PurePosixPath(path).with_suffix("") for path in chosen}
         wanted = {p: checksums[p] for p in paths if PurePosixPath(p).with_suffix("") in stems}
@@ -45,14 +44,6 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
         for path, fields in chosen.items()
     ]
     write_atomically(memory, to_json(known))
-    # Often meant, but this is also where a misspelt task ends up.
-    classless = [
-        path
-        for path in sorted(set(paths) - set(chosen))
-        if (fields := dataset.fields_of(path))
-        and not dataset.excludes(path)
-        and any(is_selected(cut.select, fields) for cut in plan.cuts(name).values())
-    ]
 
     def make(folder: Path) -> Summary:
         write_listing(folder, recordings)

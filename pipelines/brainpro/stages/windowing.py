@@ -81,18 +81,20 @@ def windows(
 
 
 def _require_events(workspace: Workspace, use: str, cut: Cut, filtered: list[Recording]) -> None:
+    wanted = [event for where in cut.classes.values() for event in where.get(EVENT, [])]
+    if not wanted:
+        return
     from brainpro.preprocess.continuous import Continuous
     from brainpro.preprocess.windows import is_event
 
-    if wanted := [event for where in cut.classes.values() for event in where.get(EVENT, [])]:
-        recordings = (Continuous.load(workspace.home / each.artifact) for each in filtered)
-        texts = sorted({text for recording in recordings for _, _, text in recording.events})
-        for event in wanted:
-            if not any(is_event(text, [event]) for text in texts):
-                raise BrainProError(
-                    f"No recording of {use} has the event {event}. Their annotations are: "
-                    f"{some(texts, most=30) or 'none'}."
-                )
+    recordings = (Continuous.load(workspace.home / each.artifact) for each in filtered)
+    texts = sorted({text for recording in recordings for _, _, text in recording.events})
+    for event in wanted:
+        if not any(is_event(text, [event]) for text in texts):
+            raise BrainProError(
+                f"No recording of {use} has the event {event}. Their annotations are: "
+                f"{some(texts, most=30) or 'none'}."
+            )
 
 
 def _require_usable(
