@@ -7,14 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-import mne
 import numpy as np
 import polars as pl
-import pybv
 import zarr
 
+import writers
 from brainpro import stages
 from brainpro.artifacts import Workspace
+from brainpro.commands.inspect import inspect
 from brainpro.config import load_plan
 from brainpro.config.plan import CORPUS
 
@@ -31,30 +31,18 @@ def write_recording(path, microvolts, names=CHANNELS, sfreq=200, events=()):
     """`events` are (onset, duration, description), in seconds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".vhdr":
-        markers = [
-            {
-                "onset": round(onset * sfreq),
-                "duration": round(duration * sfreq),
-                "description": text,
-                "type": "Comment",
-            }
-            for onset, duration, text in events
-        ]
-        pybv.write_brainvision(
-            data=microvolts * 1e-6,
-            sfreq=sfreq,
-            ch_names=list(names),
-            fname_base=path.stem,
-            folder_out=path.parent,
-            events=markers or None,
-            overwrite=True,
-        )
-        return
-    info = mne.create_info(list(names), sfreq, "eeg")
-    raw = mne.io.RawArray(microvolts * 1e-6, info, verbose="error")
-    for event in events:
-        raw.annotations.append(*event)
-    raw.export(path, overwrite=True, verbose="error")
+        writers.brainvision(path, microvolts, names, sfreq, events)
+    else:
+        raw = writers.raw_of(microvolts, names, sfreq, events)
+        raw.export(path, overwrite=True, verbose="error")
+
+
+def inspected(file, **settings):
+    return inspect(file, file.parent, settings=settings)
+
+
+def sites_of(facts):
+    return {channel["name"]: channel["site"] for channel in facts["channels"]}
 
 
 def environment(**variables):
@@ -89,6 +77,8 @@ class Project:
     def __init__(self, folder):
         self.folder = folder
         self.workspace = Workspace(folder / "data")
+        self.lab = folder / "lab"
+        self.lab.mkdir(parents=True, exist_ok=True)
         self.configure(
             "datasets/lab", folder="lab", files="{subject}_{run}.edf", process="motor", mains=None
         )
@@ -132,6 +122,16 @@ class Project:
         )
         self.configure("profiles/test", benchmarks=["task"])
 
+    def add_events_benchmark(self, classes, **windows):
+        """Benchmark `task` on `lab`, with a class for each event."""
+        self.configure(
+            "benchmarks/task",
+            dataset="lab",
+            windows={"seconds": 1} | windows,
+            classes={event: {"event": event} for event in classes},
+        )
+        self.configure("profiles/test", benchmarks=["task"])
+
     def add_dagster_files(self):
         (self.folder / ".dagster").mkdir()
         for name in (".env", "workspace.yaml", ".dagster/dagster.yaml"):
@@ -149,6 +149,21 @@ class Project:
 
     def index(self, dataset="lab", use=CORPUS):
         return pl.read_parquet(self.windows(dataset)[use].path / "index.parquet")
+
+    def ledger(self, dataset="lab", use=CORPUS):
+        """Also holds every test to the ledger's promise, that each recording's time adds up."""
+        ledger = pl.read_parquet(self.windows(dataset)[use].path / "ledger.parquet")
+        for (_, whole), parts in ledger.group_by("recording", "recording_seconds"):
+            assert abs(parts["seconds"].sum() - (whole or 0)) < 1e-6
+        return ledger
+
+    def ledger_text(self, dataset="lab"):
+        self.windows(dataset)
+        return stages.ledger_file(self.workspace, self.plan, dataset).read_text()
+
+    def set_aside(self, dataset="lab", use=CORPUS):
+        rows = self.ledger(dataset, use).drop_nulls("detail").to_dicts()
+        return {row["recording"]: f"{row['reason']}: {row['detail']}" for row in rows}
 
     def read(self, row):
         """A row's window in µV, by site, with plain zarr."""

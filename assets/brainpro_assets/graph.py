@@ -4,6 +4,7 @@ import dagster as dg
 
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
+from brainpro_assets.checks import loss_check
 from brainpro_assets.data import STAGES, dataset_assets
 from brainpro_assets.evaluation import benchmark_asset, tables_asset
 from brainpro_assets.pretraining import pretraining_assets
@@ -26,6 +27,7 @@ def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
             *(benchmark_asset(workspace, plan, name) for name in plan.benchmarks),
             tables_asset(workspace, plan),
         ],
+        asset_checks=[loss_check(workspace, plan, name) for name in plan.datasets],
         jobs=[
             dg.define_asset_job(
                 name,

@@ -10,6 +10,7 @@ import dagster as dg
 
 from brainpro.artifacts import FORMAT_VERSION, Artifact, Workspace, fingerprint, write_atomically
 from brainpro.errors import BrainProError, some
+from brainpro.text import printable
 from brainpro_assets.references import Made, names_of, reopen
 
 
@@ -71,14 +72,19 @@ def _headline(artifact: Artifact) -> str:
     facts = []
     for key, value in artifact.summary.items():
         words = key.replace("_", " ")
+        if key in ("hours", "recordings_lost") and "hours_in" in artifact.summary:
+            continue  # the ledger's other figures say it
         if type(value) in (int, float):
             facts.append(f"{words} {value:.3g}" if type(value) is float else f"{words} {value}")
         elif value and key == "dropped":
             facts += [f"dropped {count} {reason}" for reason, count in value.items()]
+        elif value and key == "set_aside":
+            facts += [f"set aside {count} ({reason})" for reason, count in value.items()]
         elif value and key in (
             "dead_electrodes",
             "recordings_without_windows",
             "files_in_no_class",
+            "subjects_lost",
         ):
             facts.append(f"{words}: {some(value, most=3)}")
-    return ", ".join(facts)
+    return printable(", ".join(facts))

@@ -11,16 +11,23 @@ class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         facts = record.__dict__["dagster_meta"]
         event: dg.DagsterEvent | None = facts.get("dagster_event")
-        step = (facts.get("step_key") or "run").replace("__", " ")
+        step = (facts.get("step_key") or "run").replace("__", " ").removesuffix("_little_is_lost")
         message = facts["orig_message"]
         if event is None:
             if record.levelno >= logging.INFO and not message.startswith(_NOISE):
                 print(message if message.startswith("\n") else f"{step}: {message}", flush=True)
+        elif isinstance(check := event.event_specific_data, dg.AssetCheckEvaluation):
+            if not check.passed:
+                asset = " ".join(check.asset_key.path)
+                print(f"\nError in {asset}: {check.description}\n", file=sys.stderr, flush=True)
         elif event.is_step_failure:
             failure = event.step_failure_data
             plain = failure.user_failure_data
             reason = plain.description if plain else failure.error_display_string
-            if failure.error and failure.error.cls_name == "DagsterExecutionInterruptedError":
+            kind = failure.error.cls_name if failure.error else None
+            if kind == "DagsterAssetCheckFailedError":
+                return  # the check has said why
+            if kind == "DagsterExecutionInterruptedError":
                 reason = "Interrupted."
             print(f"\nError in {step}: {reason}\n", file=sys.stderr, flush=True)
         elif event.is_job_failure:

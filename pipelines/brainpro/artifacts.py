@@ -40,6 +40,11 @@ class Artifact:
     summary: Summary
     reused: bool = True
 
+    @property
+    def identity(self) -> str:
+        """What results built on this depend on. A change in its ledger alone retrains nothing."""
+        return self.summary.get("identity", self.name)
+
 
 @dataclass(frozen=True)
 class Recipe:

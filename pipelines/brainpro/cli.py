@@ -1,9 +1,17 @@
-"""The `brainpro` command."""
+"""The `brainpro` command. Each subcommand imports what it needs, so that help comes at once."""
 
+import json
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import click
+
+from brainpro.errors import BrainProError, SetAsideError
+from brainpro.text import printable
 
 JOBS = ("prepare", "pretrain", "evaluate", "all")
 
@@ -27,3 +35,74 @@ def run(job: str, profile: str | None) -> None:
         os.environ["BRAINPRO_PROFILE"] = profile
     # The Dagster layer imports this package, and never the other way round.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "brainpro_assets.run", job])
+
+
+def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The dataset settings that a first look most often needs."""
+    options = [
+        click.option("--cap", help="A named cap, such as biosemi64 or GSN-HydroCel-129."),
+        click.option("--unit", help="nV, uV, mV or V, for channels whose file gives no unit."),
+        click.option("--scale", type=float, help="A factor that corrects a wrong unit."),
+        click.option("--mains", type=int, help="50 or 60. Default: what the recordings show."),
+        click.option("--trigger", help="The channel that holds event codes."),
+        click.option("--channels", help="Every channel's name in order, separated by commas."),
+        click.option("--sfreq", type=float, help="The rate in Hz of MAT, NPY and CSV arrays."),
+        click.option("--key", help="The variable that holds the signal in a MAT or NPZ file."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    if options["channels"]:
+        options["channels"] = [name.strip() or None for name in options["channels"].split(",")]
+    return {key: value for key, value in options.items() if value is not None}
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        yield
+    except (BrainProError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+
+
+@main.command()
+@click.argument(
+    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option("--name", required=True, help="The dataset's name: letters and digits, - and _.")
+@click.option("--process", required=True, help="affective, motor or other.")
+@click.option("--files", help="A path pattern, such as '{subject}/{task}.edf'. Default: proposed.")
+@click.option("--table", help="A CSV or TSV table of subjects or labels, from DIR.")
+@_reading_options
+@click.option("--replace", is_flag=True, help="Overwrite the dataset's YAML if there is one.")
+def add(folder: Path, name: str, replace: bool, **options: Any) -> None:
+    """Look at a folder of recordings, and write configs/datasets/NAME.yaml for it."""
+    from brainpro.commands import add
+
+    with _plain_errors():
+        click.echo(add.add(folder, name, Path.cwd().resolve(), _given(options), replace)[1])
+
+
+@main.command()
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@click.option("--dataset", help="Use this dataset's settings. Default: the one that holds FILE.")
+@_reading_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def inspect(file: Path, dataset: str | None, as_json: bool, **options: Any) -> None:
+    """Show how one recording will be read. Exits with 1 if it would be set aside."""
+    from brainpro.commands import inspect
+
+    with _plain_errors():
+        try:
+            facts = inspect.inspect(file, Path.cwd().resolve(), dataset, _given(options))
+        except SetAsideError as why:
+            # Only here, on the user's own screen, since a parser may quote the header.
+            said = f" The parser said: {why.__cause__}"[:300] if why.__cause__ else ""
+            raise BrainProError(printable(f"{file.name}: {why}{said}")) from None
+        click.echo(json.dumps(facts, indent=1) if as_json else inspect.as_text(facts))
+        if facts["problem"]:
+            raise BrainProError(printable(f"{file.name}: {facts['problem']}"))

@@ -7,6 +7,21 @@ class BrainProError(Exception):
     """Something that the user can put right. The message says what, and how."""
 
 
+class SetAsideError(BrainProError):
+    """One recording cannot be used, and the others can.
+
+    `reason` is a heading of the ledger, and `detail` gives the cause and the fix. Both reach
+    reports, so they never quote a header, where names and dates are.
+    """
+
+    def __init__(self, reason: str, detail: str, seconds: float | None = None) -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail, self.seconds = reason, detail, seconds
+
+    def __str__(self) -> str:
+        return self.detail
+
+
 def some(items: Iterable[object], separator: str = ", ", most: int = 10) -> str:
     """A list that is short enough for a message."""
     words = [str(item) for item in items]

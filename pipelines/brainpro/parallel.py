@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from joblib import Parallel, cpu_count, delayed
 
 from brainpro.artifacts import Artifact, NotBuiltError, Recipe, Workspace
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, SetAsideError, some
 
-# Each worker holds a whole recording or model in memory.
+# Each worker holds its own libraries, and some hold a model.
 MAX_WORKERS = 8
 
 
@@ -20,28 +20,33 @@ def build_all(
     recipes: Mapping[str, Recipe],
     on_built: Callable[[str, Artifact, int], None],
     workers: Callable[[], int] = default_workers,
-) -> dict[str, Artifact]:
+) -> tuple[dict[str, Artifact], dict[str, SetAsideError]]:
     """Build what is missing, calling `on_built(label, artifact, how many are left)` for each.
 
-    A user's error in one recipe does not stop the others, and all are raised together.
+    Returns what was built and what was set aside. Any other error of the user's does not stop
+    the rest either, and all those are raised together.
     """
     found = {label: workspace.find(recipe.name) for label, recipe in recipes.items()}
     built = {label: artifact for label, artifact in found.items() if artifact}
     missing = [label for label in recipes if label not in built]
     if missing and workspace.reuse_only:
         raise NotBuiltError(missing[0])
+    set_aside: dict[str, SetAsideError] = {}
     problems: list[str] = []
     if missing:
         pool = Parallel(workers() if len(missing) > 1 else 1, return_as="generator_unordered")
-        for label, outcome in pool(delayed(_attempt)(workspace, m, recipes[m]) for m in missing):
-            if isinstance(outcome, BrainProError):
+        outcomes = pool(delayed(_attempt)(workspace, each, recipes[each]) for each in missing)
+        for done, (label, outcome) in enumerate(outcomes, start=1):
+            if isinstance(outcome, SetAsideError):
+                set_aside[label] = outcome
+            elif isinstance(outcome, BrainProError):
                 problems.append(f"{label}: {outcome}")
             else:
                 built[label] = outcome
-                on_built(label, outcome, len(recipes) - len(built) - len(problems))
+                on_built(label, outcome, len(missing) - done)
     if problems:
         raise BrainProError(some(sorted(problems), separator="\n"))
-    return {label: built[label] for label in recipes}
+    return {label: built[label] for label in recipes if label in built}, set_aside
 
 
 def _attempt(
@@ -50,7 +55,8 @@ def _attempt(
     try:
         return label, workspace.build(recipe)
     except BrainProError as error:
-        return label, error
+        error.__cause__ = error.__context__ = None  # their frames hold the recording's data
+        return label, error.with_traceback(None)
     except OSError:
         raise  # names its file, and is no fault of this recipe
     except Exception as error:

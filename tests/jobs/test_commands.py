@@ -40,7 +40,9 @@ def test_dagster_job_launch_builds_waits_reuses_and_fails_loudly(tmp_path):
     (tmp_path / "lab/2_1.edf").write_text("not EEG")
     third = launch()
     assert third.returncode == 1
-    assert "2_1.edf: cannot be read" in third.stdout
+    assert "33.3% of what the corpus wanted is lost" in third.stdout
+    assert "2_1.edf: it cannot be read" in third.stdout
+    assert len(project.built("corpus")) == 1
     assert "Traceback" not in third.stdout
 
     with dg.DagsterInstance.from_config(str(tmp_path / ".dagster")) as instance:

@@ -25,6 +25,18 @@ def test_asset_keys_of_each_job(project):
     }
 
 
+def test_loss_check_goes_by_the_datasets_share(project):
+    project.add_corpus()
+    (project.lab / "4_1.edf").touch()
+    for max_loss, passes in ((0.25, True), (0.2, False)):
+        project.configure("datasets/lab", max_loss=max_loss)
+        job = build_definitions(project.workspace, project.plan).resolve_job_def("prepare")
+        result = job.execute_in_process(raise_on_error=False)
+        (check,) = result.get_asset_check_evaluations()
+        assert (check.passed, result.success) == (passes, passes)
+        assert check.metadata["lost_share"].value == 0.25
+
+
 def test_one_asset_can_be_materialised_alone(project):
     project.add_corpus()
     job = build_definitions(project.workspace, project.plan).resolve_job_def("prepare")

@@ -155,10 +155,30 @@ def test_renamed_copy_in_the_corpus_is_caught(project):
         project.predictions()
 
 
-def test_copy_across_splits_is_caught(project):
-    shutil.copy(project.folder / "exam/4_busy.edf", project.folder / "exam/1_busy.edf")
-    with pytest.raises(BrainProError, match=r"1_busy\.edf = 4_busy\.edf"):
+def test_folder_within_the_benchmarks_hides_nobody(project):
+    project.record("exam/more/S04_rest.edf", noise(40))
+    project.configure("datasets/exam", exclude="more/*")
+    project.configure("datasets/lab", folder="exam/more")
+    with pytest.raises(BrainProError, match="subject S04 of lab"):
         project.predictions()
+    project.configure("datasets/lab", files="*.edf", subjects_unknown=True)
+    with pytest.raises(BrainProError, match="subject unknown of lab"):
+        project.predictions()
+
+
+def test_lost_subject_is_in_the_table_and_retrains_nothing(project):
+    project.configure("profiles/test", rows="bandpower")
+    before = project.predictions()
+    (project.folder / "exam/5_calm.edf").write_text("not EEG")
+    split = {"train": [1, 2], "validation": 3, "test": [4, 5]}
+    project.configure("benchmarks/task", protocols={"sound": split})
+    workspace, plan, model = project.workspace, project.plan, project.pretrained()
+    saved = stages.predictions(workspace, plan, "task", project.windows("exam"), model)
+    stages.tables(workspace, plan, [saved], model)
+    folder = workspace.home / "results/test"
+    assert "window: subject 5.\nRecordings set aside: 1." in (folder / "results.md").read_text()
+    assert pl.read_parquet(folder / "results.parquet")["subjects_lost"][0].to_list() == ["5"]
+    assert pl.read_parquet(folder / "predictions.parquet")["run"].equals(before["run"])
 
 
 def test_three_classes_in_folds_on_mixed_caps_reach_the_tables(project):

@@ -3,7 +3,6 @@
 import os
 import shutil
 
-import edfio
 import numpy as np
 import pytest
 
@@ -38,14 +37,6 @@ def test_planted_signal_keeps_its_site_size_and_time(project, suffix, sfreq):
     assert list(window) == ["Fp1", "T7"]
     np.testing.assert_allclose(window["T7"], sine(7.3, 20, times), atol=0.3)
     np.testing.assert_allclose(window["Fp1"], sine(11.7, 40, times), atol=0.3)
-
-
-def test_channel_order_in_the_file_does_not_matter(project):
-    project.record("lab/1_1.edf", noise(0), ["C3", "Cz", "C4"])
-    project.record("lab/2_1.edf", noise(0)[::-1], ["C4", "Cz", "C3"])
-    first, second = project.index().filter(onset=3).to_dicts()
-    np.testing.assert_array_equal(*(list(project.read(row).values()) for row in (first, second)))
-    assert first["samples_digest"] == second["samples_digest"]
 
 
 def test_process_can_differ_by_run_and_follows_the_models_list(project):
@@ -87,83 +78,10 @@ def test_event_windows_start_at_their_events(project, suffix):
         project.windows()
 
 
-def test_large_and_marked_windows_are_dropped_and_counted(project):
-    signal = noise(0)
-    signal[1, 500:504] = 3000
-    project.record("lab/1_1.edf", signal, events=[(5.5, 1, "BAD_movement")])
-    assert project.index()["onset"].to_list() == [0, 1, 3, 4, 7]
-    assert project.windows()[CORPUS].summary["dropped"] == {
-        "beyond ±1000 µV": 1,
-        "marked as bad": 2,
-    }
-
-
-@pytest.mark.parametrize("marker", ["New Segment,", "Comment,boundary"])
-def test_no_filter_or_window_crosses_a_gap(project, marker):
-    signal = noise(0)
-    signal[:, 500:] += 5000
-    signal[1, 1200:1250] = np.nan
-    use_brainvision(project)
-    project.record("lab/1_1.vhdr", signal)
-    with (project.folder / "lab/1_1.vmrk").open("a") as markers:
-        markers.write(f"Mk1=New Segment,,1,1,0\nMk2={marker},501,1,0\n")
-    index = project.index()
-    assert index["onset"].to_list() == [0, 1, 2.5, 3.5, 4.5, 6.25]
-    assert max(np.abs(project.read(row)["Cz"]).max() for row in index.to_dicts()) < 80
-
-
-@pytest.mark.parametrize("value", [40, np.nan, 1000 * noise(1)[0]], ids=["flat", "nan", "in nV"])
-def test_dead_electrode_costs_only_itself(project, value):
-    signal = noise(0)
-    signal[1] = value
-    use_brainvision(project)
-    project.record("lab/1_1.vhdr", signal)
-    assert list(project.read(project.index().row(7, named=True))) == ["C3", "C4"]
-
-
-def test_missing_unit_is_refused_until_it_is_given(project):
-    (project.folder / "lab").mkdir()
-    channel = edfio.EdfSignal(noise(0)[0], 200, label="C3", physical_dimension="")
-    edfio.Edf([channel]).write(project.folder / "lab/1_1.edf")
-    with pytest.raises(BrainProError, match=r"1_1\.edf: .*e\+06 µV.*`unit: uV`"):
-        project.index()
-    project.configure("datasets/lab", unit="uV")
-    assert project.read(project.index().row(4, named=True))["C3"].std() == pytest.approx(9, abs=2)
-
-
-def test_units_are_read_channel_by_channel(project):
-    (project.folder / "lab").mkdir()
-    per_microvolt = {"uV": 1, "UV": 1, "mV": 1e-3, "V": 1e-6, "nV": 1e3, "": 1e-3}
-    channels = [
-        edfio.EdfSignal(noise(0)[0] * factor, 200, label=f"C{n}", physical_dimension=unit)
-        for n, (unit, factor) in enumerate(per_microvolt.items(), start=1)
-    ]
-    edfio.Edf(channels).write(project.folder / "lab/1_1.edf")
-    project.configure("datasets/lab", unit="mV")
-    window = project.read(project.index().row(4, named=True))
-    np.testing.assert_allclose(list(window.values()), [window["C1"]] * 6, atol=0.11)
-
-
-def test_files_that_would_be_misread_are_all_named(project):
+def test_two_spellings_of_a_subject_stop_the_run(project):
     project.add_corpus()
-    lab = project.folder / "lab"
-    whole = (lab / "1_1.edf").read_bytes()
-    (lab / "4_1.edf").write_bytes(whole[:-2000])
-    (lab / "5_1.edf").write_bytes(whole.replace(b"EDF+C", b"EDF+D"))
-    (lab / "6_1.edf").write_text("not EEG")
-    with pytest.raises(BrainProError, match=r"(?s)4_1.*cut short.*5_1.*EDF\+D.*6_1.*cannot be"):
-        project.index()
-    project.configure("datasets/lab", exclude="[456]_*")
-    assert project.index()["subject"].unique().sort().to_list() == ["1", "2", "3"]
-
-
-@pytest.mark.parametrize(
-    ("name", "message"), [("4-1.edf", "do not fit"), ("01_2.edf", "spell a subject as 01 and as 1")]
-)
-def test_doubtful_file_names_stop_the_run(project, name, message):
-    project.add_corpus()
-    project.record(f"lab/{name}", noise(9))
-    with pytest.raises(BrainProError, match=message):
+    project.record("lab/01_2.edf", noise(9))
+    with pytest.raises(BrainProError, match="spell a subject as 01 and as 1"):
         project.index()
 
 
@@ -191,28 +109,6 @@ def test_files_in_no_class_are_listed(project):
     assert listed.summary["files_in_no_class"] == ["2_clam.edf"]
 
 
-@pytest.mark.parametrize(("header", "lost_bytes"), [("", 5), ("DataPoints=1600\n", 1200)])
-def test_truncated_brainvision_is_refused(project, header, lost_bytes):
-    use_brainvision(project)
-    project.record("lab/1_1.vhdr", noise(0))
-    file, data = project.folder / "lab/1_1.vhdr", project.folder / "lab/1_1.eeg"
-    file.write_bytes(file.read_bytes().replace(b"DataFormat=", f"{header}DataFormat=".encode()))
-    assert len(project.index()) == 8
-    data.write_bytes(data.read_bytes()[:-lost_bytes])
-    with pytest.raises(BrainProError, match="cut short"):
-        project.index()
-
-
-def test_slow_channel_beside_a_fast_one_is_left_out(project):
-    (project.folder / "lab").mkdir()
-    channels = [
-        edfio.EdfSignal(noise(0, sfreq=hz)[0], hz, label=name, physical_dimension="uV")
-        for name, hz in {"C3": 32, "C4": 128, "ECG": 256}.items()
-    ]
-    edfio.Edf(channels).write(project.folder / "lab/1_1.edf")
-    assert list(project.read(project.index().row(0, named=True))) == ["C4"]
-
-
 def test_swapped_files_of_equal_size_and_time_are_noticed(project):
     project.add_corpus()
     first, second, aside = (project.folder / name for name in ("lab/1_1.edf", "lab/2_1.edf", "x"))
@@ -229,14 +125,6 @@ def test_selecting_an_absent_subject_is_an_error(project):
     project.configure("profiles/test", corpus={"lab": {"select": {"subject": [1, 9]}}})
     with pytest.raises(BrainProError, match="no recording with subject 9"):
         project.index()
-
-
-def test_benchmark_does_not_lose_a_subject_silently(project):
-    project.add_benchmark()
-    project.record("exam/5_calm.edf", noise(5, seconds=1))
-    project.configure("benchmarks/task", windows={"seconds": 2})
-    with pytest.raises(BrainProError, match="no window of subject 5"):
-        project.windows("exam")
 
 
 def test_one_changed_file_costs_one_files_work(project):

@@ -1,13 +1,18 @@
-import mne
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brainpro.errors import BrainProError
-from brainpro.preprocess.montage import map_channels, map_recording
+from brainpro.errors import SetAsideError
+from brainpro.preprocess.montage import award, claims_of
 from brainpro.preprocess.positions import cap_positions
 from brainpro_core import SITES
+
+
+def map_channels(*arguments, **options):
+    return award(claims_of(*arguments, **options))
 
 
 def sites(channels):
@@ -21,6 +26,12 @@ def sites(channels):
         ("EEG Fp1-LE", "Fp1"),
         ("Fc5.", "FC5"),
         ("C3-M2", "C3"),
+        ("C3:A2", "C3"),
+        ("F4-(A1+A2)/2", "F4"),
+        ("EEG O1-AVG", "O1"),
+        ("EEG.AF3", "AF3"),
+        ("EEGCz", "Cz"),
+        ("Pz (µV)", "Pz"),
         ("EEG T3", "T7"),
         ("t6", "P8"),
         ("FT9", "FT7"),
@@ -40,6 +51,9 @@ def test_names_and_near_neighbours(name, site):
         ("M2", "mastoid"),
         ("EEG A2-A1", "ear"),
         ("Fp1-F7", "bipolar"),
+        ("EEG Fpz-Cz", "bipolar"),
+        ("A1-T3", "bipolar"),
+        ("Status", "not EEG"),
         ("ECG ECG", "not EEG"),
         ("VEO", "not EEG"),
         ("EEG 026", "unknown name"),
@@ -61,35 +75,82 @@ def test_own_name_then_nearest_claimant_wins_in_any_order(names):
     "cap",
     ["biosemi16", "biosemi64", "easycap-M1", "colin27_1020", "spherical_1010", "spherical_1005"],
 )
-@pytest.mark.parametrize("head_size", [0.85, 1.1])
-def test_caps_map_by_position_with_their_names_hidden(cap, head_size):
+@pytest.mark.parametrize("size", [0.85, 1.1, 10.5, 1000], ids=["small", "large", "unit", "mm"])
+def test_caps_map_by_position_with_their_names_hidden(cap, size):
     # This cap lists T3 to T6 at the very places of T7 to P8.
     real = {k: v for k, v in cap_positions(cap).items() if k not in ("T3", "T4", "T5", "T6")}
-    hidden = {f"ch{number}": head_size * point for number, point in enumerate(real.values())}
-    info = mne.create_info(list(hidden), 200, "eeg")
-    info.set_montage(mne.channels.make_dig_montage(hidden, coord_frame="head"), verbose="error")
-    found = dict(zip(real, sites(map_recording(info)).values(), strict=True))
+    hidden = {f"ch{number}": size * point for number, point in enumerate(real.values())}
+    found = dict(zip(real, sites(map_channels(list(hidden), hidden)).values(), strict=True))
     assert {name: found[name] for name in real if name in SITES} == {
         name: name for name in real if name in SITES
     }
     assert not any(found.get(ear) for ear in ("A1", "A2", "M1", "M2"))
 
 
+@pytest.mark.parametrize("named", [[], ["Fp1", "C3", "O2"]])
+def test_positions_in_another_frame_are_not_believed(named):
+    cap = cap_positions("biosemi64")
+    turned = {
+        k if k in named else f"ch{n}": cap[k][[1, 0, 2]] * [1, -1, 1] for n, k in enumerate(cap)
+    }
+    assert [each.site for each in map_channels(list(turned), turned) if each.site] == named
+
+
+def test_common_scalp_reference_is_no_bipolar_pair():
+    assert [c.site for c in map_channels(["Fp1-Cz", "C3-Cz", "T5-Cz", "F7-T3"])] == [
+        "Fp1",
+        "C3",
+        "P7",
+        None,
+    ]
+    chains = [["Fp1", "F7", "T3", "T5", "O1"], ["Fp1", "F3", "C3", "P3", "O1"], ["Fz", "Cz", "Pz"]]
+    banana = ["C3-Cz", "C4-Cz", *("-".join(pair) for chain in chains for pair in pairwise(chain))]
+    assert not any(sites(map_channels(banana)).values())
+
+
 def test_part_of_a_named_net():
-    expected = {"E36": "C3", "E104": "C4", "E11": "Fz", "E75": "Oz"}
-    info = mne.create_info(list(expected), 200, "eeg")
-    assert sites(map_recording(info, "gsn-hydrocel-129")) == expected
+    expected = {"E36": "C3", "E104": "C4", "EEG 011": "Fz", "E75": "Oz", "E129": "Cz"}
+    assert sites(map_channels(list(expected), cap="gsn-hydrocel-129")) == expected
 
 
-def test_socket_labels_never_map_by_name():
-    info = mne.create_info([f"{row}{n}" for row in "ABCD" for n in range(1, 33)], 200, "eeg")
-    with pytest.raises(BrainProError, match="name the cap"):
-        map_recording(info)
-    with pytest.raises(BrainProError, match="biosemi64 has no electrodes"):
-        map_recording(info, "biosemi64")
-    found = sites(map_recording(info, "biosemi128"))
-    expected = {"A1": "Cz", "D19": "C3", "B22": "C4", "C21": "Fz", "A23": "Oz", "C17": "Fpz"}
+def plugs(count):
+    return [f"{bank}{n}" for bank in "ABCD" for n in range(1, 33)][:count]
+
+
+@pytest.mark.parametrize(
+    ("cap", "count", "expected"),
+    [
+        ("biosemi32", 32, {"A1": "Fp1", "A2": "AF3", "A8": "C3", "A32": "Cz"}),
+        ("biosemi64", 64, {"A1": "Fp1", "A13": "C3", "B1": "Fpz", "B16": "Cz", "B32": "O2"}),
+        ("biosemi128", 128, {"A1": "Cz", "D19": "C3", "B22": "C4", "C21": "Fz", "C17": "Fpz"}),
+    ],
+)
+def test_sockets_map_only_through_their_own_cap(cap, count, expected):
+    assert not any(sites(map_channels(plugs(count))).values())
+    found = sites(map_channels([*plugs(count), "EXG1"], cap=cap))
     assert {socket: found[socket] for socket in expected} == expected
+    for other in {"biosemi32", "biosemi64", "biosemi128", "biosemi256"} - {cap}:
+        with pytest.raises(SetAsideError, match="Correct `cap`"):
+            map_channels(plugs(count), cap=other)
+
+
+def test_smaller_net_does_not_pass_for_part_of_a_larger():
+    with pytest.raises(SetAsideError, match="just those of GSN-HydroCel-128"):
+        map_channels([f"E{n}" for n in range(1, 129)], cap="GSN-HydroCel-257")
+
+
+def test_given_names_win_over_sockets_and_the_files_own():
+    given = {"A5": "C3", "A6": None}
+    assert {k: v for k, v in sites(map_channels(plugs(96), given=given)).items() if v} == {
+        "A5": "C3"
+    }
+    assert sites(map_channels(["C3", "X"], given={"X": "c3"})) == {"C3": None, "X": "C3"}
+
+
+def test_a_few_sockets_are_still_sockets():
+    assert not any(sites(map_channels(["A1", "B2", "C3", "F4"])).values())
+    sleep = map_channels(["C3", "F4", "A1", "A2", "E1", "E2"])
+    assert [channel.site for channel in sleep if channel.site] == ["C3", "F4"]
 
 
 def test_short_banks_are_sockets_but_auxiliary_inputs_spoil_no_names():

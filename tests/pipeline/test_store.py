@@ -17,7 +17,9 @@ def test_reader_and_plain_zarr_agree_and_nothing_clips(tmp_path, count, peak, dt
     windows = np.random.default_rng(count).normal(0, 50, (count, 2, 20)).astype(np.float32)
     windows[-1] = 0  # zarr would leave an empty chunk out
     windows[0, 0, 0] = peak
-    write_windows(tmp_path / "a.zarr", list(windows), ["Fp1", "O2"])
+    write_windows(
+        tmp_path / "a.zarr", windows, windows.shape[::2], ["Fp1", "O2"], np.abs(windows).max()
+    )
 
     array = zarr.open_array(tmp_path / "a.zarr", mode="r")
     assert (array.metadata.zarr_format, array.dtype, array.chunks) == (3, dtype, (1, 2, 20))

@@ -32,6 +32,6 @@ class Benchmark(Cut):
     description: Note = ""
     dataset: Name
     classes: Annotated[dict[Text, Where], Field(min_length=2)]
-    protocols: Annotated[dict[Protocol, Split], Field(min_length=1)]
+    protocols: dict[Protocol, Split] = Field(default={"sound": Split(folds=5)}, min_length=1)
     finetuning: Finetuning = Finetuning()
     shuffle_labels: bool = False

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from brainpro.config.base import OneOrMore, Settings
-from brainpro.config.selection import Text, Where, holds, is_selected
+from brainpro.config.base import AnyCase, OneOrMore, Settings
+from brainpro.config.selection import Text, Where, holds, is_selected, may_hold
 from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SFREQ
 
 EVENT = "event"
@@ -30,6 +30,7 @@ class Filter(Settings):
 class Windows(Settings):
     seconds: PositiveFloat
     offset: float = 0.0  # seconds from an event, or else from the start of the recording
+    per_event: PositiveInt | AnyCase[Literal["all"]] = 1
     max_per_recording: PositiveInt | None = None
     reject_uv: PositiveFloat | None = None
 
@@ -59,10 +60,19 @@ class Cut(Settings):
             raise ValueError("either every class names an event, or none does")
         if self.windows.offset < 0 and by_event != {True}:
             raise ValueError("a negative offset needs classes that name an event")
+        if self.windows.per_event != 1 and by_event != {True}:
+            raise ValueError("windows.per_event needs classes that name an event")
         return self
 
-    def path_conditions(self) -> dict[str, Where]:
-        """For each class, what it asks of a recording's path."""
+    @property
+    def events(self) -> list[str]:
+        return [event for where in self.classes.values() for event in where.get(EVENT, [])]
+
+    def conditions(self) -> list[Where]:
+        return [*self.select, *self.field_conditions().values()]
+
+    def field_conditions(self) -> dict[str, Where]:
+        """For each class, what it asks of a recording's fields."""
         return {
             name: {field: values for field, values in where.items() if field != EVENT}
             for name, where in self.classes.items()
@@ -72,7 +82,7 @@ class Cut(Settings):
         """The classes that a recording can hold, each with its events, if it has any."""
         return {
             name: self.classes[name].get(EVENT, [])
-            for name, where in self.path_conditions().items()
+            for name, where in self.field_conditions().items()
             if holds(where, fields)
         }
 
@@ -80,3 +90,11 @@ class Cut(Settings):
         return is_selected(self.select, fields) and bool(
             not self.classes or self.classes_in(fields)
         )
+
+    def may_select(self, fields: Mapping[str, str]) -> bool:
+        return not self.select or any(may_hold(where, fields) for where in self.select)
+
+    def lacks(self, fields: Mapping[str, str]) -> list[str]:
+        """The missing fields that could make this cut use a recording."""
+        open_ones = (where for where in self.conditions() if may_hold(where, fields))
+        return sorted({field for where in open_ones for field in where if field not in fields})

@@ -2,20 +2,27 @@
 
 import re
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings
-from brainpro.config.selection import Where, holds
+from brainpro.config.paths import (
+    ANY_FORMAT,
+    ARRAY_FORMATS,
+    FORMATS,
+    PLACEHOLDER,
+    compiled,
+    composed,
+    ending_of,
+    fits,
+)
+from brainpro.config.reading import Override, Reading
+from brainpro.config.selection import Text, Where, holds
 
-SUFFIXES = (".edf", ".bdf", ".vhdr")
-_PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)\}|\*", re.IGNORECASE)
-
-
-def fits(path: str, pattern: str) -> bool:
-    return path == pattern or fnmatchcase(path.lower(), pattern.lower())
+BIDS = "bids"
+SUBJECT = "subject"
+UNKNOWN_SUBJECT = "unknown"
 
 
 class Download(Settings):
@@ -39,80 +46,85 @@ class ProcessRule(Settings):
     process: Name
 
 
-class Dataset(Settings):
+class Table(Settings):
+    file: str
+    columns: dict[AnyCase[str], Text] = Field(default={})  # our name for it, and its heading
+
+
+class Dataset(Reading):
     description: Note = ""
     citation: Note = ""
     licence: Note = ""
     download: Download | None = None
-    folder: str | None = None
+    folder: Text | None = None
     simulate: Simulation | None = None
-    files: str
+    files: Annotated[OneOrMore[str], Field(min_length=1)]
+    table: Table | None = None
+    events: Table | None = None
     compound_ids: bool = False
+    subjects_unknown: bool = False
     exclude: OneOrMore[str] = Field(default=[])
     process: Name
     process_rules: list[ProcessRule] = Field(default=[])
     mains: Literal[50, 60] | None
-    cap: str | None = None
-    unit: AnyCase[Literal["uv", "µv", "mv", "v"]] | None = None
+    overrides: OneOrMore[Override] = Field(default=[])
+    max_loss: Annotated[float, Field(ge=0, le=1)] = 0.25
 
-    @field_validator("unit", mode="before")
+    @field_validator("table", "events", mode="before")
     @classmethod
-    def _either_mu(cls, unit: object) -> object:
-        return unit.replace("\N{GREEK SMALL LETTER MU}", "µ") if isinstance(unit, str) else unit
-
-    @field_validator("mains", mode="before")
-    @classmethod
-    def _known_mains(cls, mains: object) -> object:
-        if mains not in (50, 60, None):
-            raise ValueError(f"give 50, 60 or null, without quotes or a unit, not {mains!r}")
-        return mains
+    def _file_alone(cls, table: Any) -> Any:
+        return {"file": table} if isinstance(table, str) else table
 
     @field_validator("files")
     @classmethod
-    def _usable_pattern(cls, files: str) -> str:
-        files = _PLACEHOLDER.sub(lambda found: found[0].lower(), files)
-        if "{subject}" not in files:
-            raise ValueError(
-                "the pattern needs {subject}, so that one person's recordings stay in one split"
-            )
-        if "{event}" in files:
-            raise ValueError("{event} is kept for annotations; give the field another name")
-        if not files.lower().endswith(SUFFIXES):
-            raise ValueError(f"the pattern must end in one of {', '.join(SUFFIXES)}")
-        if re.search(r"[}*][{*]", files):
-            raise ValueError("put some text between two fields, or it is unclear where one ends")
-        return files
+    def _usable_patterns(cls, files: list[str]) -> list[str]:
+        if [pattern.lower() for pattern in files] == [BIDS]:
+            return [BIDS]
+        endings = [*FORMATS, *ARRAY_FORMATS, ANY_FORMAT]
+        for pattern in files:
+            if "{event}" in pattern.lower():
+                raise ValueError("{event} is kept for annotations; give the field another name")
+            if ending_of(pattern) not in endings:
+                raise ValueError(f"give {BIDS}, or a pattern that ends in {', '.join(endings)}")
+            if re.search(r"[}*][{*]", pattern.replace("**/", "/")):
+                raise ValueError("put text between two fields, or it is unclear where one ends")
+        return [PLACEHOLDER.sub(lambda found: found[0].lower(), pattern) for pattern in files]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if [self.download, self.folder, self.simulate].count(None) != 2:
             raise ValueError("give exactly one of download, folder and simulate")
-        for rule in self.process_rules:
-            self.require_fields(rule.where)
+        named = [self.is_bids or "{subject}" in pattern for pattern in self.files]
+        if self.subjects_unknown and any(named):
+            raise ValueError("subjects_unknown: remove this line, as `files` names the subject")
+        if not (all(named) or self.subjects_unknown or (self.table and not any(named))):
+            raise ValueError(
+                "files: each pattern needs {subject}, so that one person's recordings stay in one "
+                "split. Or give a `table` with the columns file and subject"
+            )
         return self
 
-    def require_fields(self, where: Where) -> None:
-        known = self._pattern().groupindex
-        for field in where:
-            if field not in known:
-                raise ValueError(f"the path pattern {self.files} has no field {{{field}}}")
+    @property
+    def is_bids(self) -> bool:
+        return self.files == [BIDS]
 
-    def _pattern(self) -> re.Pattern[str]:
-        regex, end, seen = "", 0, set()
-        for found in _PLACEHOLDER.finditer(self.files):
-            regex += re.escape(self.files[end : found.start()])
-            field, end = found[1], found.end()
-            if field is None:
-                regex += "[^/]*"
-            else:
-                regex += f"(?P={field})" if field in seen else f"(?P<{field}>[^/]+?)"
-                seen.add(field)
-        return re.compile(regex + re.escape(self.files[end:]), re.IGNORECASE)
+    @property
+    def path_fields(self) -> set[str]:
+        return {field for pattern in self.files for field in compiled(pattern).groupindex}
 
     def fields_of(self, path: str) -> dict[str, str] | None:
-        """What a path, relative to the dataset's root, says. None if it does not fit `files`."""
-        found = self._pattern().fullmatch(path)
-        return found.groupdict() if found else None
+        """What a path, relative to the dataset's root, says by the first pattern that it fits."""
+        for pattern in self.files:
+            if found := compiled(pattern).fullmatch(composed(path)):
+                return dict.fromkeys(sorted(self.path_fields), "") | found.groupdict()
+        return None
+
+    def reading_of(self, path: str) -> Reading:
+        settings = self.model_dump(include=set(Reading.model_fields))
+        for override in self.overrides:
+            if any(fits(path, glob) for glob in override.paths):
+                settings |= override.model_dump(exclude={"paths"}, exclude_unset=True)
+        return Reading(**settings)
 
     def excludes(self, path: str) -> bool:
         return any(fits(path, pattern) for pattern in self.exclude)

@@ -18,6 +18,7 @@ _QUOTING = "Indent with spaces, and put a pattern that starts with { or * in quo
 _YAML_SUFFIXES = (".yaml", ".yml")
 # A list of datasets, or of classes, that extends another one should not keep the old entries.
 _REPLACED_WHOLE = {"corpus", "benchmarks", "classes", "select", "processes", "protocols"}
+_REPLACED_WHOLE |= {"channels", "columns"}
 
 
 def find(project: Path, kind: str, name: str, suffixes: tuple[str, ...] = _YAML_SUFFIXES) -> Path:
@@ -35,16 +36,31 @@ def find(project: Path, kind: str, name: str, suffixes: tuple[str, ...] = _YAML_
     )
 
 
-def load(schema: type[S], project: Path, kind: str, name: str) -> S:
-    file = find(project, kind, name)
+def names(project: Path, kind: str) -> list[str]:
+    """What the project itself defines."""
+    files = (project / "configs" / kind).glob("*")
+    return sorted(file.stem for file in files if file.suffix.lower() in _YAML_SUFFIXES)
+
+
+def load(schema: type[S], project: Path, kind: str, name: str, named_by: str = "") -> S:
+    """`named_by` is the file and the key that ask for it."""
     try:
-        return schema.model_validate(_read(project, kind, [file]))
+        chain = [find(project, kind, name)]
+    except BrainProError as error:
+        raise BrainProError(f"{named_by}: {error}".removeprefix(": ")) from None
+    values = _read(project, kind, chain)
+    return checked(schema, values, ", which extends ".join(map(str, chain)))
+
+
+def checked(schema: type[S], values: dict[str, Any], origin: str) -> S:
+    try:
+        return schema.model_validate(values)
     except ValidationError as error:
         problems = [
             f"{'.'.join(map(str, problem['loc']))}: {_describe(problem)}".removeprefix(": ")
             for problem in error.errors()
         ]
-        raise BrainProError("\n  ".join([f"{file}:", *problems])) from None
+        raise BrainProError("\n  ".join([f"{origin}:", *problems])) from None
 
 
 def _describe(problem: Any) -> str:
@@ -56,6 +72,7 @@ def _describe(problem: Any) -> str:
 
 
 def _read(project: Path, kind: str, chain: list[Path]) -> dict[str, Any]:
+    """Read the last file of `chain`, and add to the chain those that it extends."""
     file = chain[-1]
     try:
         # YAML 1.2: `010` is ten, `1e-3` is a number, `no` is text, and a repeated key is an error.
@@ -70,7 +87,8 @@ def _read(project: Path, kind: str, chain: list[Path]) -> dict[str, Any]:
     parent = find(project, kind, str(values.pop("extends")))
     if parent in chain:
         raise BrainProError(f"{file} extends itself. Give it another name than its parent's.")
-    return _merged(_read(project, kind, [*chain, parent]), values)
+    chain.append(parent)
+    return _merged(_read(project, kind, chain), values)
 
 
 def _merged(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:

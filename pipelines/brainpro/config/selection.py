@@ -1,6 +1,7 @@
-"""Choosing recordings by the fields in their paths, such as subject, task and run."""
+"""Choosing recordings by their fields, such as subject, task and run."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -8,12 +9,19 @@ from pydantic import BeforeValidator, Field
 
 from brainpro.config.base import OneOrMore, lower_keys
 
+_ID_PREFIX = re.compile(r"^(sub-|(s|sub|subj|subject|p|participant)[ _-]?(?=\d))")
 _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
 
 
 def canonical(value: str) -> str:
     """One spelling for `S01`, `s1` and ` S1 `."""
-    return re.sub(r"\d+", lambda number: str(int(number[0])), " ".join(value.casefold().split()))
+    words = unicodedata.normalize("NFC", value).casefold().split()
+    return re.sub(r"\d+", lambda number: str(int(number[0])), " ".join(words))
+
+
+def bare_id(subject: str) -> str:
+    """One spelling for `sub-01`, `S1` and `1`."""
+    return _ID_PREFIX.sub("", canonical(subject))
 
 
 def _text(value: Any) -> Any:
@@ -48,7 +56,12 @@ def is_among(value: str, values: Sequence[str]) -> bool:
 
 
 def holds(where: Where, fields: Mapping[str, str]) -> bool:
-    return all(is_among(fields[field], values) for field, values in where.items())
+    return all(is_among(fields.get(field, ""), values) for field, values in where.items())
+
+
+def may_hold(where: Where, fields: Mapping[str, str]) -> bool:
+    """Whether a condition could hold, were the missing fields known."""
+    return holds({field: where[field] for field in where.keys() & fields}, fields)
 
 
 def is_selected(select: Sequence[Where], fields: Mapping[str, str]) -> bool:

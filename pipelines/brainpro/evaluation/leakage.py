@@ -4,19 +4,9 @@ from collections.abc import Collection
 
 import polars as pl
 
-from brainpro.config.selection import canonical
+from brainpro.config.dataset import UNKNOWN_SUBJECT
+from brainpro.config.selection import bare_id
 from brainpro.errors import BrainProError, some
-
-
-def require_no_copies(index: pl.DataFrame) -> None:
-    """A copy under another name could put one recording on both sides of a split."""
-    names = index.group_by("samples_digest").agg(pl.col("recording").unique().sort())["recording"]
-    copies = sorted(" = ".join(group) for group in names.to_list() if len(group) > 1)
-    if copies:
-        raise BrainProError(
-            f"these recordings hold the same samples: {some(copies, '; ')}. List all but one of "
-            "each under `exclude` in the dataset's YAML."
-        )
 
 
 def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame, same_ids: Collection[str]) -> None:
@@ -24,8 +14,13 @@ def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame, same_ids: Collectio
 
     `same_ids` are the datasets in which an id means the same person as in the test.
     """
-    tested = {canonical(subject) for subject in test["subject"].unique()}
-    spellings = [each for each in corpus["subject"].unique() if canonical(each) in tested]
+    if len(test["samples_digest"][0]) != len(corpus["samples_digest"][0]):
+        raise BrainProError(
+            "the model and the windows are from releases that hash samples differently, so copies "
+            "of test recordings could go unnoticed. Run `brainpro run`."
+        )
+    tested = {UNKNOWN_SUBJECT, *map(bare_id, test["subject"].unique())}
+    spellings = [each for each in corpus["subject"].unique() if bare_id(each) in tested]
     seen = corpus.filter(
         (pl.col("dataset").is_in(list(same_ids)) & pl.col("subject").is_in(spellings))
         | pl.col("samples_digest").is_in(test["samples_digest"].unique().to_list())

@@ -5,6 +5,8 @@ from typing import Any
 import polars as pl
 
 from brainpro.artifacts import Summary
+from brainpro.errors import some
+from brainpro.text import escaped, markdown_table
 
 TITLES = {
     "balanced_accuracy": "Balanced accuracy",
@@ -49,6 +51,14 @@ def _section(scores: pl.DataFrame) -> list[str]:
         f"{facts['windows']} test windows from {facts['subjects']} unseen people{folds}. "
         f"Chance is {1 / facts['classes']:.3f}."
     )
+    if lost := facts["subjects_lost"]:
+        note += (
+            f"\nLost, for lack of any usable window: subject {some(map(escaped, lost), most=100)}."
+        )
+    if facts["recordings_lost"]:
+        note += (
+            f"\nRecordings set aside: {facts['recordings_lost']}. The dataset's ledger says why."
+        )
     if facts["shuffled_labels"]:
         note += " The labels are shuffled, as a control."
     if facts["simulated"]:
@@ -60,10 +70,7 @@ def _section(scores: pl.DataFrame) -> list[str]:
     rows = [["Model", *(TITLES[metric] for metric in shown)]]
     for model in scores["model"].unique(maintain_order=True):
         rows.append([model, *(cells[model, metric] for metric in shown)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows]
-    return [heading, note, "\n".join(lines)]
+    return [heading, note, markdown_table(rows)]
 
 
 def _cell(row: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """Splitting a benchmark's people into training, validation and test. Only their ids decide."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +31,8 @@ def subject_number(subject: str) -> int:
     return int(numbers[-1]) if numbers else int(fingerprint(canonical(subject)), 16)
 
 
-def folds_of(split: Split, subjects: Iterable[str]) -> list[Fold]:
+def folds_of(split: Split, subjects: Iterable[str], lost: Sequence[str] = ()) -> list[Fold]:
+    """A split may name the `lost` subjects, whose recordings gave no window."""
     subjects = sorted(set(subjects))
     if count := split.folds:
         # Fold k tests the subjects whose number modulo `count` is k, and validates on the next.
@@ -51,16 +52,20 @@ def folds_of(split: Split, subjects: Iterable[str]) -> list[Fold]:
             )
     for role, members in zip(ROLES, lists, strict=True):
         absent = [
-            each for each in getattr(split, role) if not any(is_among(m, [each]) for m in members)
+            each
+            for each in getattr(split, role)
+            if not any(is_among(member, [each]) for member in (*members, *lost))
         ]
         if absent:
             raise BrainProError(f"{role} names subject {some(absent)}, who has no windows.")
     return [Fold(*lists)]
 
 
-def usable_folds(benchmark: Benchmark, split: Split, index: pl.DataFrame) -> list[Fold]:
+def usable_folds(
+    benchmark: Benchmark, split: Split, index: pl.DataFrame, lost: Sequence[str] = ()
+) -> list[Fold]:
     """The split's folds, if each can be trained, chosen on and tested."""
-    folds = folds_of(split, index["subject"])
+    folds = folds_of(split, index["subject"], lost)
     for number, fold in enumerate(folds):
         for role in ROLES:
             if not getattr(fold, role):

@@ -1,114 +1,146 @@
-"""A recording's mapped electrodes as one filtered signal, with its gaps and events."""
+"""A recording's mapped electrodes as one filtered signal on disk, with its gaps and events."""
 
-import hashlib
 import json
-import re
-from dataclasses import dataclass, fields
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-import mne
 import numpy as np
-from numpy.typing import NDArray
 from pydantic_core import to_json
+from xxhash import xxh3_128
 
 from brainpro.config.cut import Filter
-from brainpro.errors import BrainProError
-from brainpro.preprocess.filtering import resample_and_filter
+from brainpro.datasets.readers.source import Block, Segment, Source
+from brainpro.datasets.recordings import Event
+from brainpro.errors import SetAsideError
+from brainpro.preprocess.faults import Watch
+from brainpro.preprocess.filtering import resample_and_filter, resampled_length
 from brainpro.preprocess.montage import Channel
-from brainpro_core.template import SFREQ, SITES
+from brainpro.preprocess.spans import Spans, merged, pieces
+from brainpro_core.template import SITES
 
-# The median size of filtered scalp EEG, with room to spare but not a factor of 1,000.
-PLAUSIBLE_MICROVOLTS = (0.3, 300.0)
-# An electrode this many times larger or smaller than the others is broken, or in another unit.
-MAX_SIZE_RATIO = 200
+SIGNAL, FACTS = "signal.f32", "signal.json"
 MIN_STRETCH_SECONDS = 0.1
-_BREAK = re.compile(r"new segment|(bad |edge )?boundary|edge$", re.IGNORECASE)
-_MARKER_TYPE = re.compile(r"^(Stimulus|Response|Comment|Marker|Event|Optic|Toggle)/")
+
+Sink = Callable[[Iterable[Block]], None]
+"""Takes the filtered signal. A second call replaces the first."""
 
 
-def untyped(description: str) -> str:
-    """MNE puts a BrainVision marker's type before its text, as in `Stimulus/S  1`."""
-    return _MARKER_TYPE.sub("", description)
+class Stretch(NamedTuple):
+    """Filtered samples without a gap, and the time of the first in seconds."""
+
+    first: int
+    last: int
+    onset: float
 
 
 @dataclass(frozen=True)
 class Continuous:
-    signal: NDArray[np.float32]  # (site, time) at 200 Hz in µV, on the file's own time axis
     sites: list[str]  # in template order
-    stretches: list[tuple[int, int]]  # the samples between gaps; the rest is NaN
-    events: list[tuple[float, float, str]]  # onset and duration in seconds, and description
-    dead_sites: list[str]
+    stretches: list[Stretch]
+    recorded: list[list[float]]  # from and to, in seconds, like the faults
+    faults: dict[str, list[list[float]]]
+    events: list[Event]
+    left_out: dict[str, str]  # channels, with the reason
     samples_digest: str  # of the decoded samples, whatever the file's name and header
 
     def save(self, folder: Path) -> None:
-        np.save(folder / "signal.npy", self.signal)
-        rest = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
-        (folder / "signal.json").write_bytes(to_json(rest))
+        (folder / FACTS).write_bytes(to_json(self))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        rest = json.loads((folder / "signal.json").read_bytes())
-        return cls(np.load(folder / "signal.npy", mmap_mode="r"), **rest)
+        facts = json.loads((folder / FACTS).read_bytes())
+        facts["stretches"] = [Stretch(*each) for each in facts["stretches"]]
+        return cls(**facts | {"events": [Event(*each) for each in facts["events"]]})
+
+    def read(self, folder: Path, start: int, length: int) -> Block:
+        """(site, time) at 200 Hz in µV. Not mapped into memory, where all of it would stay."""
+        width = len(self.sites)
+        values = np.fromfile(folder / SIGNAL, "<f4", length * width, offset=4 * start * width)
+        return values.reshape(length, width).T
+
+
+def to_folder(folder: Path) -> Sink:
+    def sink(blocks: Iterable[Block]) -> None:
+        with (folder / SIGNAL).open("wb") as file:
+            for block in blocks:
+                file.write(np.ascontiguousarray(block.T, "<f4").data)
+
+    return sink
 
 
 def prepare(
-    raw: mne.io.BaseRaw, channels: list[Channel], band: Filter, mains: int | None
-) -> Continuous:
-    source = {channel.site: channel.name for channel in channels if channel.site}
-    mapped = [site for site in SITES if site in source]
-    rows = [raw.ch_names.index(source[site]) for site in mapped]
-    microvolts = raw.get_data(rows, verbose="error")
-    microvolts *= 1e6
-    digest = hashlib.sha256(np.ascontiguousarray(microvolts, np.float32).data).hexdigest()[:20]
+    source: Source, channels: list[Channel], band: Filter, mains: int | None, sink: Sink
+) -> tuple[Continuous, list[Segment]]:
+    """Also returns the source's samples behind each stretch."""
+    name_at = {channel.site: channel.name for channel in channels if channel.site}
+    sites = [site for site in SITES if site in name_at]
+    names = [name_at[site] for site in sites]
+    watch, hashes = Watch(len(names), source.sfreq), [xxh3_128() for _ in names]
 
-    alive = np.array([_is_alive(channel) for channel in microvolts])
-    if not alive.any():
-        raise BrainProError("every mapped electrode is flat or not a number.")
-    microvolts = microvolts[alive]
+    def watched(segment: Segment) -> Iterator[Block]:
+        for block in source.blocks(names, segment.start, segment.stop):
+            watch.see(block)
+            for running, row in zip(hashes, block, strict=True):
+                running.update(row)
+            yield block
 
-    sfreq, notes = raw.info["sfreq"], raw.annotations
-    onsets = (notes.onset - raw.first_time).tolist()
-    events = list(zip(onsets, notes.duration.tolist(), map(str, notes.description), strict=True))
-    breaks = [round(onset * sfreq) for onset, _, text in events if _BREAK.match(untyped(text))]
-
-    signal = np.full((len(microvolts), round(raw.n_times * SFREQ / sfreq)), np.nan, np.float32)
-    stretches = []
-    for start, stop in _gapless(np.isfinite(microvolts).all(0), breaks):
-        if stop - start >= MIN_STRETCH_SECONDS * sfreq:
-            first, last = round(start * SFREQ / sfreq), round(stop * SFREQ / sfreq)
-            piece = resample_and_filter(microvolts[:, start:stop], sfreq, band, mains)
-            last = min(last, first + piece.shape[1])
-            signal[:, first:last] = piece[:, : last - first]
-            stretches.append((first, last))
-    if not stretches:
-        raise BrainProError("it has no stretch of signal between its gaps.")
-    plausible = _plausible_electrodes(signal)
-    sites = np.array(mapped)[alive][plausible].tolist()
-    dead = [site for site in mapped if site not in sites]
-    return Continuous(signal[plausible], sites, stretches, events, dead, digest)
-
-
-def _is_alive(channel: NDArray[np.float64]) -> bool:
-    """An electrode that is mostly missing is dropped, so that it does not take the rest along."""
-    finite = channel[np.isfinite(channel)]
-    return 2 * len(finite) > len(channel) and bool(finite.max() > finite.min())
-
-
-def _gapless(finite: NDArray[np.bool_], breaks: list[int]) -> list[tuple[int, int]]:
-    changes = (np.flatnonzero(np.diff(finite)) + 1).tolist()
-    edges = sorted({0, len(finite), *changes, *(at for at in breaks if 0 < at < len(finite))})
-    return [(start, stop) for start, stop in pairwise(edges) if finite[start]]
-
-
-def _plausible_electrodes(signal: NDArray[np.float32]) -> NDArray[np.bool_]:
-    sizes = np.array([np.nanmedian(np.abs(channel)) for channel in signal])
-    size = float(np.median(sizes))
-    if not PLAUSIBLE_MICROVOLTS[0] <= size <= PLAUSIBLE_MICROVOLTS[1]:
-        raise BrainProError(
-            f"after filtering its typical amplitude is {size:.3g} µV, and scalp EEG has about 10. "
-            "If the header gives no unit, set `unit: uV` (or mV, or V) in the dataset's YAML. "
-            "If it gives a wrong one, correct the header."
+    # Most recordings have no fault, so filter while looking, and again only if there is one.
+    with np.errstate(invalid="ignore", over="ignore"):
+        sink(filtered(source, source.segments, watched, band, mains))
+    faults = watch.verdict()
+    dead = {names[row]: reason for row, reason in faults.dead.items()}
+    alive, segments = [name for name in names if name not in dead], _outside(source, faults.gaps)
+    segments = [each for each in segments if _is_long_enough(each, source)]
+    if not alive or not segments:
+        raise SetAsideError(
+            "no signal", "nothing is left between its gaps. List the file under `exclude`."
         )
-    return (size / MAX_SIZE_RATIO < sizes) & (sizes < size * MAX_SIZE_RATIO)
+    if dead or len(faults.gaps):
+        sink(
+            filtered(source, segments, lambda s: source.blocks(alive, s.start, s.stop), band, mains)
+        )
+
+    lengths = [resampled_length(each.stop - each.start, source.sfreq) for each in segments]
+    ends = zip(np.cumsum(lengths).tolist(), lengths, segments, strict=True)
+    continuous = Continuous(
+        sites=[site for site in sites if name_at[site] in alive],
+        stretches=[Stretch(last - length, last, each.onset) for last, length, each in ends],
+        recorded=_in_seconds(source, np.array([each[:2] for each in source.segments])),
+        faults={kind: _in_seconds(source, spans) for kind, spans in faults.spans.items()},
+        events=sorted(source.events),
+        left_out={each.name: each.reason for each in channels if not each.site} | dead,
+        samples_digest=xxh3_128(b"".join(sorted(each.digest() for each in hashes))).hexdigest(),
+    )
+    return continuous, segments
+
+
+def filtered(
+    source: Source,
+    segments: list[Segment],
+    blocks_of: Callable[[Segment], Iterable[Block]],
+    band: Filter,
+    mains: int | None,
+) -> Iterator[Block]:
+    for segment in segments:
+        blocks, n_times = blocks_of(segment), segment.stop - segment.start
+        if _is_long_enough(segment, source):
+            yield from resample_and_filter(blocks, n_times, source.sfreq, band, mains)
+        else:
+            list(blocks)  # they still count for the digest
+
+
+def _is_long_enough(segment: Segment, source: Source) -> bool:
+    return segment.stop - segment.start >= MIN_STRETCH_SECONDS * source.sfreq
+
+
+def _outside(source: Source, gaps: Spans) -> list[Segment]:
+    cut, (_, in_gap) = pieces([np.array([each[:2] for each in source.segments]), merged(gaps)])
+    kept = cut[~in_gap]
+    return list(map(Segment, *kept.T.tolist(), source.time_of(kept[:, 0]).tolist()))
+
+
+def _in_seconds(source: Source, spans: Spans) -> list[list[float]]:
+    stops = source.time_of(spans[:, 1] - 1) + 1 / source.sfreq
+    return np.column_stack([source.time_of(spans[:, 0]), stops]).tolist()

@@ -1,50 +1,126 @@
-"""Resampling to 200 Hz with soxr, then one zero-phase FFT convolution with MNE's FIR taps."""
+"""Resampling to 200 Hz with soxr, then one zero-phase FFT convolution with MNE's FIR taps.
 
+Both work on a stream of blocks, so memory does not grow with a recording's length.
+"""
+
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import mne
 import numpy as np
 import soxr
 from numpy.typing import NDArray
-from scipy.signal import oaconvolve
+from scipy import fft
 
 from brainpro.config.cut import Filter
 from brainpro_core.template import SFREQ
 
+Block = NDArray[np.float32]
+
 # soxr's pass band is flat up to 91% of the lower of the two Nyquist frequencies.
 HIGHEST_SHARE_OF_RATE = 0.45
 PAD_SECONDS = 1
+# An FFT this many times as long as the taps wastes little on its overlap.
+FFT_TAPS = 4
 
 
 def low_pass_for(band: Filter, sfreq: float) -> float:
     return min(band.high, HIGHEST_SHARE_OF_RATE * sfreq)
 
 
+def resampled_length(n_times: int, sfreq: float) -> int:
+    return round(n_times * SFREQ / sfreq)
+
+
 def resample_and_filter(
-    signal: NDArray[np.float64], sfreq: float, band: Filter, mains: int | None
-) -> NDArray[np.float32]:
-    """One gapless, finite (channel, time) stretch. Sample 0 keeps its time."""
+    blocks: Iterable[Block], n_times: int, sfreq: float, band: Filter, mains: int | None
+) -> Iterator[Block]:
+    """One gapless, finite stretch, in (channel, time) blocks. Sample 0 keeps its time."""
     taps = _taps(band.low, low_pass_for(band, sfreq), mains if band.notch else None)
-    filtered = []
-    for channel in signal:
-        # No FIR filter stops an offset of many millivolts well enough, nor does float32 hold it.
-        resampled = _resample(channel - channel.mean(), sfreq).astype(np.float32)
-        padded = np.pad(resampled, len(taps) // 2, mode="reflect", reflect_type="odd")
-        filtered.append(oaconvolve(padded, taps, mode="valid"))
-    return np.stack(filtered)
+    length, blocks = resampled_length(n_times, sfreq), _without_offset(blocks)
+    if sfreq != SFREQ:
+        pad = _pad_for(sfreq)
+        start = resampled_length(pad, sfreq)
+        blocks = _between(_resampled(_padded(blocks, pad), sfreq), start, start + length)
+    return _convolved(_padded(blocks, len(taps) // 2), taps, length)
 
 
-def _resample(channel: NDArray[np.float64], sfreq: float) -> NDArray[np.float64]:
-    if sfreq == SFREQ:
-        return channel
-    # soxr takes the signal to be zero outside, so pad it: by a whole number of new samples, or as
-    # nearly as the rate allows, so that cutting the padding off shifts nothing.
+def _without_offset(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The filter would remove an offset of many millivolts too, but not within float32."""
+    offset = None
+    for block in blocks:
+        offset = block[:, :1].copy() if offset is None else offset
+        yield block - offset
+
+
+@cache
+def _pad_for(sfreq: float) -> int:
+    """soxr takes the signal to be zero outside, so it is padded: by a whole number of new samples,
+    or as nearly as the rate allows, so that cutting the padding off shifts nothing."""
     lengths = np.arange(round(sfreq * PAD_SECONDS), round(sfreq * (PAD_SECONDS + 1)) + 1)
     new_lengths = lengths * SFREQ / sfreq
-    best = np.abs(new_lengths - new_lengths.round()).round(9).argmin()
-    padded = np.pad(channel, lengths[best], mode="reflect", reflect_type="odd")
-    start = round(new_lengths[best])
-    return soxr.resample(padded, sfreq, SFREQ)[start : start + round(len(channel) * SFREQ / sfreq)]
+    return int(lengths[np.abs(new_lengths - new_lengths.round()).round(9).argmin()])
+
+
+def _padded(blocks: Iterable[Block], width: int) -> Iterator[Block]:
+    """Extended at both ends by one odd reflection, as MNE does it, and then by the mean."""
+    recent: list[Block] = []  # the fewest last blocks that are longer than `width`
+    held, has_begun = 0, False
+    for block in blocks:
+        recent.append(block)
+        held += block.shape[1]
+        if has_begun:
+            yield block
+        elif has_begun := held > width:
+            yield _reflected(np.concatenate(recent, axis=1), width, 0)
+        while held - recent[0].shape[1] > width:
+            held -= recent.pop(0).shape[1]
+    end = np.concatenate(recent, axis=1)
+    if has_begun:
+        yield _reflected(end, 0, width)[:, held:]
+    else:  # reflecting again and again would make a ramp of any difference between the ends
+        once = _reflected(end, held - 1, held - 1)
+        level = end.mean(1, keepdims=True)
+        yield np.pad(once - level, ((0, 0), (width - held + 1,) * 2)) + level
+
+
+def _reflected(block: Block, before: int, after: int) -> Block:
+    return np.pad(block, ((0, 0), (before, after)), mode="reflect", reflect_type="odd")
+
+
+def _resampled(blocks: Iterable[Block], sfreq: float) -> Iterator[Block]:
+    streams: list[soxr.ResampleStream] = []  # one for each channel spares interleaving them
+    for block in blocks:
+        streams = streams or [soxr.ResampleStream(sfreq, SFREQ, 1) for _ in block]
+        yield np.stack([s.resample_chunk(row) for s, row in zip(streams, block, strict=True)])
+    yield np.stack([s.resample_chunk(np.empty(0, np.float32), last=True) for s in streams])
+
+
+def _between(blocks: Iterable[Block], start: int, stop: int) -> Iterator[Block]:
+    at = 0
+    for block in blocks:
+        if (part := block[:, max(start - at, 0) : max(stop - at, 0)]).size:
+            yield part
+        at += block.shape[1]
+
+
+def _convolved(blocks: Iterable[Block], taps: NDArray[np.float32], length: int) -> Iterator[Block]:
+    """Overlap-save. The blocks hold `length` samples and the padding."""
+    overlap = len(taps) - 1
+    size = fft.next_fast_len(min(FFT_TAPS * max(overlap, 2048), length + overlap), real=True)
+    response = fft.rfft(taps, size)
+    waiting: list[Block] = []
+    held = 0
+    for block in blocks:
+        waiting.append(block)
+        held += block.shape[1]
+        while length and held >= (needed := min(size, length + overlap)):
+            signal = waiting[0] if len(waiting) == 1 else np.concatenate(waiting, axis=1)
+            spectrum = fft.rfft(signal[:, :needed], size)
+            spectrum *= response
+            yield fft.irfft(spectrum, size, overwrite_x=True)[:, overlap:needed]
+            done = needed - overlap
+            waiting, held, length = [signal[:, done:]], held - done, length - done
 
 
 @cache

@@ -1,6 +1,6 @@
 """Electrode positions: MNE's built-in caps, and fitting any cap to the template's head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import mne
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from brainpro.config.base import suggestion
+from brainpro.datasets.readers.source import positions_in
 from brainpro.errors import BrainProError
 from brainpro_core import SITES
 
@@ -21,6 +22,7 @@ HEAD_HANDICAPS = {NAMED_HEAD: 1, "fsaverage_1005": 1, "spherical_1005": 2}
 LOWEST_ON_SKULL_METRES = -0.005  # electrodes on the face and neck lie below, and off any sphere
 MIN_ELECTRODES = 8
 MIN_DEPTH_METRES = 0.01
+SPREAD_METRES, USUAL_SPREAD_METRES = (0.03, 0.15), 0.085  # of the electrodes about their mean
 RADIUS_METRES = (0.05, 0.13)
 # In rings of the 10-10 system. Rim electrodes lie one ring from a site, and ears one and a half.
 REACH_RINGS = 1.15
@@ -46,22 +48,13 @@ class Fit:
         return self.scale * points + self.shift
 
 
-def positions_in(info: mne.Info) -> dict[str, Points]:
-    """In metres, in MNE's head frame, for the EEG channels that have a position."""
-    return {
-        channel["ch_name"]: channel["loc"][:3]
-        for channel, kind in zip(info["chs"], info.get_channel_types(), strict=True)
-        if kind == "eeg" and np.isfinite(channel["loc"][:3]).all() and channel["loc"][:3].any()
-    }
-
-
 @cache
 def cap_positions(cap: str) -> dict[str, Points]:
     known = {name.lower(): name for name in mne.channels.get_builtin_montages()}
     if cap.lower() not in known:
         renamed = cap.replace("standard_", "colin27_")  # by MNE 1.13
         hint = suggestion(renamed, known.values())
-        raise BrainProError(f"the dataset's YAML names an unknown cap, {cap!r}. {hint}")
+        raise BrainProError(f"cap: there is none called {cap!r}. {hint}")
     montage = mne.channels.make_standard_montage(known[cap.lower()])
     info = mne.create_info(montage.ch_names, 1.0, "eeg")
     return positions_in(info.set_montage(montage, verbose="error"))
@@ -84,8 +77,13 @@ def fit_sphere(points: Points) -> tuple[Points, float]:
 def fit_cap(points: Points) -> Fit | None:
     """Move and scale a cap onto the standard head whose 10-10 grid it then lies closest to.
 
-    None if the points are too few, too flat or of the wrong size to tell where the head is.
+    The points may be in any unit. None if they are too few or too flat to tell where the head is.
     """
+    if len(points) < MIN_ELECTRODES or not (spread := np.linalg.norm(points.std(0))):
+        return None
+    # Files say mm for cm, or give a unit sphere. A whole cap in metres is left as it is.
+    unit = 1.0 if SPREAD_METRES[0] < spread < SPREAD_METRES[1] else USUAL_SPREAD_METRES / spread
+    points = unit * points
     skull = _on_skull(points)
     if len(skull) < MIN_ELECTRODES:
         return None
@@ -103,8 +101,19 @@ def fit_cap(points: Points) -> Fit | None:
         moved = fit.move(points)
         # A sparse cap should lie on the grid, and a dense one should cover the sites.
         misfit = min(cdist(moved, grid).min(1).mean(), cdist(moved, fit.head.sites).min(0).mean())
-        fits.append((handicap * misfit, fit))
+        fits.append((handicap * misfit, replace(fit, scale=unit * scale)))
     return min(fits, key=lambda scored: scored[0])[1]
+
+
+def is_turned(points: Points) -> bool:
+    """Caps mirror left and right. One that mirrors front and back far better lies on its side."""
+
+    def asymmetry(axis: int) -> float:
+        centred = points - points.mean(0)
+        mirrored = centred * np.where(np.arange(3) == axis, -1, 1)
+        return float(cdist(mirrored, centred).min(1).mean())
+
+    return asymmetry(0) > 2 * asymmetry(1) + 0.01 * np.linalg.norm(points.std(0))
 
 
 def _on_skull(points: Points) -> Points:

@@ -1,83 +1,161 @@
-"""Choosing the windows of a filtered recording."""
+"""Choosing the windows of a filtered recording, and accounting for the rest of its time."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from brainpro.config.cut import Windows
 from brainpro.config.selection import is_among
+from brainpro.datasets.recordings import Event
 from brainpro.errors import BrainProError
-from brainpro.preprocess.continuous import Continuous, untyped
+from brainpro.ledger import KEPT, Share
+from brainpro.preprocess.continuous import Continuous
+from brainpro.preprocess.faults import costly
+from brainpro.preprocess.spans import merged, pieces, touches
 from brainpro_core.template import SFREQ
 
+# An electrode that alone would cost the corpus more than this share of the windows is dropped.
+MAX_SHARE_REJECTED = 0.5
+SAME_EVENT_SECONDS = 0.011
+_SLACK_SECONDS = 0.5 / SFREQ
+_PAST_MAXIMUM, _ACROSS = "past max_per_recording", "across a gap or an end"
 
-@dataclass(frozen=True)
-class Window:
-    start: int
+
+class Window(NamedTuple):
+    onset: float  # seconds from the start of the recording
+    start: int | None  # in the filtered signal; None if no stretch holds all of it
     label: str | None
 
 
+@dataclass(frozen=True)
+class Choice:
+    windows: list[Window]
+    rows: list[int]  # the electrodes to keep
+    peak: float  # in µV
+    dropped: Counter[str]  # windows, by reason
+    shares: list[Share]
+
+
+def is_event(event: Event, wanted: list[str]) -> bool:
+    return is_among(event.text, wanted) or is_among(event.untyped, wanted)
+
+
 def choose_windows(
-    recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
-) -> tuple[list[Window], Counter[str]]:
-    """The windows to keep, and how many were dropped for each reason.
+    recording: Continuous,
+    read: Callable[[int, int], NDArray[np.float32]],
+    settings: Windows,
+    classes: Mapping[str, list[str]],
+) -> Choice:
+    """`classes` are those that the recording can hold. Without events, all of it is tiled."""
+    wanted = [event for events in classes.values() for event in events]
+    candidates = list((_at_events if wanted else _tiles)(recording, settings, classes))
+    marked = [event for event in recording.events if event.is_bad and not is_event(event, wanted)]
+    flaws = {"marked as bad": merged([(e.onset, e.onset + e.duration) for e in marked])}
+    flaws |= {kind: merged(spans) for kind, spans in recording.faults.items()}
 
-    `classes` are those that the recording can hold. With events, each event gives one window;
-    without, the whole recording is tiled.
-    """
-    by_event = any(classes.values())
-    candidates = (_at_events if by_event else _tiles)(recording, settings, classes)
-    bad_spans = [
-        (round(onset * SFREQ), round((onset + duration) * SFREQ))
-        for onset, duration, text in recording.events
-        if untyped(text).lower().startswith("bad")
-    ]
-    kept: list[Window] = []
-    dropped: Counter[str] = Counter()
+    @cache
+    def peaks(start: int) -> NDArray[np.float32]:
+        return np.abs(read(start, settings.samples)).max(1)
+
+    limit, rows = settings.reject_uv or np.inf, list(range(len(recording.sites)))
+    if candidates and not classes:  # for a benchmark, rejecting by any electrode is the intent
+        beyond = np.array([peaks(window.start) > limit for window in candidates]).T
+        count = len(candidates)
+        rows = sorted({*rows} - {*costly(beyond, np.ones(count, int), count, MAX_SHARE_REJECTED)})
+
+    def outcome(window: Window) -> str:
+        inside = (window.onset + _SLACK_SECONDS, window.onset + settings.seconds - _SLACK_SECONDS)
+        if flaw := next((kind for kind, spans in flaws.items() if touches(spans, *inside)), None):
+            return flaw
+        if window.start is None:
+            return _ACROSS
+        return (
+            KEPT if rows and peaks(window.start)[rows].max() <= limit else f"beyond ±{limit:g} µV"
+        )
+
+    outcomes: dict[str, list[Window]] = defaultdict(list, {KEPT: []})
     for window in candidates:
-        start, stop = window.start, window.start + settings.samples
-        if len(kept) == settings.max_per_recording:
-            dropped["past max_per_recording"] += 1
-        elif not any(first <= start and stop <= last for first, last in recording.stretches):
-            dropped["across a gap or an end"] += 1
-        elif any(first < stop and start < last for first, last in bad_spans):
-            dropped["marked as bad"] += 1
-        elif np.abs(recording.signal[:, start:stop]).max() > (settings.reject_uv or np.inf):
-            dropped[f"beyond ±{settings.reject_uv:g} µV"] += 1
-        else:
-            kept.append(window)
-    return kept, dropped
+        is_full = len(outcomes[KEPT]) == settings.max_per_recording
+        outcomes[_PAST_MAXIMUM if is_full else outcome(window)].append(window)
+    kept = outcomes[KEPT]
+    return Choice(
+        kept,
+        rows,
+        max((float(peaks(window.start)[rows].max()) for window in kept), default=0.0),
+        Counter({why: len(each) for why, each in outcomes.items() if why != KEPT}),
+        _shares(recording, settings, outcomes, by_event=bool(wanted)),
+    )
 
 
-def is_event(text: str, wanted: list[str]) -> bool:
-    return is_among(text, wanted) or is_among(untyped(text), wanted)
-
-
-def _only(labels: list[str], what: str) -> str | None:
-    if len(labels) > 1:
-        raise BrainProError(f"{what} belongs to more than one class: {', '.join(labels)}.")
-    return labels[0] if labels else None
+def _shares(
+    recording: Continuous, settings: Windows, outcomes: Mapping[str, list[Window]], by_event: bool
+) -> list[Share]:
+    """Every recorded moment goes to the first of these layers that covers it."""
+    # Once a recording has given all that was asked of it, nothing is lost.
+    is_short = len(outcomes[KEPT]) != settings.max_per_recording
+    layers: list[tuple[str, bool, Sequence[Sequence[float]]]] = [
+        (why, is_short and why != KEPT, [(w.onset, w.onset + settings.seconds) for w in windows])
+        for why, windows in outcomes.items()
+    ]
+    if by_event:
+        layers.append(("outside the events' windows", False, recording.recorded))
+    else:
+        layers.append(("before the offset", False, [(0, settings.offset)]))
+        layers += [(kind, is_short, spans) for kind, spans in recording.faults.items()]
+        layers.append(("shorter than a window", not outcomes[KEPT], recording.recorded))
+    cut, covered = pieces([merged(recording.recorded), *(merged(each[2]) for each in layers)])
+    lengths, first = np.diff(cut)[covered[0], 0], covered[1:, covered[0]].argmax(0)
+    seconds = np.bincount(first, lengths, len(layers)).round(9).tolist()
+    totals: Counter[tuple[str, bool]] = Counter()
+    for (why, is_lost, _), length in zip(layers, seconds, strict=True):
+        totals[why, is_lost] += length
+    return [Share(why, length, is_lost) for (why, is_lost), length in totals.items() if length]
 
 
 def _tiles(
     recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
 ) -> Iterator[Window]:
-    label = _only(list(classes), "the recording")
-    for first, last in recording.stretches:
-        first = max(first, round(settings.offset * SFREQ))
-        for start in range(first, last - settings.samples + 1, settings.samples):
-            yield Window(start, label)
+    if len(classes) > 1:
+        raise BrainProError(f"the recording belongs to more than one class: {', '.join(classes)}.")
+    for first, last, onset in recording.stretches:
+        skipped = max(round((settings.offset - onset) * SFREQ), 0)
+        for start in range(first + skipped, last - settings.samples + 1, settings.samples):
+            yield Window(onset + (start - first) / SFREQ, start, next(iter(classes), None))
 
 
 def _at_events(
     recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
 ) -> Iterator[Window]:
-    labels: dict[int, set[str]] = defaultdict(set)  # a repeated annotation is still one trial
-    for onset, _, text in recording.events:
-        for label, wanted in classes.items():
-            if is_event(text, wanted):
-                labels[round((onset + settings.offset) * SFREQ)].add(label)
-    for start in sorted(labels):
-        yield Window(start, _only(sorted(labels[start]), f"the window at {start / SFREQ:g} s"))
+    onsets = [stretch.onset for stretch in recording.stretches]
+    previous: tuple[float, str] = (-np.inf, "")
+    for time, label in sorted(_times(recording.events, settings, classes)):
+        if time - previous[0] < SAME_EVENT_SECONDS:  # an annotation and its trigger are one trial
+            if label != previous[1]:
+                raise BrainProError(
+                    f"the window at {time:g} s belongs to both {previous[1]} and {label}."
+                )
+            continue
+        previous = time, label
+        own = max(bisect_right(onsets, time + _SLACK_SECONDS) - 1, 0)
+        first, last, onset = recording.stretches[own]
+        offset = round((time - onset) * SFREQ)
+        fits = offset >= 0 and first + offset + settings.samples <= last
+        yield Window(onset + offset / SFREQ, first + offset if fits else None, label)
+
+
+def _times(
+    events: list[Event], settings: Windows, classes: Mapping[str, list[str]]
+) -> Iterator[tuple[float, str]]:
+    for event in events:
+        for label in (label for label, wanted in classes.items() if is_event(event, wanted)):
+            count = settings.per_event
+            if count == "all":
+                count = int((event.duration - settings.offset + _SLACK_SECONDS) / settings.seconds)
+            for number in range(count):
+                yield event.onset + settings.offset + number * settings.seconds, label

@@ -12,11 +12,12 @@ from brainpro.stages.pretraining import corpus, pretrained_model
 from brainpro.stages.results import results_folder, tables
 from brainpro.stages.signals import filtered, montage
 from brainpro.stages.sources import raw
-from brainpro.stages.windowing import windows
+from brainpro.stages.windowing import ledger_file, windows
 
 __all__ = [
     "corpus",
     "filtered",
+    "ledger_file",
     "montage",
     "predictions",
     "pretrained_model",

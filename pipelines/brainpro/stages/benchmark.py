@@ -10,7 +10,7 @@ from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.config.benchmark import Benchmark
 from brainpro.errors import BrainProError
-from brainpro.evaluation.leakage import require_no_copies, require_unseen
+from brainpro.evaluation.leakage import require_unseen
 from brainpro.evaluation.protocols import ROLES, Fold, usable_folds, with_targets
 from brainpro.parallel import build_all, default_workers
 from brainpro.stages.per_recording import for_use
@@ -18,7 +18,7 @@ from brainpro.stages.sources import root_of
 from brainpro.store.index import HISTORY, PREDICTIONS, SEEN, read_index, read_table, write_table
 from brainpro_core import Architecture
 
-VERSIONS = {"finetuned": 1, "bandpower": 1, "predictions": 1}
+VERSIONS = {"finetuned": 1, "bandpower": 1, "predictions": 2}
 
 
 @dataclass(frozen=True)
@@ -68,17 +68,20 @@ class Run:
 
 
 def checked_folds(
-    workspace: Workspace, plan: Plan, name: str, index: pl.DataFrame, corpus: pl.DataFrame
+    workspace: Workspace, plan: Plan, name: str, windows: Artifact, corpus: pl.DataFrame
 ) -> dict[str, list[Fold]]:
     """Each protocol's folds, once it is sure that nothing tested was trained on."""
-    benchmark = plan.benchmarks[name]
+    benchmark, index = plan.benchmarks[name], read_index(windows)
     roots = {each: root_of(workspace, plan, each).resolve() for each in plan.datasets}
-    same_ids = [each for each, root in roots.items() if root == roots[benchmark.dataset]]
+    own = roots[benchmark.dataset]
+    same_ids = [
+        k for k, root in roots.items() if root.is_relative_to(own) or own.is_relative_to(root)
+    ]
+    lost = windows.summary.get("subjects_lost", [])
     folds: dict[str, list[Fold]] = {}
     for protocol, split in benchmark.protocols.items():
         try:
-            require_no_copies(index)
-            folds[protocol] = usable_folds(benchmark, split, index)
+            folds[protocol] = usable_folds(benchmark, split, index, lost)
             for fold in folds[protocol]:
                 require_unseen(fold.windows(index, "test"), corpus, same_ids)
         except BrainProError as error:
@@ -98,7 +101,7 @@ def predictions(
     benchmark, data = plan.benchmarks[name], for_use(windows, name)
     plan.require_trained_branches(pretrained.summary["trained_branches"])
     corpus = read_table(pretrained.path / SEEN)
-    folds = checked_folds(workspace, plan, name, read_index(data), corpus)
+    folds = checked_folds(workspace, plan, name, data, corpus)
     starts: dict[str, Path | Architecture | None] = {
         "brainpro": pretrained.path,
         "brainpro-scratch": plan.model.core_architecture(),
@@ -137,7 +140,7 @@ def predictions(
         report(f"{len(recipes)} runs of up to {benchmark.finetuning.epochs} epochs")
         return 1 if torch.cuda.is_available() else default_workers()
 
-    runs = build_all(workspace, recipes, on_built, workers)
+    runs, _ = build_all(workspace, recipes, on_built, workers)
 
     def make(folder: Path) -> Summary:
         tables = [
@@ -145,15 +148,16 @@ def predictions(
             for label, run in runs.items()
         ]
         write_table(folder / PREDICTIONS, pl.concat(tables))
-        return {"runs": len(runs), "predictions": sum(map(len, tables))}
+        return {"benchmark": name, "runs": len(runs), "predictions": sum(map(len, tables)), **lost}
 
-    inputs = {"version": VERSIONS["predictions"], "runs": list(places.values())}
+    lost = {key: data.summary.get(key) for key in ("subjects_lost", "recordings_lost")}
+    inputs = {"version": VERSIONS["predictions"], "runs": list(places.values()), **lost}
     return workspace.build(Recipe(f"predictions/{name}", inputs, make))
 
 
 def _recipe(name: str, run: Run) -> Recipe:
     inputs = {
-        "windows": run.windows.name,
+        "windows": run.windows.identity,
         "classes": list(run.benchmark.classes),
         "shuffle_labels": run.benchmark.shuffle_labels,
         "fold": run.fold,

@@ -1,7 +1,7 @@
 """What the data stages share: work on each recording, then one artifact for the dataset."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,24 @@ from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError
 from brainpro.parallel import build_all
+from brainpro.text import printable
 
-VERSIONS = {"montage": 1, "filtered": 1, "windows": 1}
-REPORT_EVERY = 25
+VERSIONS = {"montage": 2, "filtered": 2, "windows": 2}
+REPORTS = 20  # of progress, at most
+MIN_REPORT_EVERY = 25
+MAX_NAMED = 10
 
 Work = tuple[Summary, Callable[[Path], Summary]]
 """What a recording's result depends on, and how to make it."""
-Done = list[tuple[Recording, Artifact]]
+
+
+@dataclass(frozen=True)
+class Done:
+    recordings: list[Recording]  # those set aside too
+    artifacts: dict[str, Artifact]  # of the others, by name
+
+    def summaries(self, key: str) -> dict[str, Any]:
+        return {name: artifact.summary[key] for name, artifact in self.artifacts.items()}
 
 
 def each_recording(
@@ -26,26 +37,38 @@ def each_recording(
     work: Callable[[Recording], Work],
     report: Report,
 ) -> Done:
+    """A refusal is not stored, so the next run tries again: its cause may have been a disk."""
     recipes = {}
     for recording in recordings:
-        inputs, make = work(recording)
-        inputs = {"version": VERSIONS[stage], **inputs}
-        recipes[recording.name] = Recipe(f"{stage}/{name}/recordings", inputs, make)
+        if not recording.reason:
+            inputs, make = work(recording)
+            inputs = {"version": VERSIONS[stage], **inputs}
+            recipes[recording.name] = Recipe(f"{stage}/{name}/recordings", inputs, make)
 
     def on_built(_name: str, _artifact: Artifact, left: int) -> None:
-        if left and (len(recipes) - left) % REPORT_EVERY == 0:
+        if left and left % max(MIN_REPORT_EVERY, len(recipes) // REPORTS) == 0:
             report(f"{len(recipes) - left} of {len(recipes)} recordings")
 
-    try:
-        built = build_all(workspace, recipes, on_built)
-    except BrainProError as error:
-        raise BrainProError(
-            f"{error}\nTo go on without a file, list it under `exclude` in "
-            f"configs/datasets/{name}.yaml."
-        ) from None
-    return [
-        (replace(each, artifact=built[each.name].name), built[each.name]) for each in recordings
-    ]
+    built, refused = build_all(workspace, recipes, on_built)
+
+    def after(recording: Recording) -> Recording:
+        if recording.name in refused:
+            return recording.set_aside(refused[recording.name])
+        if artifact := built.get(recording.name):
+            seconds = artifact.summary.get("seconds", recording.seconds)
+            return replace(recording, artifact=artifact.name, seconds=seconds)
+        return recording
+
+    recordings = list(map(after, recordings))
+    report_set_aside([each for each in recordings if each.name in refused], report)
+    return Done(recordings, built)
+
+
+def report_set_aside(recordings: list[Recording], report: Report) -> None:
+    for recording in recordings[:MAX_NAMED]:
+        report(printable(f"set aside {recording.name}: {recording.detail}"))
+    if len(recordings) > MAX_NAMED:
+        report(f"set aside {len(recordings) - MAX_NAMED} more, which the ledger lists")
 
 
 def gather(
@@ -57,9 +80,10 @@ def gather(
     **settings: Any,
 ) -> Artifact:
     """The artifact that stands for a stage's work on the whole dataset."""
-    inputs = {"version": VERSIONS[stage], "recordings": [each for each, _ in done], **settings}
+    inputs = {"version": VERSIONS[stage], "recordings": done.recordings, **settings}
     artifact = workspace.build(Recipe(f"{stage}/{name}", inputs, make))
-    return replace(artifact, reused=artifact.reused and all(each.reused for _, each in done))
+    reused = artifact.reused and all(each.reused for each in done.artifacts.values())
+    return replace(artifact, reused=reused)
 
 
 def for_use(artifacts: Mapping[str, Artifact], use: str) -> Artifact:

@@ -38,15 +38,16 @@ def corpus(
             "by_dataset": Counter(train["dataset"]),
         }
 
-    inputs = {"version": VERSIONS["corpus"], "windows": [p.name for p in parts], "held_out": share}
+    identities = [part.identity for part in parts]
+    inputs = {"version": VERSIONS["corpus"], "windows": identities, "held_out": share}
     artifact = workspace.build(Recipe("corpus", inputs, make))
 
     # Fine-tuning checks both again, but this is before the hours of pretraining.
     plan.require_trained_branches(artifact.summary["by_process"])
     for name, benchmark in plan.benchmarks.items():
         if benchmark.dataset in plan.profile.corpus:
-            index = read_index(for_use(windows[benchmark.dataset], name))
-            checked_folds(workspace, plan, name, index, read_index(artifact))
+            data = for_use(windows[benchmark.dataset], name)
+            checked_folds(workspace, plan, name, data, read_index(artifact))
     return artifact
 
 

@@ -11,9 +11,12 @@ from brainpro.evaluation.markdown import results_markdown
 from brainpro.stages.pretraining import CURVES
 from brainpro.store.index import PREDICTIONS, read_table, write_table
 
-VERSIONS = {"tables": 1}
+VERSIONS = {"tables": 2}
 SCORES = "results.parquet"
 MARKDOWN = "results.md"
+_LOSSES = pl.Schema(
+    {"benchmark": pl.String(), "subjects_lost": pl.List(pl.String()), "recordings_lost": pl.Int64()}
+)
 
 
 def results_folder(workspace: Workspace, plan: Plan) -> Path:
@@ -31,6 +34,8 @@ def tables(
         parts = [read_table(each.path / PREDICTIONS) for each in predictions]
         saved = pl.concat(parts) if parts else pl.DataFrame()
         scores = scores_from(saved) if parts else pl.DataFrame(schema=SCHEMA)
+        lost = pl.DataFrame([each.summary for each in predictions], _LOSSES)
+        scores = scores.join(lost, "benchmark", "left", maintain_order="left")
         write_table(folder / PREDICTIONS, saved)
         write_table(folder / SCORES, scores)
         text = results_markdown(plan.name, scores, pretrained.summary)

@@ -2,48 +2,95 @@
 
 import json
 from collections import Counter
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
 from brainpro.artifacts import Artifact, Report, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.config.cut import Cut, Filter
-from brainpro.config.dataset import Dataset
-from brainpro.datasets.recordings import Recording, content_digest, read_listing, write_listing
-from brainpro.errors import BrainProError
-from brainpro.stages.per_recording import Work, each_recording, gather
-from brainpro.stages.sources import root_of
+from brainpro.config.paths import ending_of
+from brainpro.config.reading import Reading
+from brainpro.config.selection import canonical
+from brainpro.datasets.inventory import for_cut
+from brainpro.datasets.recordings import (
+    Recording,
+    content_digest,
+    read_listing,
+    within,
+    write_listing,
+)
+from brainpro.errors import BrainProError, some
+from brainpro.stages.per_recording import Done, Work, each_recording, gather
+from brainpro.stages.sources import remembered_digests, root_of
 
 if TYPE_CHECKING:
-    import mne
+    from brainpro.datasets.readers import Source
 
 CHANNELS = "channels.json"
+
+
+@dataclass(frozen=True)
+class _Files:
+    """All that a worker needs to open one recording."""
+
+    recording: Recording
+    paths: list[Path]
+    reading: Reading
+    known: dict[str, Any]
+
+    def open(self) -> "Source":
+        from brainpro.datasets.readers import open_source
+
+        # Otherwise the new content would be stored under the old one's fingerprint.
+        if content_digest(self.paths, self.known) != self.recording.digest:
+            raise BrainProError("it has changed since it was listed. Run `brainpro run` again.")
+        return open_source(self.paths, self.reading, self.recording.events)
+
+
+class _Dataset:
+    def __init__(self, workspace: Workspace, plan: Plan, name: str) -> None:
+        self._settings, self._root = plan.datasets[name], root_of(workspace, plan, name)
+        self._known = remembered_digests(workspace, name)
+
+    def files(self, recording: Recording) -> _Files:
+        paths = [self._root / file for file in recording.files]
+        known = {key: self._known[key] for key in map(str, within(paths)) if key in self._known}
+        return _Files(recording, paths, self._settings.reading_of(recording.name), known)
 
 
 def montage(
     workspace: Workspace, plan: Plan, name: str, raw: Artifact, report: Report = print
 ) -> Artifact:
-    """Map each recording's electrodes to the template."""
-    dataset, root = plan.datasets[name], root_of(workspace, plan, name)
+    """Open each recording, check its unit, and map its working electrodes to the template."""
+    dataset = _Dataset(workspace, plan, name)
+    _require_known_caps(plan, name)
 
     def work(recording: Recording) -> Work:
-        inputs = {"content": recording.digest, "cap": dataset.cap, "unit": dataset.unit}
-        return inputs, partial(_map, root, recording, dataset)
+        files = dataset.files(recording)
+        inputs = {
+            "content": recording.digest,
+            "endings": [ending_of(file) for file in recording.files],
+            "reading": files.reading.model_dump(exclude={"mains"}, exclude_none=True),
+        }
+        return inputs, partial(_map, files)
 
     done = each_recording(workspace, "montage", name, read_listing(raw), work, report)
 
     def make(folder: Path) -> Summary:
-        write_listing(folder, [recording for recording, _ in done])
-        caps = Counter(" ".join(artifact.summary["sites"]) for _, artifact in done)
-        left_out = Counter(each for _, artifact in done for each in artifact.summary["left_out"])
+        _require_renamed(plan, name, done)
+        write_listing(folder, done.recordings)
+        caps = Counter(" ".join(sites) for sites in done.summaries("sites").values())
+        left_out = done.summaries("left_out").values()
         return {
-            "fewest_sites": min(len(cap.split()) for cap in caps),
-            "most_sites": max(len(cap.split()) for cap in caps),
+            "recordings": len(done.artifacts),
+            "fewest_sites": min((len(cap.split()) for cap in caps), default=0),
+            "most_sites": max((len(cap.split()) for cap in caps), default=0),
             "recordings_by_cap": caps,
-            "channels_left_out": left_out,
+            "channels_left_out": Counter(f"{k}: {v}" for each in left_out for k, v in each.items()),
         }
 
     return gather(workspace, "montage", name, done, make)
@@ -53,72 +100,95 @@ def filtered(
     workspace: Workspace, plan: Plan, name: str, montage: Artifact, report: Report = print
 ) -> dict[str, Artifact]:
     """Filter and resample the mapped electrodes, for each use of the dataset."""
-    dataset, root = plan.datasets[name], root_of(workspace, plan, name)
+    dataset, listing = _Dataset(workspace, plan, name), read_listing(montage)
 
-    def for_cut(cut: Cut) -> Artifact:
+    def for_one(cut: Cut) -> Artifact:
         def work(recording: Recording) -> Work:
-            inputs = {"montage": recording.artifact, "filter": cut.filter, "mains": dataset.mains}
-            return inputs, partial(_filter, workspace, root, recording, dataset, cut.filter)
+            files = dataset.files(recording)
+            inputs = {
+                "montage": recording.artifact,
+                "filter": cut.filter,
+                "mains": files.reading.mains,
+                "events": recording.events,
+                "triggers": bool(cut.events),
+            }
+            return inputs, partial(_filter, workspace, files, cut.filter, bool(cut.events))
 
-        used = [recording for recording in read_listing(montage) if cut.uses(recording.fields)]
-        done = each_recording(workspace, "filtered", name, used, work, report)
+        done = each_recording(workspace, "filtered", name, for_cut(cut, listing), work, report)
 
         def make(folder: Path) -> Summary:
-            write_listing(folder, [recording for recording, _ in done])
+            write_listing(folder, done.recordings)
             return {
-                "recordings": len(done),
-                "hours": sum(artifact.summary["seconds"] for _, artifact in done) / 3600,
-                "dead_electrodes": {
-                    recording.name: artifact.summary["dead_sites"]
-                    for recording, artifact in done
-                    if artifact.summary["dead_sites"]
-                },
+                "recordings": len(done.artifacts),
+                "hours": sum(done.summaries("seconds").values()) / 3600,
+                "dead_electrodes": {k: v for k, v in done.summaries("dead_sites").items() if v},
             }
 
         return gather(workspace, "filtered", name, done, make)
 
-    return {use: for_cut(cut) for use, cut in plan.cuts(name).items()}
+    return {use: for_one(cut) for use, cut in plan.cuts(name).items()}
 
 
-def _open(root: Path, recording: Recording, dataset: Dataset) -> "mne.io.BaseRaw":
-    from brainpro.datasets.readers import open_recording
+def _require_known_caps(plan: Plan, name: str) -> None:
+    dataset = plan.datasets[name]
+    for cap in {each.cap for each in (dataset, *dataset.overrides) if each.cap}:
+        from brainpro.preprocess.positions import cap_positions
 
-    # Otherwise the new content would be stored under the old one's fingerprint.
-    if content_digest(root / recording.name, {}) != recording.digest:
-        raise BrainProError("it has changed since it was listed. Run `brainpro run` again.")
-    return open_recording(root / recording.name, dataset.unit)
+        try:
+            cap_positions(cap)
+        except BrainProError as error:
+            raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
 
 
-def _map(root: Path, recording: Recording, dataset: Dataset, folder: Path) -> Summary:
-    from brainpro.preprocess.montage import map_recording
+def _require_renamed(plan: Plan, name: str, done: Done) -> None:
+    """A misspelt label would leave the channel that was meant as it is."""
+    wanted, present = plan.datasets[name].channels, done.summaries("names").values()
+    if isinstance(wanted, dict) and present:
+        labels = {canonical(label): label for names in present for label in names}
+        if absent := [label for label in wanted if canonical(label) not in labels]:
+            raise BrainProError(
+                f"{plan.file('datasets', name)}: channels: no recording has {some(absent)}. "
+                f"Choose from: {some(labels.values(), most=80)}."
+            )
 
-    channels = map_recording(_open(root, recording, dataset).info, dataset.cap)
-    (folder / CHANNELS).write_bytes(to_json(channels, indent=1))
+
+def _map(files: _Files, folder: Path) -> Summary:
+    from brainpro.preprocess.screening import screen
+
+    source = files.open()
+    found = screen(source, files.reading)
+    if found.problem:
+        found.problem.seconds = source.seconds
+        raise found.problem
+    (folder / CHANNELS).write_bytes(to_json(found.channels, indent=1))
     return {
-        "sites": sorted(channel.site for channel in channels if channel.site),
-        "left_out": [f"{each.name}: {each.reason}" for each in channels if not each.site],
+        "seconds": source.seconds,
+        "names": source.names,
+        "sites": sorted(channel.site for channel in found.channels if channel.site),
+        "left_out": {each.name: each.reason for each in found.channels if not each.site},
     }
 
 
 def _filter(
-    workspace: Workspace,
-    root: Path,
-    recording: Recording,
-    dataset: Dataset,
-    band: Filter,
-    folder: Path,
+    workspace: Workspace, files: _Files, band: Filter, with_triggers: bool, folder: Path
 ) -> Summary:
-    from brainpro.preprocess.continuous import prepare
+    from brainpro.datasets.readers.triggers import trigger_events
+    from brainpro.preprocess.continuous import prepare, to_folder
     from brainpro.preprocess.filtering import low_pass_for
     from brainpro.preprocess.montage import Channel
 
-    mapping = json.loads((workspace.open(recording.artifact).path / CHANNELS).read_bytes())
-    raw = _open(root, recording, dataset)
-    continuous = prepare(raw, [Channel(**channel) for channel in mapping], band, dataset.mains)
+    mapped = workspace.open(files.recording.artifact)
+    channels = [Channel(**each) for each in json.loads((mapped.path / CHANNELS).read_bytes())]
+    source = files.open()
+    if with_triggers:
+        source.events += trigger_events(source, files.reading)
+    continuous, _ = prepare(source, channels, band, files.reading.mains, to_folder(folder))
     continuous.save(folder)
     return {
-        "seconds": raw.duration,
-        "source_sfreq": raw.info["sfreq"],
-        "low_pass": low_pass_for(band, raw.info["sfreq"]),
-        "dead_sites": continuous.dead_sites,
+        "seconds": source.seconds,
+        "source_sfreq": source.sfreq,
+        "low_pass": low_pass_for(band, source.sfreq),
+        "dead_sites": [
+            each.site for each in channels if each.site not in (None, *continuous.sites)
+        ],
     }

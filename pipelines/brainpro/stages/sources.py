@@ -1,26 +1,33 @@
 """The first stage: a dataset's files are downloaded, simulated or found, and then listed."""
 
 import json
-from pathlib import Path, PurePosixPath
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from pydantic_core import to_json
 
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, write_atomically
 from brainpro.config import Plan
-from brainpro.config.dataset import SUFFIXES, Dataset, Simulation
+from brainpro.config.dataset import Simulation
 from brainpro.config.files import find
+from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.download import download_folder, fetch, read_checksums
-from brainpro.datasets.recordings import Recording, choose, content_digest, write_listing
-from brainpro.errors import BrainProError, some
+from brainpro.datasets.inventory import choose, tables_of
+from brainpro.datasets.recordings import Recording, content_digest, write_listing
+from brainpro.errors import SetAsideError
+from brainpro.ledger import NO_CLASS
+from brainpro.parallel import default_workers
+from brainpro.stages.per_recording import report_set_aside
 
-VERSIONS = {"simulation": 1, "raw": 1}
+VERSIONS = {"simulation": 1, "raw": 2}
 
 
 def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> Artifact:
     """List the recordings of dataset `name` that the plan uses, with a digest of each."""
-    dataset = plan.datasets[name]
-    memory = workspace.home / "digests" / f"{name}.json"
-    known = json.loads(memory.read_bytes()) if memory.exists() else {}
+    dataset, known = plan.datasets[name], remembered_digests(workspace, name)
     if dataset.simulate:
         workspace.build(_simulation(name, dataset.simulate, dataset.mains))
     root = root_of(workspace, plan, name)
@@ -28,33 +35,53 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
     if dataset.download:
         listing = dataset.download.checksums.removesuffix(".sha256")
         checksums = read_checksums(find(Path(plan.project), "checksums", listing, (".sha256",)))
-        paths = list(checksums)
+        url, folder = dataset.download.url, Folder(root, checksums)
+        if tables := tables_of(dataset, folder):
+            fetch(workspace, url, {path: checksums[path] for path in tables}, known, report)
+        chosen = choose(plan, name, folder)
+        files = [file for recording in chosen if not recording.reason for file in recording.files]
+        fetch(workspace, url, {path: checksums[path] for path in files}, known, report)
     else:
-        paths = _walk(root)
-    chosen, classless = choose(dataset, paths, plan.cuts(name))
-    if dataset.download:
-        stems = {PurePosixPath(path).with_suffix("") for path in chosen}
-        wanted = {p: checksums[p] for p in paths if PurePosixPath(p).with_suffix("") in stems}
-        fetch(workspace, dataset.download.url, wanted, known, report)
-    else:
-        _require_all_accounted_for(name, dataset, paths)
+        chosen = choose(plan, name, Folder(root, walk(root)))
 
-    recordings = [
-        Recording(path, fields, content_digest(root / path, known))
-        for path, fields in chosen.items()
-    ]
-    write_atomically(memory, to_json(known))
+    def with_digest(recording: Recording) -> Recording:
+        try:
+            files = [root / file for file in recording.files]
+            return (
+                recording
+                if recording.reason
+                else replace(recording, digest=content_digest(files, known))
+            )
+        except SetAsideError as why:
+            return recording.set_aside(why)
+
+    with ThreadPoolExecutor(default_workers()) as threads:
+        recordings = list(threads.map(with_digest, chosen))
+    write_atomically(_digests(workspace, name), to_json(known))
+    set_aside = [each for each in recordings if each.reason not in ("", NO_CLASS)]
+    report_set_aside(set_aside, report)
 
     def make(folder: Path) -> Summary:
         write_listing(folder, recordings)
+        used = [recording for recording in recordings if not recording.reason]
         return {
-            "recordings": len(recordings),
-            "subjects": len({recording.subject for recording in recordings}),
-            "files_in_no_class": classless,
+            "recordings": len(used),
+            "subjects": len({recording.subject for recording in used}),
+            "set_aside": Counter(recording.reason for recording in set_aside),
+            "files_in_no_class": [each.name for each in recordings if each.reason == NO_CLASS],
         }
 
-    inputs = {"version": VERSIONS["raw"], "recordings": recordings, "classless": classless}
+    inputs = {"version": VERSIONS["raw"], "recordings": recordings}
     return workspace.build(Recipe(f"raw/{name}", inputs, make))
+
+
+def _digests(workspace: Workspace, name: str) -> Path:
+    return workspace.home / "digests" / f"{name}.json"
+
+
+def remembered_digests(workspace: Workspace, name: str) -> dict[str, Any]:
+    file = _digests(workspace, name)
+    return json.loads(file.read_bytes()) if file.exists() else {}
 
 
 def root_of(workspace: Workspace, plan: Plan, name: str) -> Path:
@@ -76,33 +103,3 @@ def _simulation(name: str, settings: Simulation, mains: int | None) -> Recipe:
 
     inputs = {"version": VERSIONS["simulation"], "settings": settings, "mains": mains}
     return Recipe(f"simulated/{name}", inputs, make)
-
-
-def _walk(root: Path) -> list[str]:
-    """Files below `root`, through links too, without hidden ones such as macOS's `._` twins."""
-    if not root.is_dir():
-        raise BrainProError(f"The dataset's folder {root} does not exist.")
-    paths = []
-    for entry in root.iterdir():
-        if entry.name.startswith("."):
-            continue
-        if entry.is_dir():
-            paths += [f"{entry.name}/{path}" for path in _walk(entry)]
-        else:
-            paths.append(entry.name)
-    return paths
-
-
-def _require_all_accounted_for(name: str, dataset: Dataset, paths: list[str]) -> None:
-    """A misspelt file name must not lose a recording without a word."""
-    strays = [
-        path
-        for path in sorted(paths)
-        if path.lower().endswith(SUFFIXES)
-        and not (dataset.fields_of(path) or dataset.excludes(path))
-    ]
-    if strays:
-        raise BrainProError(
-            f"These recordings do not fit `files: {dataset.files}`: {some(strays)}. Rename them, "
-            f"or list them under `exclude` in configs/datasets/{name}.yaml."
-        )

@@ -1,7 +1,7 @@
-"""The stage from filtered signals to Zarr shards and their index."""
+"""The stage from filtered signals to Zarr shards, their index and the ledger."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -10,17 +10,38 @@ from typing import Any
 import polars as pl
 from pydantic_core import to_json
 
-from brainpro.artifacts import Artifact, Report, Summary, Workspace
+from brainpro.artifacts import Artifact, Report, Summary, Workspace, fingerprint, write_atomically
 from brainpro.config import Plan
-from brainpro.config.cut import EVENT, Cut, Windows
-from brainpro.datasets.recordings import Recording, read_listing
-from brainpro.errors import BrainProError, some
-from brainpro.stages.per_recording import Done, Work, each_recording, for_use, gather
+from brainpro.config.cut import Cut, Windows
+from brainpro.datasets.recordings import Event, Recording, read_listing
+from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.ledger import (
+    DUPLICATE,
+    ELECTRODES,
+    LEDGER,
+    electrodes_of,
+    ledger_markdown,
+    ledger_of,
+    losses,
+    summary_of,
+)
+from brainpro.stages.per_recording import (
+    Done,
+    Work,
+    each_recording,
+    for_use,
+    gather,
+    report_set_aside,
+)
+from brainpro.stages.results import results_folder
 from brainpro.store.index import INDEX, index_of, write_table
 from brainpro.store.shards import ARRAY, write_windows
-from brainpro_core.template import SFREQ
 
 ONSETS = "onsets.json"
+
+
+def ledger_file(workspace: Workspace, plan: Plan, name: str) -> Path:
+    return results_folder(workspace, plan) / "ledgers" / f"{name}.md"
 
 
 def windows(
@@ -31,24 +52,9 @@ def windows(
     report: Report = print,
 ) -> dict[str, Artifact]:
     """Cut windows into Zarr shards and index them, for each use of the dataset."""
-    dataset, processes = plan.datasets[name], list(plan.model.processes)
+    dataset, processes, cuts = plan.datasets[name], list(plan.model.processes), plan.cuts(name)
 
-    def rows(done: Done) -> Iterator[dict[str, Any]]:
-        for recording, artifact in done:
-            process = dataset.process_of(recording.fields)
-            for row, window in enumerate(json.loads((artifact.path / ONSETS).read_bytes())):
-                yield window | {
-                    "dataset": name,
-                    "recording": recording.name,
-                    "subject": recording.subject,
-                    "y_proc": processes.index(process),
-                    "process": process,
-                    "shard": f"{artifact.name}/{ARRAY}",
-                    "row": row,
-                    "samples_digest": artifact.summary["samples_digest"],
-                }
-
-    def for_cut(use: str, cut: Cut) -> Artifact:
+    def cut_all(use: str, cut: Cut) -> Done:
         def work(recording: Recording) -> Work:
             classes = cut.classes_in(recording.fields)
             inputs = {"filtered": recording.artifact, "windows": cut.windows, "classes": classes}
@@ -56,64 +62,116 @@ def windows(
 
         recordings = read_listing(for_use(filtered, use))
         done = each_recording(workspace, "windows", name, recordings, work, report)
+        return _without_copies(done, cut, report)
+
+    def indexed(use: str, cut: Cut) -> Artifact:
+        done, (ledger, electrodes) = results[use], ledgers[use]
+        described = [
+            {
+                "dataset": name,
+                "recording": recording.name,
+                "subject": recording.subject,
+                "y_proc": processes.index(dataset.process_of(recording.fields)),
+                "process": dataset.process_of(recording.fields),
+                "shard": f"{recording.artifact}/{ARRAY}",
+                "samples_digest": done.artifacts[recording.name].summary["samples_digest"],
+            }
+            for recording in done.recordings
+            if not recording.reason and done.artifacts[recording.name].summary["windows"]
+        ]
+
+        def rows() -> Iterator[dict[str, Any]]:
+            for shared in described:
+                onsets = (done.artifacts[str(shared["recording"])].path / ONSETS).read_bytes()
+                for row, window in enumerate(json.loads(onsets)):
+                    yield window | shared | {"row": row}
 
         def make(folder: Path) -> Summary:
-            _require_events(workspace, use, cut, recordings)
-            index = index_of(rows(done))
-            dropped = sum((Counter(each.summary["dropped"]) for _, each in done), Counter[str]())
-            empty = [recording for recording, each in done if not each.summary["windows"]]
-            _require_usable(index, use, cut, empty, dropped)
-            write_table(folder / INDEX, index)
+            index = index_of(rows())
+            why = f"{losses(ledger)}\nThe ledger is {ledger_file(workspace, plan, name)}"
+            if done.artifacts:
+                _require_events(workspace, plan, use, cut, for_use(filtered, use))
+            _require_windows(index, use, cut, why)
+            for file, table in {INDEX: index, LEDGER: ledger, ELECTRODES: electrodes}.items():
+                write_table(folder / file, table)
             return {
+                "identity": fingerprint(described),
                 "windows": len(index),
                 "subjects": index["subject"].n_unique(),
                 "hours": len(index) * cut.windows.seconds / 3600,
                 "by_process": Counter(index["process"]),
                 "by_label": Counter(index["label"].drop_nulls()),
-                "dropped": dropped,
-                "recordings_without_windows": [recording.name for recording in empty],
+                "dropped": sum(map(Counter, done.summaries("dropped").values()), Counter[str]()),
+                **summary_of(ledger),
             }
 
-        y_proc = [processes.index(dataset.process_of(each.fields)) for each, _ in done]
-        return gather(workspace, "windows", name, done, make, processes=processes, y_proc=y_proc)
+        return gather(workspace, "windows", name, done, make, described=described)
 
-    return {use: for_cut(use, cut) for use, cut in plan.cuts(name).items()}
+    results = {use: cut_all(use, cut) for use, cut in cuts.items()}
+    ledgers = {
+        use: (
+            ledger_of(done.recordings, done.summaries("shares")),
+            electrodes_of(done.summaries("left_out")),
+        )
+        for use, done in results.items()
+    }
+    # Before anything can fail for lack of windows, since this says why.
+    write_atomically(ledger_file(workspace, plan, name), ledger_markdown(name, ledgers).encode())
+    return {use: indexed(use, cut) for use, cut in cuts.items()}
 
 
-def _require_events(workspace: Workspace, use: str, cut: Cut, filtered: list[Recording]) -> None:
-    wanted = [event for where in cut.classes.values() for event in where.get(EVENT, [])]
-    if not wanted:
+def _without_copies(done: Done, cut: Cut, report: Report) -> Done:
+    """Of recordings with the same samples, keep the one with the shortest name.
+
+    A benchmark keeps none if they differ in subject or class, since one of them is mislabelled.
+    """
+    groups, digests = defaultdict(list), done.summaries("samples_digest")
+    for recording in sorted(done.recordings, key=lambda each: (len(each.name), each.name)):
+        if not recording.reason:
+            groups[digests[recording.name]].append(recording)
+    copies: dict[str, Recording] = {}
+    for first, *others in groups.values():
+        why = SetAsideError(DUPLICATE, f"it holds the same samples as {first.name}.")
+        meanings = {(each.subject, *cut.classes_in(each.fields)) for each in (first, *others)}
+        if cut.classes and len(meanings) > 1:
+            why = SetAsideError(
+                "conflicting copies",
+                f"{some(each.name for each in (first, *others))} hold the same samples, under "
+                "different subjects or classes. List the wrong ones under `exclude`.",
+            )
+            others.append(first)
+        copies |= {each.name: each.set_aside(why) for each in others}
+    report_set_aside(list(copies.values()), report)
+    return Done(
+        [copies.get(recording.name, recording) for recording in done.recordings],
+        {name: artifact for name, artifact in done.artifacts.items() if name not in copies},
+    )
+
+
+def _require_events(
+    workspace: Workspace, plan: Plan, use: str, cut: Cut, filtered: Artifact
+) -> None:
+    if not cut.events:
         return
     from brainpro.preprocess.continuous import Continuous
     from brainpro.preprocess.windows import is_event
 
-    recordings = (Continuous.load(workspace.home / each.artifact) for each in filtered)
-    texts = sorted({text for recording in recordings for _, _, text in recording.events})
-    for event in wanted:
-        if not any(is_event(text, [event]) for text in texts):
+    folders = [workspace.home / each.artifact for each in read_listing(filtered) if not each.reason]
+    texts = sorted({event.text for folder in folders for event in Continuous.load(folder).events})
+    for wanted in cut.events:
+        if not any(is_event(Event(0, 0, text), [wanted]) for text in texts):
             raise BrainProError(
-                f"No recording of {use} has the event {event}. Their annotations are: "
-                f"{some(texts, most=30) or 'none'}."
+                f"{plan.file('benchmarks', use)}: classes: no recording has the event {wanted}. "
+                f"Choose from: {some(texts, most=30) or 'none; is there a `trigger` to name?'}."
             )
 
 
-def _require_usable(
-    index: pl.DataFrame, use: str, cut: Cut, empty: list[Recording], dropped: Counter[str]
-) -> None:
-    why = (
-        f"Windows are {cut.windows.seconds:g} s long, and dropped were: {dict(dropped) or 'none'}."
-    )
+def _require_windows(index: pl.DataFrame, use: str, cut: Cut, why: str) -> None:
+    if index.is_empty():
+        raise BrainProError(f"No {cut.windows.seconds:g} s window is left for {use}.{why}")
     for label, where in cut.classes.items():
         if label not in index["label"]:
-            raise BrainProError(f"Class {label} of {use} has no window that fits {where}. {why}")
-    if index.is_empty():
-        raise BrainProError(f"No window is left for {use}. {why}")
-    lost = {recording.subject for recording in empty} - set(index["subject"])
-    if cut.classes and lost:
-        raise BrainProError(
-            f"{use} has no window of subject {some(sorted(lost))}. {why} To go on without, narrow "
-            "the benchmark's `select`."
-        )
+            raise BrainProError(f"Class {label} of {use} has no window that fits {where}.{why}")
 
 
 def _cut(
@@ -126,13 +184,23 @@ def _cut(
     from brainpro.preprocess.continuous import Continuous
     from brainpro.preprocess.windows import choose_windows
 
-    continuous = Continuous.load(workspace.open(recording.artifact).path)
-    kept, dropped = choose_windows(continuous, settings, classes)
-    if kept:
-        signals = [
-            continuous.signal[:, each.start : each.start + settings.samples] for each in kept
-        ]
-        write_windows(folder / ARRAY, signals, continuous.sites)
-    onsets = [{"onset": window.start / SFREQ, "label": window.label} for window in kept]
+    source = workspace.open(recording.artifact).path
+    continuous = Continuous.load(source)
+    read = partial(continuous.read, source)
+    choice = choose_windows(continuous, read, settings, classes)
+    sites = [continuous.sites[row] for row in choice.rows]
+    if choice.windows:
+        signals = (read(each.start or 0, settings.samples)[choice.rows] for each in choice.windows)
+        write_windows(
+            folder / ARRAY, signals, (len(choice.windows), settings.samples), sites, choice.peak
+        )
+    onsets = [{"onset": round(each.onset, 9), "label": each.label} for each in choice.windows]
     (folder / ONSETS).write_bytes(to_json(onsets))
-    return {"windows": len(kept), "dropped": dropped, "samples_digest": continuous.samples_digest}
+    noisy = [site for site in continuous.sites if site not in sites]
+    return {
+        "windows": len(choice.windows),
+        "dropped": choice.dropped,
+        "shares": choice.shares,
+        "left_out": continuous.left_out | dict.fromkeys(noisy, "beyond reject_uv in most windows"),
+        "samples_digest": continuous.samples_digest,
+    }

@@ -5,7 +5,7 @@ faster for windows in random order.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -23,20 +23,28 @@ _INDEX_ENTRY_BYTES = 16  # offset and length, as little-endian uint64
 _CHECKSUM_BYTES = 4
 
 
-def write_windows(path: Path, windows: Sequence[NDArray[np.float32]], sites: list[str]) -> None:
-    """Store (site, time) windows in µV: as int16, or as float32 if int16 would clip any."""
+def write_windows(
+    path: Path,
+    windows: Iterable[NDArray[np.float32]],
+    shape: tuple[int, int],
+    sites: list[str],
+    peak: float,
+) -> None:
+    """Store (site, time) windows in µV: as int16, or as float32 if int16 would clip their `peak`.
+
+    `shape` is their number and their length.
+    """
     import zarr  # readers do without it
 
-    peak = max(float(np.abs(window).max()) for window in windows)
     fits = peak / MICROVOLTS_PER_STEP <= np.iinfo(np.int16).max
-    shape = windows[0].shape
-    per_shard = min(WINDOWS_PER_SHARD, len(windows))
+    count, each = shape[0], (len(sites), shape[1])
+    per_shard = min(WINDOWS_PER_SHARD, count)
     array = zarr.create_array(
         path,
-        shape=(len(windows), *shape),
+        shape=(count, *each),
         dtype="int16" if fits else "float32",
-        chunks=(1, *shape),
-        shards=(per_shard, *shape),
+        chunks=(1, *each),
+        shards=(per_shard, *each),
         compressors=None,
         zarr_format=3,
         dimension_names=("window", "channel", "time"),
@@ -48,11 +56,12 @@ def write_windows(path: Path, windows: Sequence[NDArray[np.float32]], sites: lis
             "microvolts_per_step": MICROVOLTS_PER_STEP if fits else 1.0,
         },
     )
-    for start in range(0, len(windows), per_shard):
-        block = np.stack(windows[start : start + per_shard])
-        if fits:
-            block = np.rint(block / MICROVOLTS_PER_STEP).astype(np.int16)
-        array[start : start + len(block)] = block
+    block = np.empty((per_shard, *each), array.dtype)
+    for number, window in enumerate(windows):
+        row = number % per_shard
+        block[row] = np.rint(window / MICROVOLTS_PER_STEP) if fits else window
+        if row + 1 == per_shard or number + 1 == count:
+            array[number - row : number + 1] = block[: row + 1]
 
 
 class _Shard:

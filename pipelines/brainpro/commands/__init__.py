@@ -1,0 +1,1 @@
+"""What `brainpro add` and `brainpro inspect` do, as functions."""

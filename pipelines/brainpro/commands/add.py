@@ -1,0 +1,187 @@
+"""Looking at a folder of recordings, and writing the YAML of a dataset for it."""
+
+import io
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+
+from brainpro.artifacts import write_atomically
+from brainpro.commands.findings import Findings, look_at
+from brainpro.config.base import Name, suggestion
+from brainpro.config.dataset import BIDS, SUBJECT, Dataset
+from brainpro.config.files import SHIPPED, checked, find, load, names
+from brainpro.config.paths import (
+    ARRAY_FORMATS,
+    COMMON_ENDINGS,
+    FORMATS,
+    TEXT_FORMATS,
+    ending_of,
+)
+from brainpro.config.recipes import Model
+from brainpro.datasets.companions import Folder, walk
+from brainpro.datasets.inventory import (
+    inventory,
+    is_bids_recording,
+    recordings_in,
+    require_clear_ids,
+)
+from brainpro.datasets.patterns import propose, with_blanks
+from brainpro.datasets.readers.columns import holds_signals
+from brainpro.errors import BrainProError, some
+from brainpro.preprocess.positions import cap_positions
+from brainpro.text import printable
+
+MAX_TABLES_TRIED = 10
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2", ".7z", ".rar")
+
+
+def add(
+    folder: Path, name: str, project: Path, settings: Mapping[str, Any], replace: bool = False
+) -> tuple[Path, str]:
+    """Write `configs/datasets/NAME.yaml`. Returns that file, and what was found.
+
+    `settings` hold the `process`, and anything that should not be looked for.
+    """
+    file = _free_file(project, name, replace)
+    _require_process(project, settings["process"])
+    root = folder.resolve()
+    listed = Folder(root, walk(root))
+    place = root.relative_to(project).as_posix() if root.is_relative_to(project) else str(root)
+    values, notes = {"folder": place, **_whose(listed, settings)}, []
+    values |= {"mains": None} | dict(settings)
+    if values.get("subjects_unknown"):
+        notes.append(_how_to_name_subjects(listed))
+
+    dataset = checked(Dataset, values, "The options")
+    if dataset.cap:
+        cap_positions(dataset.cap)
+    recordings, fields = inventory(dataset, listed, asked=())
+    require_clear_ids(dataset, recordings)
+    found = look_at(dataset, listed, recordings)
+    comments = {"folder": "only ever read"}
+    if "mains" not in settings:
+        values["mains"], comments["mains"] = _mains(found)
+    if values.get("subjects_unknown"):
+        comments["subjects_unknown"] = "remove once `files` or a `table` gives the subject"
+    if archives := [path for path in listed.paths if ending_of(path) in _ARCHIVES]:
+        notes.append(
+            f"Archives are not read: {some(archives, most=3)}. Unpack any that hold recordings."
+        )
+
+    write_atomically(file, _yaml(values, comments))
+    lines = [*found.lines(fields), "", *notes, f"Wrote {file}:", ""]
+    lines += [f"    {line}" for line in file.read_text("utf-8").splitlines()]
+    lines += [
+        "",
+        f"Check it, then name {file.stem} in a profile's `corpus` or as a benchmark's `dataset`.",
+    ]
+    return file, "\n".join(map(printable, lines))
+
+
+def _free_file(project: Path, name: str, replace: bool) -> Path:
+    try:
+        name = TypeAdapter(Name).validate_python(name)
+    except ValidationError:
+        raise BrainProError(f"--name {name}: use letters and digits, joined by - or _.") from None
+    new = project / "configs" / "datasets" / f"{name}.yaml"
+    try:
+        existing = find(project, "datasets", name)
+    except BrainProError:
+        return new
+    if not replace:
+        raise BrainProError(f"{existing} exists. Choose another --name, or give --replace.")
+    return existing if existing.is_relative_to(project) else new
+
+
+def _require_process(project: Path, process: str) -> None:
+    known: set[str] = set()
+    for model in {*names(project, "models"), *names(SHIPPED.parent, "models")}:
+        known |= load(Model, project, "models", model).processes.keys()
+    if process.lower() not in known:
+        raise BrainProError(f"--process {process}: no model has it. {suggestion(process, known)}")
+
+
+def _candidates(folder: Folder) -> list[str]:
+    """Files that are surely recordings or, for lack of any, those that may be."""
+    if paths := recordings_in(folder, FORMATS.keys() - COMMON_ENDINGS):
+        return paths
+    paths = [
+        path
+        for path in recordings_in(folder, COMMON_ENDINGS)
+        if ending_of(path) not in TEXT_FORMATS or holds_signals(folder.root / path)
+    ]
+    if not paths:
+        raise BrainProError(
+            f"{folder.root} holds no recording, only: {some(folder.paths) or 'nothing'}. Unpack "
+            f"any archives. Recordings end in {', '.join([*FORMATS, *ARRAY_FORMATS])}."
+        )
+    commonest = Counter(map(ending_of, paths)).most_common(1)[0][0]
+    return [path for path in paths if ending_of(path) == commonest]
+
+
+def _whose(folder: Folder, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that say which files are recordings, and whose."""
+    values: dict[str, Any] = {}
+    if files := settings.get("files"):
+        values["files"] = files
+    elif any(map(is_bids_recording, folder.paths)):
+        return {"files": BIDS}
+    else:
+        paths = _candidates(folder)
+        anywhere = [f"**/*{ending}" for ending in sorted(set(map(ending_of, paths)))]
+        patterns = propose(paths) or anywhere
+        values["files"] = patterns[0] if len(patterns) == 1 else patterns
+    if "table" not in settings and (table := _only_table(folder, values)):
+        values["table"] = table
+    if not (files or "table" in values | dict(settings) or SUBJECT in str(values["files"])):
+        values["subjects_unknown"] = True
+    return values
+
+
+def _only_table(folder: Folder, values: Mapping[str, Any]) -> str | None:
+    """The table beside the recordings, if just one has a row for them, and no more than one."""
+    fitting = []
+    tables = [p for p in folder.paths if "/" not in p and ending_of(p) in (".csv", ".tsv")]
+    for table in tables[:MAX_TABLES_TRIED]:
+        with suppress(BrainProError):
+            trial = {"folder": ".", "process": "any", "mains": None, **values, "table": table}
+            if "onset" not in inventory(checked(Dataset, trial, ""), folder, asked=())[1]:
+                fitting.append(table)
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _how_to_name_subjects(folder: Folder) -> str:
+    return (
+        "The paths do not plainly say whose each recording is, so all count as one unknown person. "
+        "That will do for pretraining, but not for a benchmark. Either set `files` to a pattern "
+        f"such as '{with_blanks(_candidates(folder))}', with {{subject}} for the part that names "
+        "the person, or give a `table` with the columns file and subject."
+    )
+
+
+def _mains(found: Findings) -> tuple[int | None, str]:
+    if not found.mains:
+        return None, "no hum was found, so no notch; 50 or 60 gives one"
+    (mains, count), *others = found.mains.most_common()
+    rest = "".join(f", and {hz} in {n}: set theirs under `overrides`" for hz, n in others)
+    return mains, f"found in {count} of {found.opened} recordings{rest}"
+
+
+def _yaml(values: Mapping[str, Any], comments: Mapping[str, str]) -> bytes:
+    order = ["folder", "files", "table", "subjects_unknown", "process", "mains"]
+    document = CommentedMap({key: values[key] for key in [*order, *values] if key in values})
+    for key, comment in comments.items():
+        document.yaml_add_eol_comment(comment, key, column=0)
+    yaml, stream = YAML(), io.BytesIO()
+    yaml.width = 4096
+    yaml.representer.add_representer(
+        type(None), lambda self, _: self.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(document, stream)
+    return stream.getvalue()

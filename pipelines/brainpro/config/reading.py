@@ -1,0 +1,74 @@
+"""What a dataset's YAML can say about how its files are read."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+
+from brainpro.config.base import AnyCase, OneOrMore, Settings
+from brainpro.config.selection import Text
+
+Axis = AnyCase[Literal["trial", "channel", "time"]]
+_MICROVOLTS = {"v": 1e6, "mv": 1e3, "uv": 1.0, "nv": 1e-3}
+# The micro sign, Greek mu, and those two in UTF-8 or Shift JIS when read as Latin-1.
+_MICRO = ("\xc2\xb5", "\xce\xbc", "\x83\xca", "\xb5", "\N{GREEK SMALL LETTER MU}")
+_SPELLED_OUT = {"micro": "u", "milli": "m", "nano": "n", "volts": "v", "volt": "v"}
+
+
+def microvolts_in(unit: str) -> float | None:
+    """None for what is no unit of voltage."""
+    for sign in _MICRO:
+        unit = unit.replace(sign, "u")
+    unit = unit.lower().strip(" \0")
+    for word, letter in _SPELLED_OUT.items():
+        unit = unit.replace(word, letter)
+    return _MICROVOLTS.get(unit)
+
+
+class Reading(Settings):
+    mains: Literal[50, 60] | None = None
+    cap: str | None = None
+    channels: list[Text | None] | dict[Text, Text | None] | None = None
+    unit: str | None = None
+    scale: PositiveFloat | None = None
+    trigger: Text | None = None
+    trigger_mask: PositiveInt | None = None
+    event_column: str | None = None
+    # For arrays, which have no header.
+    sfreq: PositiveFloat | None = None
+    key: Text | None = None
+    labels_key: Text | None = None
+    axes: list[Axis] | None = None
+
+    @field_validator("unit")
+    @classmethod
+    def _known_unit(cls, unit: str | None) -> str | None:
+        if unit is not None and not microvolts_in(unit):
+            raise ValueError(f"unknown unit {unit!r}. Choose from: nV, uV, mV, V.")
+        return unit
+
+    @field_validator("mains", mode="before")
+    @classmethod
+    def _known_mains(cls, mains: object) -> object:
+        if mains not in (50, 60, None):
+            raise ValueError(f"give 50, 60 or null, without quotes or a unit, not {mains!r}")
+        return mains
+
+    @field_validator("channels", mode="before")
+    @classmethod
+    def _names(cls, channels: Any) -> Any:
+        if not isinstance(channels, list | dict | None):
+            raise ValueError("give a list, as in [Fp1, Fp2], or new names, as in {Ch1: Fp1}")
+        return channels
+
+    @field_validator("axes")
+    @classmethod
+    def _each_axis_once(cls, axes: list[str] | None) -> list[str] | None:
+        if axes and sorted(axes) not in (["channel", "time"], ["channel", "time", "trial"]):
+            raise ValueError("list channel, time and, if there is one, trial, each once")
+        return axes
+
+
+class Override(Reading):
+    """Other settings for some of a dataset's files."""
+
+    paths: Annotated[OneOrMore[str], Field(min_length=1)]

@@ -1,0 +1,144 @@
+"""Which files of a folder are recordings, and which others belong to each."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from brainpro.config.paths import FOLDER_FORMATS, composed, ending_of, stem_of
+from brainpro.datasets.spreadsheets import text_of
+from brainpro.errors import BrainProError, SetAsideError
+
+MAX_HEADER_BYTES = 2**20
+# The endings of files with the same stem that a recording needs.
+_SAME_STEM = {
+    ".vhdr": (".eeg", ".dat", ".seg", ".vmrk"),
+    ".ahdr": (".eeg", ".amrk"),
+    ".set": (".fdt",),
+    ".eeg": (".pnt", ".log", ".21e"),
+    ".data": (".head",),
+    ".lay": (".dat",),
+    ".dat": (".dap", ".rs3", ".cef", ".ceo"),
+    ".cdt": (".cdt.dpa", ".cdt.dpo", ".cdt.cef", ".cdt.ceo"),
+}
+_BIDS_NAME = re.compile(r"((?:[a-z]+-[^_]+_)*)([a-z]+\..*)", re.IGNORECASE)
+_SIDECARS = ("eeg.json", "channels.tsv", "events.tsv", "electrodes.tsv", "coordsystem.json")
+_NOT_DATA = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir")
+
+
+def walk(root: Path, above: tuple[Path, ...] = ()) -> list[str]:
+    """Files below `root`, through links too, without hidden ones such as macOS's `._` twins."""
+    if not root.is_dir():
+        raise BrainProError(f"The folder {root} does not exist.")
+    if (real := root.resolve()) in above:
+        return []
+    paths = []
+    for entry in os.scandir(root):
+        if entry.name.startswith(".") or entry.name in _NOT_DATA:
+            continue
+        if entry.is_dir() and ending_of(entry.name) not in FOLDER_FORMATS:
+            paths += [f"{entry.name}/{path}" for path in walk(root / entry.name, (*above, real))]
+        else:
+            paths.append(entry.name)
+    return sorted(paths)
+
+
+def entities_of(path: str) -> dict[str, str]:
+    """`{"sub": "01", "task": "rest"}` for `sub-01_task-rest_eeg.edf`."""
+    found = _BIDS_NAME.fullmatch(PurePosixPath(path).name)
+    return dict(re.findall(r"([^-_]+)-([^_]+)_", found[1])) if found else {}
+
+
+class Folder:
+    """A dataset's files, indexed so that finding each recording's costs no further listing."""
+
+    def __init__(self, root: Path, paths: Iterable[str]) -> None:
+        self.root, self.paths = root, list(paths)
+        self._spelled = {path.lower(): path for path in self.paths}
+        self._sidecars: dict[tuple[PurePosixPath, str | None], list[str]] = defaultdict(list)
+        for path in self.paths:
+            if _suffix(path) in _SIDECARS:
+                self._sidecars[PurePosixPath(path).parent, entities_of(path).get("sub")] += [path]
+
+    def files_of(self, path: str) -> list[str]:
+        return list(dict.fromkeys([path, *self.companions_of(path), *self._sidecars_of(path)]))
+
+    def companions_of(self, path: str) -> list[str]:
+        stem, ending = stem_of(path), ending_of(path)
+        wanted = [stem + each for each in _SAME_STEM.get(ending, ())]
+        if ending in (".vhdr", ".ahdr"):
+            with suppress(SetAsideError, OSError):  # said when the recording is opened
+                named = brainvision_files(self.root / path)
+                wanted += [str(PurePosixPath(path).with_name(f.name)) for f in named if f]
+        if ending == ".fif":
+            while (part := _fif_part(path, len(wanted) + 1)).lower() in self._spelled:
+                wanted.append(part)
+        return [self._spelled[each.lower()] for each in wanted if each.lower() in self._spelled]
+
+    def _sidecars_of(self, path: str) -> list[str]:
+        """By BIDS's inheritance principle, with the nearest last."""
+        own = entities_of(path)
+        if "sub" not in own or not _suffix(path).startswith("eeg."):
+            return []
+        found = []
+        for folder in reversed(PurePosixPath(path).parents):
+            near = [*self._sidecars[folder, None], *self._sidecars[folder, own["sub"]]]
+            for sidecar in sorted(near, key=_precedence):
+                theirs = entities_of(sidecar)
+                theirs.pop("space", None)
+                if theirs.items() <= own.items():
+                    found.append(sidecar)
+        return found
+
+
+def _suffix(path: str) -> str:
+    return path.rpartition("/")[2].rpartition("_")[2].lower()
+
+
+def _precedence(sidecar: str) -> tuple[int, bool, str]:
+    """Keeps each space's electrodes beside its coordinate system, and prefers the head's own."""
+    entities = entities_of(sidecar)
+    space = entities.pop("space", "")
+    return len(entities), space == "CapTrak", space
+
+
+def _fif_part(path: str, number: int) -> str:
+    """The name that MNE gives to a later part of a split file."""
+    if "_split-01_" in path:
+        return path.replace("_split-01_", f"_split-{number + 1:02}_")
+    return f"{stem_of(path)}-{number}.fif"
+
+
+def brainvision_files(header: Path) -> tuple[Path, Path | None]:
+    """The data and marker files: as the header names them or, once renamed, by its own name."""
+    with header.open("rb") as file:
+        text = text_of(file.read(MAX_HEADER_BYTES))
+
+    def find(key: str) -> Path | None:
+        found = re.search(rf"(?im)^{key} *= *(?:.*[\\/])?(.*?)\s*$", text)
+        if not found or not (name := found[1].replace("$b", stem_of(header.name))):
+            return None
+        named, own = (
+            _spelled(header, name),
+            _spelled(header, stem_of(header.name) + ending_of(name)),
+        )
+        # The name in the header is not repeated: before renaming, it was often the person's.
+        if not (named or own):
+            problem = f"its {ending_of(name)} file is not beside it. Put it there"
+        elif named and own and not named.samefile(own):
+            problem = f"it points to {named.name}, though {own.name} is beside it. Correct {key}"
+        else:
+            return named or own
+        raise SetAsideError("unreadable", f"{problem}.")
+
+    if not (data := find("DataFile")):
+        raise SetAsideError("unreadable", "it is no BrainVision header. Copy or export it again.")
+    return data, find("MarkerFile")
+
+
+def _spelled(header: Path, name: str) -> Path | None:
+    stem, ending = stem_of(name), ending_of(name)
+    spellings = (name, composed(name), stem + ending, stem + ending.upper())
+    return next((path for each in spellings if (path := header.with_name(each)).exists()), None)

@@ -1,0 +1,189 @@
+"""Tables that describe recordings: a row for each recording or person, or for each event."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+
+from brainpro.config.dataset import SUBJECT, Table
+from brainpro.config.paths import ARRAY_FORMATS, FORMATS, composed, ending_of, stem_of
+from brainpro.config.selection import bare_id, canonical
+from brainpro.datasets.recordings import Event
+from brainpro.datasets.spreadsheets import Sheet, field_name, read_sheet
+from brainpro.errors import BrainProError, some
+
+Fields = Mapping[str, Mapping[str, str]]
+"""For each recording's path, its fields."""
+FILE = "file"
+_HEADINGS = {
+    FILE: ("filename", "file_name", "path", "recording"),
+    SUBJECT: ("subject_id", "participant", "participant_id", "sub", "subj"),
+    "onset": ("onset_s", "onset_sec", "onset_seconds"),
+    "duration": ("duration_s", "duration_sec", "duration_seconds"),
+}
+_EVENT_HEADINGS = ("event", "label", "trial_type", "condition")
+
+
+def _names(table: Table) -> Callable[[list[str]], list[str]]:
+    """Our names for a row of headings: as the YAML gives them, or else by the usual spellings."""
+
+    def names(headings: list[str]) -> list[str]:
+        ours = {field_name(heading): field_name(name) for name, heading in table.columns.items()}
+        taken = set(ours.values())
+        for name, spellings in _HEADINGS.items():
+            if name not in taken and name not in headings:
+                ours = dict.fromkeys(spellings, name) | ours
+        return [ours.get(heading, "" if heading in taken else heading) for heading in headings]
+
+    return names
+
+
+def _read(
+    file: Path, table: Table, is_header: Callable[[Collection[str]], bool], needs: str
+) -> Sheet:
+    hint = "Name others under `columns` in the dataset's YAML, as in {subject: Person}"
+    sheet = read_sheet(file, is_header, f"{needs}. {hint}", _names(table))
+    for name, heading in table.columns.items():
+        if field_name(name) not in sheet.columns:
+            raise BrainProError(
+                f"{file} has no column {heading}, which `columns` names. Choose from: "
+                f"{some(filter(None, sheet.columns), most=30)}."
+            )
+    return sheet
+
+
+def table_fields(
+    root: Path, table: Table, fields: Fields, keys: Collection[str]
+) -> tuple[list[str], dict[str, dict[str, str]]]:
+    """The table's columns, and what it says of each recording. `keys` are the paths' fields."""
+    usable = [FILE, *sorted(keys)]
+    sheet = _read(
+        root / table.file,
+        table,
+        lambda columns: any(key in columns for key in usable),
+        f"one of the columns {some(usable)}",
+    )
+    said: dict[str, dict[str, str]] = {}
+    for path, lines in rows_by_recording(sheet, fields, keys).items():
+        said[path] = {}
+        for line in lines:
+            for column, cell in sheet.rows[line].items():
+                earlier = fields[path].get(column) or said[path].setdefault(column, cell)
+                spelling = bare_id if column == SUBJECT else canonical
+                if column != FILE and spelling(earlier) != spelling(cell):
+                    # Held back until it is known whether anything asks for this column.
+                    said[path][column] = _Conflict(f"{sheet.file}, line {line}")
+    return [column for column in sheet.columns if column not in ("", FILE)], said
+
+
+class _Conflict(str):
+    """Stands for a value on which two rows, or a row and the path, disagree."""
+
+
+def agreed(path: str, said: Mapping[str, str], columns: Collection[str]) -> dict[str, str]:
+    for column in sorted(said.keys() & columns):
+        if isinstance(said[column], _Conflict):
+            raise BrainProError(
+                f"{said[column]}: {path} has another {column} in an earlier row or in its path. "
+                "Correct one, or add a column that tells the recordings apart, such as file. A "
+                "table with a row for each trial goes under `events`."
+            )
+    return {column: cell for column, cell in said.items() if column in columns}
+
+
+def table_events(
+    root: Path, table: Table, fields: Fields, keys: Collection[str]
+) -> dict[str, list[Event]]:
+    """From one table for the dataset or, if its name has fields, from each recording's own."""
+    groups: dict[str, dict[str, Mapping[str, str]]] = defaultdict(dict)
+    for path, own in fields.items():
+        name = table.file.replace("{path}", stem_of(path))
+        for key, value in own.items():
+            name = name.replace(f"{{{key}}}", value)
+        groups[name][path] = own
+    events = {}
+    for name, group in groups.items():
+        if name != table.file and not (root / name).exists():
+            continue
+        sheet = _read(root / name, table, lambda columns: "onset" in columns, "the column onset")
+        column = next((each for each in _EVENT_HEADINGS if each in sheet.columns), None)
+        if not column:
+            raise BrainProError(f"{sheet.file} has none of the columns {some(_EVENT_HEADINGS)}.")
+        by_line = events_of(sheet, column)
+        owners: dict[int, str] = {}
+        for path, lines in rows_by_recording(sheet, group, keys).items():
+            events[path] = [by_line[line] for line in lines if line in by_line]
+            for line in lines:
+                if (other := owners.setdefault(line, path)) != path:
+                    raise sheet.error(line, f"it fits {other} and {path}. Add a column file.")
+    if not events:
+        raise BrainProError(f"No recording has an events table such as {root / min(groups)}.")
+    return events
+
+
+def events_of(sheet: Sheet, column: str) -> dict[int, Event]:
+    onsets, durations = sheet.numbers("onset", "duration")
+    return {
+        line: Event(onset, durations.get(line, 0.0), sheet.rows[line][column])
+        for line, onset in onsets.items()
+        if column in sheet.rows[line]
+    }
+
+
+def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> dict[str, list[int]]:
+    """The lines that speak of each recording: by file name, or by the fields that it shares."""
+    shared = [key for key in sorted(keys) if key in sheet.columns]
+    # `sub-01` is `1` only where one side has plain numbers, since P1 and S1 may be two people.
+    sides = (fields.values(), sheet.rows.values())
+    numeric = any(all(each.get(SUBJECT, "0").isdecimal() for each in side) for side in sides)
+
+    def key_of(values: Mapping[str, str]) -> tuple[str, ...]:
+        return tuple(
+            bare_id(value) if key == SUBJECT and numeric else canonical(value).removeprefix("sub-")
+            for key in shared
+            for value in [values.get(key, "")]
+        )
+
+    by_key, by_name = defaultdict(list), defaultdict(list)
+    for path, own in fields.items():
+        by_key[key_of(own)].append(path)
+        for name in _tails(path):
+            by_name[name].append(path)
+
+    needed, lines = [FILE] if FILE in sheet.columns else shared, defaultdict(list)
+    for line, row in sheet.rows.items():
+        if any(key not in row for key in needed):
+            if "onset" in row or any(key in row for key in shared):
+                raise sheet.error(line, f"whose is this row? Fill in every {some(needed)}.")
+            continue  # a note or a total
+        paths = _named(row[FILE], by_name) if FILE in needed else by_key.get(key_of(row), [])
+        if FILE in needed and len(set(map(stem_of, paths))) > 1:
+            paths = [path for path in paths if key_of(fields[path]) == key_of(row)] or paths
+            if len(paths) > 1:
+                raise sheet.error(line, f"it may mean {some(paths, ' or ', 2)}. Give the folder.")
+        for path in paths:
+            lines[path].append(line)
+    if sheet.rows and not lines:
+        raise BrainProError(
+            f"No row of {sheet.file} fits a recording such as {min(fields)}. Rows are matched by "
+            f"{some(needed)}."
+        )
+    return lines
+
+
+def _tails(path: str) -> list[str]:
+    """A path and each shorter way to write it, with and without its ending."""
+    parts = composed(path).casefold().split("/")
+    tails = ["/".join(parts[at:]) for at in range(len(parts))]
+    return [*tails, *(stem_of(tail) for tail in tails)]
+
+
+def _named(cell: str, by_name: Mapping[str, list[str]]) -> list[str]:
+    """The cell may hold a longer path, from the machine where the table was made."""
+    parts = composed(cell).casefold().replace("\\", "/").split("/")
+    for at in range(len(parts)):
+        tail = "/".join(parts[at:])
+        if ending_of(tail) in FORMATS | ARRAY_FORMATS and tail not in by_name:
+            tail = stem_of(tail)  # converted since
+        if paths := [p for p in by_name.get(tail, []) if not at or p.count("/") == tail.count("/")]:
+            return paths
+    return []

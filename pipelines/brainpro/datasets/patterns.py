@@ -1,0 +1,134 @@
+"""Proposing `files` patterns for a folder, where its paths plainly say whose each recording is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from os.path import commonprefix
+
+from brainpro.config.dataset import SUBJECT
+from brainpro.config.paths import compiled, composed, ending_of, stem_of
+
+MAX_PATTERNS = 8
+_GENERIC = {"s", "sub", "subj", "subject", "participant"}
+_SURE = re.compile(
+    r"(?<![^\W\d_])"
+    r"(sub-(?=[a-z])|(?:sub|subj|subject|participant|patient|proband|vp|pp)[ _-]?(?=\d))"
+    r"([a-z]*\d+|[a-z]+)",
+    re.IGNORECASE,
+)
+# These could also count sessions or parts, so they hold only where nothing differs before them.
+_LIKELY = re.compile(r"(?<![^\W_])((?:s|p|c|hc|id|pt|pat|ctrl|control)[ _-]?)(\d+)", re.IGNORECASE)
+_KEYS = {"ses": "session", "sess": "session", "r": "run", "acq": "acquisition", "cond": "condition"}
+_KEYED = (
+    r"(?<![^\W\d_])(?P<key>(?:task|ses|acq|cond|run)-|"
+    r"(?:ses|sess|session|run|r|block|day|trial|visit)[ _-]?(?=\d))(?P<value>\d+|[^\W_]+)"
+)
+_SEPARATORS = " _-."
+
+
+def propose(paths: Sequence[str]) -> list[str] | None:
+    """Patterns for the paths that name a subject. None unless most do, beyond doubt."""
+    paths = list(map(composed, paths))
+    marked = _marked(paths, _SURE)
+    if len(marked) < len(likely := _marked(paths, _LIKELY)) and not marked:
+        marked = likely if len({p[: m.start()].lower() for p, m in likely.items()}) == 1 else {}
+    if 2 * len(marked) <= len(paths):
+        return None
+    # P1 and C1 are two people, and sub1 and S1 one.
+    markers = {found[1].rstrip(_SEPARATORS).lower() for found in marked.values()}
+    with_marker = len(markers) > 1 and not markers <= _GENERIC
+    groups = defaultdict(list)
+    for path, found in marked.items():
+        if re.match(r"[^\W\d_]+(?![^\W_])", stem_of(path)[found.end() :]):
+            return None  # 01a and 01b may be one person or two
+        anchors, pieces = _split(stem_of(path), found, with_marker)
+        shapes = tuple(map(_shape, pieces, ["/", *anchors], [*anchors, "/"]))
+        groups[tuple(a.lower() for a in anchors), shapes, ending_of(path)].append((anchors, pieces))
+    patterns = [_pattern(group) + ending for (_, _, ending), group in groups.items()]
+    patterns = _without_special_cases(patterns)
+
+    for path, found in marked.items():
+        fit = next(filter(None, (compiled(each).fullmatch(path) for each in patterns)), None)
+        if not fit or fit[SUBJECT] != found[0 if with_marker else 2]:
+            return None
+    return patterns if len(patterns) <= MAX_PATTERNS else None
+
+
+def _marked(paths: Sequence[str], marker: re.Pattern[str]) -> dict[str, re.Match[str]]:
+    return {path: found for path in paths if (found := marker.search(stem_of(path)))}
+
+
+def _split(stem: str, subject: re.Match[str], with_marker: bool) -> tuple[list[str], list[str]]:
+    """The slashes and the fields that name themselves, and the text around those."""
+    again = rf"(?P<subject>(?<![^\W\d_]){re.escape(subject[0])}(?!\d))|{_KEYED}|/"
+    anchors, pieces, end, values = [], [], 0, dict[str, str]()
+    for found in re.finditer(again, stem, re.IGNORECASE):
+        anchor = "/"
+        if found[SUBJECT]:
+            anchor = ("" if with_marker else subject[1]) + "{subject}"
+        elif found["key"]:
+            key = found["key"].rstrip(_SEPARATORS).lower()
+            if values.setdefault(key := _KEYS.get(key, key), found["value"]) != found["value"]:
+                continue
+            anchor = f"{found['key']}{{{key}}}"
+        anchors.append(anchor)
+        pieces.append(stem[end : found.start()])
+        end = found.end()
+    return anchors, [*pieces, stem[end:]]
+
+
+def _shape(piece: str, before: str, after: str) -> str:
+    """Pieces of one shape can be one field. With no separator beside another, only equal ones."""
+    inner = piece.strip(_SEPARATORS)
+    start, _, end = piece.partition(inner) if inner else ("", "", "")
+    if inner and (start or before == "/") and (end or after == "/"):
+        return f"{start}*{end}"
+    return piece.lower()
+
+
+def _pattern(group: list[tuple[list[str], list[str]]]) -> str:
+    anchors = group[0][0]
+    taken, parts = set(re.findall(r"\{(\w+)\}", "".join(anchors))), []
+    columns = list(zip(*(pieces for _, pieces in group), strict=True))
+    for values in reversed(columns):  # so that the file's own name gets the best field names
+        if len({value.lower() for value in values}) == 1:
+            parts.append(values[0])
+            continue
+        start = _shared_words(values)
+        end = _shared_words([value[len(start) :][::-1] for value in values])[::-1]
+        numeric = all(value[len(start) : len(value) - len(end)].isdecimal() for value in values)
+        names = ["run" if numeric else "task", *(f"part{n}" for n in range(1, len(columns) + 1))]
+        taken.add(name := next(name for name in names if name not in taken))
+        parts.append(f"{start}{{{name}}}{end}")
+    return "".join(map(str.__add__, reversed(parts), [*anchors, ""]))
+
+
+def _shared_words(values: Sequence[str]) -> str:
+    shared = commonprefix([value.rstrip(_SEPARATORS) for value in values])  # noqa: RUF071
+    return shared[: max(map(shared.rfind, _SEPARATORS)) + 1]
+
+
+def _without_special_cases(patterns: list[str]) -> list[str]:
+    """Longest first. One that only adds text to another, such as ` copy`, is left to that one."""
+    kept: list[str] = []
+    for pattern in sorted(set(patterns), key=lambda each: (len(each), each)):
+        if not any(
+            compiled(other).fullmatch(pattern) and other.count("{") == pattern.count("{")
+            for other in kept
+        ):
+            kept.append(pattern)
+    return kept[::-1]
+
+
+def with_blanks(paths: Sequence[str]) -> str:
+    """A pattern with a numbered field for each word in which the commonest kind of path differs."""
+    kinds = defaultdict(list)
+    for path in paths:
+        words = re.split(r"([/ _.-]+)", stem_of(path))
+        kinds[tuple(words[1::2]), ending_of(path)].append(words)
+    (_, ending), group = max(kinds.items(), key=lambda kind: len(kind[1]))
+    parts, count = [], 0
+    for column in zip(*group, strict=True):
+        count += (differs := len(set(column)) > 1)
+        parts.append(f"{{part{count}}}" if differs else column[0])
+    return "".join(parts) + ending

@@ -1,0 +1,125 @@
+"""What a BIDS recording's sidecars add to its header.
+
+`mne_bids.read_raw_bids` is not used: it makes lock files among the user's data, forgets the
+file's own gaps when there is an events table, and lists the whole dataset for each recording.
+"""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import mne
+import numpy as np
+from mne_bids.config import BIDS_TO_MNE_FRAMES
+
+from brainpro.config.reading import Reading, microvolts_in
+from brainpro.datasets.labels import events_of
+from brainpro.datasets.readers.source import Source, not_eeg
+from brainpro.datasets.spreadsheets import Sheet, field_name, read_sheet, text_of
+from brainpro.errors import BrainProError, SetAsideError, some
+
+_ALS_TO_RAS = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
+_METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
+
+
+def apply_sidecars(source: Source, files: Sequence[Path], reading: Reading) -> None:
+    """`files` has the sidecars that apply, the nearest last."""
+    nearest = {file.name.rpartition("_")[2].lower(): file for file in files}
+    try:
+        if file := nearest.get("channels.tsv"):
+            _apply_channels(source, _sheet(file, "name", "type"))
+        if (file := nearest.get("electrodes.tsv")) and (frame := nearest.get("coordsystem.json")):
+            _apply_positions(source, _sheet(file, "name", "x", "y", "z"), _json(frame))
+        if file := nearest.get("events.tsv"):
+            _apply_events(source, _sheet(file, "onset"), reading.event_column)
+        sfreq = described(files).get("SamplingFrequency")
+    except BrainProError as error:
+        detail = str(error).replace(f"{files[0].parent}/", "")
+        raise SetAsideError("bad sidecar", detail, source.seconds) from None
+    if isinstance(sfreq, int | float) and abs(sfreq - source.sfreq) > 0.01 * sfreq:
+        raise SetAsideError(
+            "bad sidecar",
+            f"its sidecar gives a rate of {sfreq:g} Hz, and its header {source.sfreq:g} Hz. "
+            "Correct the wrong one.",
+            source.seconds,
+        )
+
+
+def described(files: Sequence[Path]) -> dict[str, object]:
+    """The recording's JSON sidecars, of which a nearer overrides a farther."""
+    sidecars = [_json(file) for file in files if f"_{file.name.lower()}".endswith("_eeg.json")]
+    return {key: value for sidecar in sidecars for key, value in sidecar.items()}
+
+
+def _json(file: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads(text_of(file.read_bytes())))
+    except (ValueError, TypeError):
+        raise BrainProError(f"{file} is not valid JSON. Correct it.") from None
+
+
+def _sheet(file: Path, *columns: str) -> Sheet:
+    return read_sheet(file, set(columns).issubset, f"the columns {some(columns)}")
+
+
+def _own_names(source: Source, sheet: Sheet) -> dict[int, str]:
+    """For each line that names a channel of the file, the file's spelling."""
+    spellings = {name.strip().casefold(): name for name in source.names}
+    names = {line: row.get("name", "").casefold() for line, row in sheet.rows.items()}
+    return {line: spellings[name] for line, name in names.items() if name in spellings}
+
+
+def _apply_channels(source: Source, sheet: Sheet) -> None:
+    names = _own_names(source, sheet)
+    unlisted = [n for n in source.names if n not in names.values() and n not in source.triggers]
+    if unlisted and len(names) < len(sheet.rows):
+        raise BrainProError(
+            f"{sheet.file} does not name the channels as the recording does, which has "
+            f"{some(unlisted, most=4)}. Make the two agree."
+        )
+    for line, name in names.items():
+        row = sheet.rows[line]
+        kind = row.get("type", "eeg").lower()
+        if kind == "trig" and name not in source.triggers:
+            source.triggers.append(name)
+        if kind != "eeg":
+            source.unusable[name] = not_eeg(kind)
+        elif row.get("status", "").lower() == "bad":
+            source.unusable[name] = "marked as bad"
+        # The header wins: converters write volts here whatever the file holds.
+        if kind != "trig" and (factor := microvolts_in(row.get("units", ""))):
+            source.microvolts.setdefault(name, factor)
+
+
+def _apply_positions(source: Source, sheet: Sheet, system: dict[str, object]) -> None:
+    frame = BIDS_TO_MNE_FRAMES.get(str(system.get("EEGCoordinateSystem")))
+    if frame not in ("head", "ctf_head", "mni_tal"):
+        return  # nothing says where the nose is
+    x, y, z = sheet.numbers("x", "y", "z")
+    for line, name in _own_names(source, sheet).items():
+        if line in x and line in y and line in z and any(point := [x[line], y[line], z[line]]):
+            if frame == "mni_tal":
+                metres = np.multiply(point, _METRES.get(str(system.get("EEGCoordinateUnits")), 1))
+                source.positions[name] = mne.transforms.apply_trans(_mni_to_head(), metres)
+            else:
+                source.positions[name] = (
+                    _ALS_TO_RAS @ point if frame == "ctf_head" else np.array(point)
+                )
+
+
+@cache
+def _mni_to_head() -> mne.Transform:
+    return mne.transforms.invert_transform(mne.transforms._get_trans("fsaverage", "head", "mri")[0])
+
+
+def _apply_events(source: Source, sheet: Sheet, column: str | None) -> None:
+    if column and field_name(column) not in sheet.columns:
+        raise BrainProError(
+            f"{sheet.file} has no column {column}. Set `event_column` to one of "
+            f"{some(sheet.columns)}."
+        )
+    columns = [field_name(column)] if column else ["trial_type", "value"]
+    if not column and any(row.get("trial_type", "").isdecimal() for row in sheet.rows.values()):
+        columns.remove("value")  # or a number could mean either
+    source.use_table([event for name in columns for event in events_of(sheet, name).values()])

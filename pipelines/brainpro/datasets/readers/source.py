@@ -1,0 +1,185 @@
+"""What every reader gives: a recording whose samples are read a block at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import mne
+import numpy as np
+from numpy.typing import NDArray
+
+from brainpro.datasets.recordings import Event
+from brainpro.datasets.spreadsheets import whole
+from brainpro.errors import BrainProError, SetAsideError
+
+# A block of 64 channels then stays in the processor's cache.
+BLOCK_SAMPLES = 8192
+Block = NDArray[np.float32]
+
+
+class Segment(NamedTuple):
+    """Samples that were recorded without a pause, and the time of the first in seconds."""
+
+    start: int
+    stop: int
+    onset: float
+
+
+@dataclass
+class Source:
+    """Holds nothing of the header that could tell who was recorded, or when."""
+
+    names: list[str]
+    sfreq: float
+    n_times: int
+    values: Callable[[list[int], int, int], NDArray[Any]]  # by rows, start and stop
+    microvolts: dict[str, float]  # in one of those values, for channels with a known unit
+    unusable: dict[str, str] = field(default_factory=dict)  # with the reason
+    triggers: list[str] = field(default_factory=list)
+    positions: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # in the head frame
+    events: list[Event] = field(default_factory=list)
+    given_names: dict[str, str | None] = field(default_factory=dict)  # from the dataset's YAML
+    has_event_table: bool = False
+    segments: list[Segment] = field(default_factory=list)
+    block_samples: int = BLOCK_SAMPLES
+    scratch: object = None  # temporary files, which last as long as this does
+
+    def __post_init__(self) -> None:
+        self.segments = self.segments or [Segment(0, self.n_times, 0.0)]
+
+    @property
+    def seconds(self) -> float:
+        return self.n_times / self.sfreq
+
+    def read(self, names: Sequence[str], start: int, stop: int) -> Block:
+        """(channel, time) in µV. A channel without a unit comes as it is stored."""
+        rows = [self.names.index(name) for name in names]
+        with parsing("a whole recording"):
+            values = self.values(rows, start, stop)
+        factors = np.array([[self.microvolts.get(name, 1.0)] for name in names])
+        block = np.empty((len(names), stop - start), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.multiply(values, factors, out=block, casting="unsafe")
+
+    def blocks(self, names: Sequence[str], start: int, stop: int) -> Iterator[Block]:
+        for at in range(start, stop, self.block_samples):
+            yield self.read(names, at, min(at + self.block_samples, stop))
+
+    def split_at(self, samples: Sequence[int]) -> None:
+        cuts, pieces = np.unique(samples), []
+        for start, stop, onset in self.segments:
+            inner = cuts[cuts.searchsorted(start, "right") : cuts.searchsorted(stop)].tolist()
+            for first, last in zip([start, *inner], [*inner, stop], strict=True):
+                pieces.append(Segment(first, last, onset + (first - start) / self.sfreq))
+        self.segments = pieces
+
+    def break_at_markers(self) -> None:
+        starts, stops, onsets = np.array(self.segments).T
+        times = np.array([event.onset for event in self.events if event.is_break])
+        own = np.maximum(onsets.searchsorted(times, "right") - 1, 0)
+        # EEGLAB puts a boundary half a sample before the first new one.
+        samples = np.floor(starts[own] + (times - onsets[own]) * self.sfreq + 0.51)
+        self.split_at(np.minimum(samples, stops[own]).astype(int).tolist())
+
+    def use_table(self, events: Sequence[Event]) -> None:
+        """A table's events replace the file's, which it may have corrected, but not its faults."""
+        if events:
+            faults = [event for event in self.events if event.is_break or event.is_bad]
+            self.events, self.has_event_table = [*faults, *events], True
+
+    def time_of(self, samples: NDArray[np.int64]) -> NDArray[np.float64]:
+        starts, _, onsets = np.array(self.segments).T
+        own = starts.searchsorted(samples, "right") - 1
+        return onsets[own] + (samples - starts[own]) / self.sfreq
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Set the recording aside on whatever a parser runs into. Its words may quote the header."""
+    try:
+        with mne.use_log_level("error"):
+            yield
+    except BrainProError:
+        raise
+    except Exception as error:
+        raise SetAsideError(
+            "unreadable",
+            f"it cannot be read as {kind} ({type(error).__name__}): it is damaged, cut short or "
+            "of another format. Copy or export it again.",
+        ) from error
+
+
+def cut_short(evidence: str, seconds: float | None = None) -> SetAsideError:
+    return SetAsideError(
+        "truncated", f"it is cut short: {evidence}. Copy or export it again.", seconds
+    )
+
+
+def from_mne(raw: mne.io.BaseRaw) -> Source:
+    def values(rows: list[int], start: int, stop: int) -> NDArray[np.float64]:
+        return raw.get_data(rows, start, stop)
+
+    source = described_by(raw.info, int(raw.n_times), values)
+    source.events = events_in(raw.annotations, raw.first_time)
+    return source
+
+
+def from_epochs(epochs: mne.BaseEpochs) -> Source:
+    """Trials one after the other, with a break between them."""
+    trials = epochs.get_data(copy=False)
+    source = described_by(epochs.info, len(trials) * trials.shape[2], joined(trials))
+    source.split_at(range(0, source.n_times, trials.shape[2]))
+    return source
+
+
+def joined(trials: Any) -> Callable[[list[int], int, int], NDArray[Any]]:
+    """Reads a (trial, channel, time) array as if its trials followed each other."""
+    length = trials.shape[2]
+
+    def values(rows: list[int], start: int, stop: int) -> NDArray[Any]:
+        pieces = [
+            trials[trial, :, max(start - trial * length, 0) : stop - trial * length][rows]
+            for trial in range(start // length, -(-stop // length))
+        ]
+        return np.concatenate(pieces, axis=1)
+
+    return values
+
+
+def described_by(
+    info: mne.Info, n_times: int, values: Callable[[list[int], int, int], NDArray[Any]]
+) -> Source:
+    kinds = dict(zip(info.ch_names, info.get_channel_types() if info.ch_names else [], strict=True))
+    volts = [name for name, kind in kinds.items() if kind in ("eeg", "eog", "ecg", "emg")]
+    unusable = dict.fromkeys(info["bads"], "marked as bad")
+    unusable |= {name: not_eeg(kind) for name, kind in kinds.items() if kind != "eeg"}
+    return Source(
+        list(kinds),
+        float(info["sfreq"]),
+        n_times,
+        values,
+        dict.fromkeys(volts, 1e6),
+        unusable,
+        triggers=[name for name, kind in kinds.items() if kind == "stim"],
+        positions=positions_in(info),
+    )
+
+
+def not_eeg(kind: str) -> str:
+    return f"not EEG ({'a trigger' if kind in ('stim', 'trig') else kind.upper()})"
+
+
+def positions_in(info: mne.Info) -> dict[str, NDArray[np.float64]]:
+    return {
+        channel["ch_name"]: channel["loc"][:3]
+        for channel in info["chs"]
+        if channel["kind"] == mne.io.constants.FIFF.FIFFV_EEG_CH
+        and np.isfinite(channel["loc"][:3]).all()
+        and channel["loc"][:3].any()
+    }
+
+
+def events_in(notes: mne.Annotations, first_time: float = 0.0) -> list[Event]:
+    onsets, durations = (notes.onset - first_time).tolist(), np.nan_to_num(notes.duration).tolist()
+    return list(map(Event, onsets, durations, (whole(str(text)) for text in notes.description)))

@@ -1,0 +1,49 @@
+"""Events from a trigger channel, read a block at a time."""
+
+import numpy as np
+
+from brainpro.config.reading import Reading
+from brainpro.datasets.readers import limits
+from brainpro.datasets.readers.source import Source
+from brainpro.datasets.recordings import Event
+
+# Of several trigger channels, these hold the sum of the others.
+_COMBINED = ("status", "sti101", "sti 014", "trigger")
+# BioSemi keeps the amplifier's own state above these bits.
+_STATUS_MASK = 0xFFFF
+
+
+def trigger_events(source: Source, reading: Reading) -> list[Event]:
+    """An event wherever the channel changes to a code other than zero."""
+    combined = [name for each in _COMBINED for name in source.triggers if name.lower() == each]
+    if source.has_event_table or not (combined or len(source.triggers) == 1):
+        return []
+    name = (combined or source.triggers)[0]
+    mask = reading.trigger_mask or (_STATUS_MASK if name.lower() == "status" else -1)
+    found, count, at, before = [], 0, 0, 0
+    for (block,) in source.blocks([name], 0, source.n_times):
+        values = np.rint(np.nan_to_num(block, posinf=0, neginf=0)).astype(np.int64) & mask
+        changes = np.flatnonzero(np.diff(values, prepend=before))
+        found.append(np.stack([at + changes, values[changes]]))
+        count, at, before = count + len(changes), at + len(values), values[-1]
+        limits.require_events(count // 2)
+    starts, codes = np.concatenate(found, axis=1)
+    lengths = np.diff(starts, append=source.n_times)
+
+    # The lines of a port do not all switch within one sample, on the way up or down.
+    previous, following = np.append(0, codes)[:-1], np.append(codes, 0)[1:]
+    longer = np.maximum(
+        np.append(0, lengths * (codes != 0))[:-1], np.append(lengths * (codes != 0), 0)[1:]
+    )
+    between = (codes & ~(previous | following) == 0) & (lengths == 1) & (longer > 2)
+    starts, codes = starts[~between], codes[~between]
+    lengths = np.diff(starts, append=source.n_times)
+
+    wanted = codes != 0
+    if 2 * lengths[wanted].sum() < source.n_times:
+        # Pulses, not states: when one of two that overlap ends, the other does not start again.
+        previous = np.append(0, codes)[:-1]
+        earlier = np.append(0, previous)[:-1]
+        wanted &= ~((codes == earlier) & (codes & previous == codes))
+    onsets, durations = source.time_of(starts[wanted]), lengths[wanted] / source.sfreq
+    return list(map(Event, onsets.tolist(), durations.tolist(), map(str, codes[wanted])))

@@ -1,0 +1,123 @@
+"""CSV and TSV tables, as spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ftfy import guess_bytes
+
+from brainpro.config.paths import composed
+from brainpro.errors import BrainProError, some
+
+MAX_TABLE_BYTES = 256 * 2**20
+MAX_TITLE_ROWS = 50
+SEPARATORS = "\t;,|"
+_BLANK = {"", "n/a", "#n/a"}
+
+
+def text_of(content: bytes) -> str:
+    return guess_bytes(content)[0].removeprefix("\ufeff")
+
+
+def field_name(heading: str) -> str:
+    """`Subject ID` is `subject_id`."""
+    return re.sub(r"[\W_]+", "_", composed(heading).casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    file: Path
+    columns: list[str]
+    rows: dict[int, dict[str, str]]  # by line number, without their empty cells
+
+    def error(self, line: int, problem: str) -> BrainProError:
+        return BrainProError(f"{self.file}, line {line}: {problem}")
+
+    def number(self, line: int, column: str) -> float:
+        cell = self.rows[line][column]
+        if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?", cell):
+            raise self.error(line, f"{column} is {cell!r}. Give a plain number, as in 1234.5.")
+        return float(cell.replace(",", "."))
+
+    def numbers(self, *columns: str) -> list[dict[int, float]]:
+        """For each column, its numbers by line. Other cells must settle what 1,234 means."""
+        cells = {(n, c): row[c] for n, row in self.rows.items() for c in columns if c in row}
+        commas = {place: cell for place, cell in cells.items() if "," in cell}
+        doubtful = [p for p, cell in commas.items() if re.fullmatch(r"-?[1-9]\d?\d?,\d{3}", cell)]
+        if doubtful and len(doubtful) == len(commas):
+            line, column = doubtful[0]
+            raise self.error(
+                line,
+                f"the comma in {column} {commas[line, column]} may mark decimals or thousands. "
+                "Save the numbers with a decimal point and without grouping.",
+            )
+        return [{n: self.number(n, c) for n, c in cells if c == column} for column in columns]
+
+
+def read_sheet(
+    file: Path,
+    is_header: Callable[[Collection[str]], bool],
+    needs: str,
+    names: Callable[[list[str]], list[str]] = list,
+) -> Sheet:
+    """The table under the first row whose column `names` pass `is_header`.
+
+    `needs` tells the user what that row must hold.
+    """
+    if not file.is_file():
+        raise BrainProError(f"The table {file} does not exist.")
+    if file.stat().st_size > MAX_TABLE_BYTES:
+        raise BrainProError(f"{file} is past the limit of {MAX_TABLE_BYTES >> 20} MB for a table.")
+    content = file.read_bytes()
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise BrainProError(f"{file} is a workbook. Save its sheet as CSV.")
+    text = text_of(content)
+    top = text.splitlines()[:MAX_TITLE_ROWS]
+    for number, line in enumerate(top):
+        for separator in SEPARATORS:
+            columns = names(
+                [field_name(cell) for _, row in _cells(line, separator) for cell in row]
+            )
+            if sum(map(bool, columns)) > 1 and is_header(columns):
+                return _under(Sheet(file, columns, {}), text, number + 1, separator)
+    raise BrainProError(f"{file} has no header row with {needs}.")
+
+
+def _cells(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, after the number of lines up to its end."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, row) for row in reader)
+
+
+def _under(sheet: Sheet, text: str, header_line: int, separator: str) -> Sheet:
+    columns = sheet.columns
+    if twice := sorted({name for name in columns if name and columns.count(name) > 1}):
+        raise sheet.error(header_line, f"two columns are both {some(twice)}. Rename one.")
+    body = "".join(text.splitlines(keepends=True)[header_line:])
+    line = header_line + 1
+    try:
+        for end, cells in _cells(body, separator):
+            if any(cell.strip() for cell in cells[len(columns) :]):
+                raise sheet.error(line, f"more cells than headings. Quote any with {separator!r}.")
+            if any(cell.count("\n") > 1 and separator in cell for cell in cells):
+                raise sheet.error(line, "a quotation mark is not closed.")
+            row = _row(dict(zip(columns, cells, strict=False)))
+            if row and [field_name(cell) for cell in cells] != columns:
+                sheet.rows[line] = row
+            line = header_line + end + 1
+    except csv.Error as error:
+        raise sheet.error(line, f"{error}. Is a quotation mark not closed?") from None
+    return sheet
+
+
+def _row(cells: Mapping[str, str]) -> dict[str, str]:
+    tidy = {name: " ".join(cell.split()) for name, cell in cells.items() if name}
+    return {name: whole(cell) for name, cell in tidy.items() if cell.lower() not in _BLANK}
+
+
+def whole(text: str) -> str:
+    """Codes and ids that passed through floating point come back as `7.0`."""
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)

@@ -1,0 +1,64 @@
+"""Where a named cap puts the channels of a recording."""
+
+import re
+from collections.abc import Mapping
+from string import ascii_lowercase
+
+from brainpro.errors import SetAsideError, some
+from brainpro.preprocess.names import MIN_SOCKETS, plain_label, sockets
+from brainpro.preprocess.positions import cap_positions
+
+# MNE lists these by electrode, in the order of their sockets: A1 to A32, then B1 to B32.
+_NAMED_BY_ELECTRODE = ("biosemi16", "biosemi32", "biosemi64")
+_BANK = 32
+_BIOSEMI_SIZES = (16, 32, 64, 128, 160, 256)
+_NETS = {32: "32", 64: "64_1.0", 65: "65_1.0", 128: "128", 129: "129", 256: "256", 257: "257"}
+
+
+def _socket(number: int) -> str:
+    return f"{ascii_lowercase[number // _BANK]}{number % _BANK + 1}"
+
+
+def likely_cap(labels: Mapping[str, str]) -> str | None:
+    """The cap that has just these sockets. Makers use the same labels for other layouts too."""
+    present = set(labels.values())
+    numbers = {int(each[1:]) for each in present if re.fullmatch(r"e\d+", each)}
+    banks = {each for each in present if re.fullmatch(r"[a-h]\d+", each)}
+    for size in _BIOSEMI_SIZES:
+        if banks == set(map(_socket, range(size))):
+            return f"biosemi{size}"
+    if len(numbers) in _NETS and numbers == set(range(1, len(numbers) + 1)):
+        return f"GSN-HydroCel-{_NETS[len(numbers)]}"
+    return None
+
+
+def electrodes_on(cap: str, labels: Mapping[str, str]) -> dict[str, str]:
+    """For each channel that the cap has, the cap's name for it."""
+    listed = list(cap_positions(cap))
+    known = {plain_label(name): name for name in listed}
+    plugs = sockets(labels)
+    if cap.lower() in _NAMED_BY_ELECTRODE and plugs:
+        by_socket = {_socket(number): name for number, name in enumerate(listed)}
+        found = {name: by_socket[labels[name]] for name in plugs if labels[name] in by_socket}
+    else:
+        if "e1" in known:  # a net's last electrode is the vertex, and exports drop the E
+            known |= {f"e{len(listed)}": listed[-1]}
+            known |= {label[1:]: name for label, name in known.items() if label[0] == "e"}
+        found = {name: known[label] for name, label in labels.items() if label in known}
+
+    numbered = {name for name, label in labels.items() if label.isdecimal()}
+    strangers = sorted((plugs | numbered if numbered & found.keys() else plugs) - found.keys())
+    if len(strangers) >= MIN_SOCKETS or any(labels[name] == "0" for name in strangers):
+        raise _other_cap(f"the cap {cap} has no electrodes {some(strangers)}")
+    smaller = likely_cap({name: re.sub(r"^(?=\d)", "e", labels[name]) for name in found})
+    if smaller and (plugs or "e1" in known) and len(cap_positions(smaller)) + 1 < len(listed):
+        raise _other_cap(f"its channels are just those of {smaller}, not of {cap}")
+    return found
+
+
+def _other_cap(problem: str) -> SetAsideError:
+    return SetAsideError(
+        "another cap",
+        f"{problem}. Correct `cap` in the dataset's YAML, under `overrides` if files differ, or "
+        "name the electrodes with `channels`.",
+    )

@@ -1,0 +1,182 @@
+"""A first look at a recording, from excerpts: its electrodes, and whether its unit can be right."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from brainpro.config.reading import Reading
+from brainpro.datasets.readers import Source
+from brainpro.errors import SetAsideError, some
+from brainpro.preprocess.caps import likely_cap
+from brainpro.preprocess.faults import MIN_RANGE_MICROVOLTS
+from brainpro.preprocess.montage import Channel, Claim, award, claims_of
+from brainpro.preprocess.names import plain_labels
+
+EXCERPTS = 24  # of a second each, spread over the recording
+BAND_HZ = (1, 45)
+# The median RMS of scalp EEG, with room to spare. A unit is wrong by a factor of 1,000 or more.
+USUAL_MICROVOLTS, PLAUSIBLE_MICROVOLTS = 15, (0.3, 1000)
+# An electrode this many times larger or smaller than the others is broken, or in another unit.
+MAX_SIZE_RATIO = 200
+# So is one that is this many times larger, if no EEG is as large for most of the time.
+LOOSE_RATIO, LOOSE_MICROVOLTS = 20, 300
+MAX_SHARE_AT_LIMITS = 0.25
+MIN_HUM_RATIO = 4  # of the power at the mains frequency to that around it
+
+
+@dataclass(frozen=True)
+class Screening:
+    channels: list[Channel]
+    microvolts: float | None = None  # the typical amplitude
+    hum: int | None = None  # the mains frequency, if it shows
+    problem: SetAsideError | None = None
+
+
+@dataclass(frozen=True)
+class _Measures:
+    """For each electrode: medians over the excerpts in which it has a signal."""
+
+    has_signal: NDArray[np.bool_]
+    is_saturated: NDArray[np.bool_]
+    in_band: NDArray[np.float64]
+    in_all: NDArray[np.float64]  # with drift and hum, but not the offset
+    hum: int | None
+
+
+def screen(source: Source, reading: Reading) -> Screening:
+    try:
+        claims = claims_of(source.names, source.positions, reading.cap, source.given_names)
+    except SetAsideError as problem:
+        return Screening(
+            [Channel(name, None, problem.reason) for name in source.names], problem=problem
+        )
+    claims |= source.unusable
+    names = [name for name, claim in claims.items() if isinstance(claim, Claim)]
+    if not names:
+        return Screening(award(claims), problem=_no_electrodes(source, claims))
+    unitless = [name for name in names if name not in source.microvolts]
+    if 2 * len(unitless) <= len(names):
+        claims |= dict.fromkeys(unitless, "it has no unit; set `unit`")
+        names, unitless = [name for name in names if name not in unitless], []
+    names = unitless or names
+
+    found = _measure(source, names)
+    if not found.has_signal.any():
+        why = "every electrode is flat or not a number. List the file under `exclude`."
+        return Screening(award(claims), problem=SetAsideError("no signal", why))
+    size, whole = (
+        float(np.median(each[found.has_signal])) for each in (found.in_band, found.in_all)
+    )
+    is_tiny = size < PLAUSIBLE_MICROVOLTS[0] and whole < 10 * PLAUSIBLE_MICROVOLTS[0]
+    if unitless or size > PLAUSIBLE_MICROVOLTS[1] or is_tiny:
+        return Screening(award(claims), None, found.hum, _wrong_unit(size, bool(unitless), reading))
+    for row, name in enumerate(names):
+        if reason := _fault(found, row, size):
+            claims[name] = reason
+    channels = award(claims)
+    if not any(channel.site for channel in channels):
+        why = "every electrode is saturated. List the file under `exclude`."
+        return Screening(channels, problem=SetAsideError("no signal", why))
+    return Screening(channels, size, found.hum)
+
+
+def _fault(found: _Measures, row: int, size: float) -> str | None:
+    own = found.in_band[row]
+    if not found.has_signal[row]:
+        return "flat or not a number"
+    if found.is_saturated[row]:
+        return "saturated"
+    too_large = own > size * MAX_SIZE_RATIO or own > max(size * LOOSE_RATIO, LOOSE_MICROVOLTS)
+    if too_large or found.in_all[row] < size / MAX_SIZE_RATIO:
+        return f"its amplitude is {own:.3g} µV, and the others' {size:.3g}"
+    return None
+
+
+def _measure(source: Source, names: list[str]) -> _Measures:
+    length = min(round(source.sfreq), source.n_times)
+    count = min(EXCERPTS, source.n_times // length)
+    starts = np.linspace(0, source.n_times - length, count).astype(int).tolist()
+    if count < EXCERPTS:  # one read is quicker, and no larger
+        whole = source.read(names, 0, source.n_times)
+        excerpts = np.stack([whole[:, start : start + length] for start in starts], axis=1)
+    else:
+        excerpts = np.stack([source.read(names, start, start + length) for start in starts], axis=1)
+    finite = np.isfinite(excerpts).all(2, keepdims=True)
+    excerpts = np.where(finite, excerpts, 0).astype(np.float64)
+    valid = np.ptp(excerpts, axis=2) > 0
+    # Where most electrodes fail together, the time is at fault.
+    fair = 2 * valid.sum(0) >= max(valid.sum(0).max(), 1)
+    has_signal = 2 * valid[:, fair].sum(1) > fair.sum()
+
+    inside = np.ma.array(excerpts, mask=np.broadcast_to(~valid[..., None], excerpts.shape))
+    lowest, highest = inside.min((1, 2), keepdims=True), inside.max((1, 2), keepdims=True)
+    held = (np.diff(excerpts) == 0) & ((inside == lowest) | (inside == highest))[..., 1:]
+    is_saturated = (held.mean((1, 2)) > MAX_SHARE_AT_LIMITS) & (
+        (highest - lowest).ravel() >= MIN_RANGE_MICROVOLTS
+    )
+
+    taper, ramp = np.hanning(length + 2)[1:-1], np.linspace(-1, 1, length)
+    excerpts -= excerpts.mean(2, keepdims=True)
+    in_all = excerpts.std(2)
+    excerpts -= (excerpts @ ramp / max(ramp @ ramp, 1))[..., None] * ramp
+    power = 2 * np.abs(fft.rfft(excerpts * taper)) ** 2 / (length * taper @ taper)
+    hz = fft.rfftfreq(length, 1 / source.sfreq)
+    in_band = np.sqrt(power[..., (hz > BAND_HZ[0] - 0.01) & (hz <= BAND_HZ[1])].sum(2))
+
+    def typical(sizes: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.ma.median(np.ma.array(sizes, mask=~valid), axis=1).filled(0)
+
+    hum = _hum(hz, np.median(power[valid], axis=0)) if valid.any() else None
+    return _Measures(has_signal, is_saturated.filled(False), typical(in_band), typical(in_all), hum)
+
+
+def _hum(hz: NDArray[np.floating], power: NDArray[np.float64]) -> int | None:
+    ratios: dict[int, float] = {}
+    for mains in (50, 60):
+        away = np.abs(hz - mains)
+        sides = [power[(away > 2.5) & (away < 6) & side] for side in (hz < mains, hz > mains)]
+        if away.min() < 1 and all(map(len, sides)):
+            around = float(np.max([side.mean() for side in sides]))
+            ratios[mains] = power[away.argmin()] / (around + 1e-30)
+    best = max(ratios, key=ratios.__getitem__, default=None)
+    return best if best and ratios[best] > MIN_HUM_RATIO else None
+
+
+def _no_electrodes(source: Source, claims: dict[str, Claim | str]) -> SetAsideError:
+    reasons = Counter(map(str, claims.values()))
+    fix = "It holds no scalp EEG against a common reference, so list it under `exclude`"
+    if any("position" in reason or "twice" in reason for reason in reasons):
+        cap = likely_cap(plain_labels({name: name for name in source.names}))
+        hint = f", perhaps `cap: {cap}`," if cap else " with `cap`,"
+        fix = (
+            f"In the dataset's YAML, name the cap{hint} or the electrodes with `channels`, as in "
+            f"{{{source.names[0]}: Fp1}}"
+        )
+    counts = some((f"{count} × {reason}" for reason, count in reasons.most_common()), "; ", 4)
+    return SetAsideError(
+        "no scalp electrodes",
+        f"none of its channels ({some(source.names, most=4)}) maps to a site: {counts}. {fix}.",
+    )
+
+
+def _wrong_unit(size: float, is_unitless: bool, reading: Reading) -> SetAsideError:
+    thousands = round(math.log(USUAL_MICROVOLTS / max(size, 1e-30), 1000))
+    if is_unitless:
+        unit = {-1: "nV", 0: "uV", 1: "mV", 2: "V"}.get(thousands)
+        fix = f"which suits `unit: {unit}`" if unit else "so give `unit: uV` and a `scale`"
+        return SetAsideError(
+            "no unit",
+            f"it gives no unit. Its typical amplitude is {size:.3g}, {fix}. If that is right, set "
+            "it in the dataset's YAML.",
+        )
+    scale = (reading.scale or 1) * 1000.0**thousands
+    return SetAsideError(
+        "impossible amplitude",
+        f"its typical amplitude is {size:.3g} µV, and scalp EEG has about {USUAL_MICROVOLTS}. If "
+        f"its unit is wrong, set `scale: {scale:g}` in the dataset's YAML, under `overrides` if "
+        "other files are right.",
+    )

@@ -1,0 +1,26 @@
+"""Tables as text, laid out so that they read well both as Markdown and in a terminal."""
+
+import re
+from collections.abc import Sequence
+
+
+def printable(text: str) -> str:
+    """A file or channel name must not steer the terminal, or start a new line."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def escaped(text: str) -> str:
+    """Users' text, which Markdown must show as it is. An underscore within a word is harmless."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [list(map(str.ljust, row, widths)) for row in rows]
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header."""
+    header, *body = aligned(rows)
+    rule = ["-" * len(cell) for cell in header]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
