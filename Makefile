@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.installed
 
-.PHONY: run install test test-slow lint pin
+.PHONY: run install test test-slow bench lint pin
 
 # make run [PROFILE=physionet] [JOB=pretrain]
 run: $(READY)
@@ -16,6 +16,10 @@ test: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest -m slow
+
+# make bench [BENCH="speed memory files"]. Run nothing else beside it.
+bench: $(READY)
+	$(BIN)/python benchmarks/preparation.py $(BENCH)
 
 lint: $(READY)
 	$(BIN)/ruff check .

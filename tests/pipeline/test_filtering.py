@@ -19,7 +19,7 @@ def tones(sfreq, hz, seconds=60):
     return 20 * np.sin(2 * np.pi * np.outer(hz, times)).sum(0, keepdims=True)
 
 
-@given(st.sampled_from([100, 128, 160, 200, 250, 256.41, 512, 2048]), st.floats(3, 35))
+@given(st.sampled_from([100, 128, 160, 200, 250, 256.41, 512, 1000, 2048, 5000]), st.floats(3, 35))
 def test_pass_band_keeps_size_and_time_under_a_large_offset(sfreq, hz):
     found = run(tones(sfreq, [hz]) + 250_000, sfreq, Filter(low=0.5), 50)
     assert found.shape == (1, 12_000)
@@ -27,9 +27,12 @@ def test_pass_band_keeps_size_and_time_under_a_large_offset(sfreq, hz):
     assert np.abs(found).max() < 45  # nor do the edges ring
 
 
-@pytest.mark.parametrize(("mains", "hz"), [(50, 50), (60, 60), (None, 97), (None, 170)])
-def test_mains_and_what_would_alias_are_removed(mains, hz):
-    found = run(tones(500, [hz]), 500, Filter(), mains)
+@pytest.mark.parametrize("sfreq", [500, 1000])
+@pytest.mark.parametrize(
+    ("mains", "hz"), [(50, 50), (60, 60), (None, 97), (None, 111), (None, 170)]
+)
+def test_mains_and_what_would_alias_are_removed(sfreq, mains, hz):
+    found = run(tones(sfreq, [hz]), sfreq, Filter(), mains)
     assert np.abs(found[:, 4000:-4000]).max() < 0.2
 
 

@@ -1,8 +1,9 @@
-"""Resampling to 200 Hz with soxr, then one zero-phase FFT convolution with MNE's FIR taps.
+"""Resampling to 200 Hz, then one zero-phase FFT convolution with MNE's FIR taps.
 
 Both work on a stream of blocks, so memory does not grow with a recording's length.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -11,6 +12,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 from scipy import fft
+from scipy.signal import firwin
 
 from brainpro.config.cut import Filter
 from brainpro_core.template import SFREQ
@@ -20,6 +22,8 @@ Block = NDArray[np.float32]
 # soxr's pass band is flat up to 91% of the lower of the two Nyquist frequencies.
 HIGHEST_SHARE_OF_RATE = 0.45
 PAD_SECONDS = 1
+# Keeps the pass band flat, and whatever would alias into it 90 dB down.
+DECIMATOR_SHARPNESS = 400
 # An FFT this many times as long as the taps wastes little on its overlap.
 FFT_TAPS = 4
 
@@ -41,7 +45,11 @@ def resample_and_filter(
     if sfreq != SFREQ:
         pad = _pad_for(sfreq)
         start = resampled_length(pad, sfreq)
-        blocks = _between(_resampled(_padded(blocks, pad), sfreq), start, start + length)
+        if sfreq % SFREQ:
+            blocks = _resampled(_padded(blocks, pad), sfreq)
+        else:
+            blocks = _decimated(_padded(blocks, pad), round(sfreq / SFREQ), band.high)
+        blocks = _between(blocks, start, start + length)
     return _convolved(_padded(blocks, len(taps) // 2), taps, length)
 
 
@@ -55,7 +63,7 @@ def _without_offset(blocks: Iterable[Block]) -> Iterator[Block]:
 
 @cache
 def _pad_for(sfreq: float) -> int:
-    """soxr takes the signal to be zero outside, so it is padded: by a whole number of new samples,
+    """Resampling takes the signal to be zero outside, so pad it: by a whole number of new samples,
     or as nearly as the rate allows, so that cutting the padding off shifts nothing."""
     lengths = np.arange(round(sfreq * PAD_SECONDS), round(sfreq * (PAD_SECONDS + 1)) + 1)
     new_lengths = lengths * SFREQ / sfreq
@@ -94,6 +102,32 @@ def _resampled(blocks: Iterable[Block], sfreq: float) -> Iterator[Block]:
         streams = streams or [soxr.ResampleStream(sfreq, SFREQ, 1) for _ in block]
         yield np.stack([s.resample_chunk(row) for s, row in zip(streams, block, strict=True)])
     yield np.stack([s.resample_chunk(np.empty(0, np.float32), last=True) for s in streams])
+
+
+def _decimated(blocks: Iterable[Block], factor: int, flat_hz: float) -> Iterator[Block]:
+    """For a multiple of 200 Hz. As a matrix product, this takes half of soxr's time."""
+    matrix = _decimator(factor, flat_hz)
+    step, outputs = len(matrix), matrix.shape[1] // 2
+    rest = None
+    for block in blocks:
+        if rest is None:  # zeros before the padding, so that sample 0 keeps its time
+            rest = np.zeros((len(block), step // 2), np.float32)
+        rest = np.concatenate([rest, block], axis=1)
+        if (steps := rest.shape[1] // step) > 1:
+            halves = rest[:, : steps * step].reshape(len(block), steps, step) @ matrix
+            yield (halves[:, :-1, :outputs] + halves[:, 1:, outputs:]).reshape(len(block), -1)
+            rest = rest[:, (steps - 1) * step :]
+
+
+@cache
+def _decimator(factor: int, flat_hz: float) -> Block:
+    """Low-pass taps, shifted for each output of a step. They span two steps, laid side by side."""
+    outputs = 2 * math.ceil(DECIMATOR_SHARPNESS / (SFREQ / 2 - flat_hz))
+    taps = firwin(outputs * factor + 1, 1 / factor, window=("kaiser", 9))
+    matrix = np.zeros((2 * outputs * factor, outputs), np.float32)
+    for output in range(outputs):
+        matrix[factor * output : factor * output + len(taps), output] = taps
+    return np.hstack(np.split(matrix, 2))
 
 
 def _between(blocks: Iterable[Block], start: int, stop: int) -> Iterator[Block]:

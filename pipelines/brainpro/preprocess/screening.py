@@ -17,7 +17,7 @@ from brainpro.preprocess.montage import Channel, Claim, award, claims_of
 from brainpro.preprocess.names import plain_labels
 
 EXCERPTS = 24  # of a second each, spread over the recording
-BAND_HZ = (1, 45)
+BAND_HZ, HIGHEST_HZ = (1, 45), 70
 # The median RMS of scalp EEG, with room to spare. A unit is wrong by a factor of 1,000 or more.
 USUAL_MICROVOLTS, PLAUSIBLE_MICROVOLTS = 15, (0.3, 1000)
 # An electrode this many times larger or smaller than the others is broken, or in another unit.
@@ -105,33 +105,40 @@ def _measure(source: Source, names: list[str]) -> _Measures:
         excerpts = np.stack([whole[:, start : start + length] for start in starts], axis=1)
     else:
         excerpts = np.stack([source.read(names, start, start + length) for start in starts], axis=1)
-    finite = np.isfinite(excerpts).all(2, keepdims=True)
-    excerpts = np.where(finite, excerpts, 0).astype(np.float64)
-    valid = np.ptp(excerpts, axis=2) > 0
+    excerpts[~np.isfinite(excerpts).all(2)] = 0
+    lows, highs = excerpts.min(2), excerpts.max(2)
+    valid = lows < highs
     # Where most electrodes fail together, the time is at fault.
     fair = 2 * valid.sum(0) >= max(valid.sum(0).max(), 1)
     has_signal = 2 * valid[:, fair].sum(1) > fair.sum()
 
-    inside = np.ma.array(excerpts, mask=np.broadcast_to(~valid[..., None], excerpts.shape))
-    lowest, highest = inside.min((1, 2), keepdims=True), inside.max((1, 2), keepdims=True)
-    held = (np.diff(excerpts) == 0) & ((inside == lowest) | (inside == highest))[..., 1:]
-    is_saturated = (held.mean((1, 2)) > MAX_SHARE_AT_LIMITS) & (
-        (highest - lowest).ravel() >= MIN_RANGE_MICROVOLTS
-    )
+    lowest = lows.min(1, where=valid, initial=np.inf)[:, None, None]
+    highest = highs.max(1, where=valid, initial=-np.inf)[:, None, None]
+    later = excerpts[..., 1:]
+    held = (later == excerpts[..., :-1]) & ((later == lowest) | (later == highest))
+    is_saturated = (held.sum(2) * valid).sum(1) > MAX_SHARE_AT_LIMITS * length * valid.sum(1)
+    is_saturated &= (highest - lowest).ravel() >= MIN_RANGE_MICROVOLTS
 
-    taper, ramp = np.hanning(length + 2)[1:-1], np.linspace(-1, 1, length)
-    excerpts -= excerpts.mean(2, keepdims=True)
-    in_all = excerpts.std(2)
+    # Each to a range of 1, so that no unit, however wrong, overflows float32.
+    ranges = np.where(valid, highs - lows, 1)
+    excerpts = (excerpts - excerpts.mean(2, keepdims=True)) / ranges[..., None]
+    in_all = excerpts.std(2) * ranges
+    ramp = np.linspace(-1, 1, length, dtype=np.float32)
     excerpts -= (excerpts @ ramp / max(ramp @ ramp, 1))[..., None] * ramp
-    power = 2 * np.abs(fft.rfft(excerpts * taper)) ** 2 / (length * taper @ taper)
-    hz = fft.rfftfreq(length, 1 / source.sfreq)
+    taper, hz = (
+        np.hanning(length + 2)[1:-1].astype(np.float32),
+        fft.rfftfreq(length, 1 / source.sfreq),
+    )
+    hz = hz[hz < HIGHEST_HZ]
+    spectra = np.abs(fft.rfft(excerpts * taper)[..., : len(hz)]).astype(float) * ranges[..., None]
+    power = 2 * spectra**2 / (length * taper @ taper)
     in_band = np.sqrt(power[..., (hz > BAND_HZ[0] - 0.01) & (hz <= BAND_HZ[1])].sum(2))
 
-    def typical(sizes: NDArray[np.float64]) -> NDArray[np.float64]:
+    def typical(sizes: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.ma.median(np.ma.array(sizes, mask=~valid), axis=1).filled(0)
 
     hum = _hum(hz, np.median(power[valid], axis=0)) if valid.any() else None
-    return _Measures(has_signal, is_saturated.filled(False), typical(in_band), typical(in_all), hum)
+    return _Measures(has_signal, is_saturated, typical(in_band), typical(in_all), hum)
 
 
 def _hum(hz: NDArray[np.floating], power: NDArray[np.float64]) -> int | None:

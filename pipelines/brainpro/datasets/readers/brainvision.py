@@ -4,15 +4,17 @@ import re
 from pathlib import Path
 
 import mne
+import numpy as np
 from mne.io.brainvision.brainvision import _read_annotations_brainvision
 
 from brainpro.config.reading import microvolts_in
 from brainpro.datasets.companions import brainvision_files
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.source import Source, cut_short, events_in, from_mne
+from brainpro.datasets.readers.source import Block, Source, cut_short, events_in, from_mne
 from brainpro.errors import SetAsideError
 
-_SAMPLE_BYTES = {"short": 2, "int": 4, "single": 4}  # by MNE's names for the formats
+_TYPES = {"short": "<i2", "int": "<i4", "single": "<f4"}  # by MNE's names for the formats
+_TILE = 256  # frames that are transposed within the cache
 
 
 def open_brainvision(path: Path, openable: Path) -> Source:
@@ -33,7 +35,7 @@ def open_brainvision(path: Path, openable: Path) -> Source:
     # MNE goes by the data file's size, which shifts every channel of a vectorised file.
     layout = raw._raw_extras[0]
     is_binary = isinstance(layout["fmt"], str)
-    frame = _SAMPLE_BYTES[layout["fmt"]] * layout["orig_nchan"] if is_binary else 1
+    frame = np.dtype(_TYPES[layout["fmt"]]).itemsize * layout["orig_nchan"] if is_binary else 1
     if source.n_times < _number(header, b"DataPoints") or data.stat().st_size % frame:
         raise cut_short(f"the size of {data.name} does not fit the header", source.seconds)
     if (last := max(source.events, default=None)) and last.onset > source.seconds + 1:
@@ -48,7 +50,26 @@ def open_brainvision(path: Path, openable: Path) -> Source:
                     del source.unusable[name]
             else:
                 source.unusable[name] = "not EEG (its unit is no voltage)"
+    if is_binary and layout["order"] == "F":
+        _read_directly(source, raw, _TYPES[layout["fmt"]], layout["orig_nchan"])
     return source
+
+
+def _read_directly(source: Source, raw: mne.io.BaseRaw, dtype: str, width: int) -> None:
+    """The usual layout, a sample of every channel at a time, without MNE's passes in float64."""
+    steps = np.array([[each["cal"] * each["range"]] for each in raw.info["chs"]], np.float32)
+    file, frame = raw.filenames[0], width * np.dtype(dtype).itemsize
+
+    def values(rows: list[int], start: int, stop: int) -> Block:
+        frames = np.fromfile(file, dtype, (stop - start) * width, offset=start * frame)
+        block = np.empty((len(rows), stop - start), np.float32)
+        frames = frames.reshape(stop - start, width)
+        for at in range(0, len(frames), _TILE):
+            block[:, at : at + _TILE] = frames[at : at + _TILE].T[rows]
+        block *= steps[rows]
+        return block
+
+    source.values = values
 
 
 def _number(header: bytes, key: bytes) -> int:

@@ -3,7 +3,6 @@
 import csv
 import re
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +19,7 @@ from brainpro.config.reading import Reading
 from brainpro.config.selection import canonical
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.arrays import numbered, rate_of
-from brainpro.datasets.readers.source import Source, parsing
+from brainpro.datasets.readers.source import Source, parsing, told_apart
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import SEPARATORS
 from brainpro.errors import SetAsideError
@@ -61,7 +60,7 @@ class Layout:
         above = [[cell.strip() for cell in row] for row in rows[:first] if len(row) == width]
         header = max(reversed(above), key=lambda row: len(set(row) - {""}), default=[""] * width)
         names = [cell or number for cell, number in zip(header, numbered(width), strict=True)]
-        return cls(encoding, separator, first, _told_apart(names))
+        return cls(encoding, separator, first, told_apart(names))
 
 
 def holds_signals(path: Path) -> bool:
@@ -83,12 +82,6 @@ def _counts_up(row: list[str]) -> bool:
     """A header such as 0, 1, 2."""
     cells = [cell.strip() for cell in row if cell.strip()]
     return any(cells == [str(n + first) for n in range(len(cells))] for first in (0, 1))
-
-
-def _told_apart(names: list[str]) -> list[str]:
-    """As MNE does it."""
-    counts = Counter(names)
-    return [f"{n}-{names[:at].count(n)}" if counts[n] > 1 else n for at, n in enumerate(names)]
 
 
 def open_columns(path: Path, reading: Reading) -> Source:

@@ -1,5 +1,6 @@
 """What every reader gives: a recording whose samples are read a block at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -58,6 +59,8 @@ class Source:
         with parsing("a whole recording"):
             values = self.values(rows, start, stop)
         factors = np.array([[self.microvolts.get(name, 1.0)] for name in names])
+        if values.dtype.itemsize <= 4:  # then float64 would add time, and no precision
+            factors = factors.astype(np.float32)
         block = np.empty((len(names), stop - start), np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
             return np.multiply(values, factors, out=block, casting="unsafe")
@@ -164,6 +167,12 @@ def described_by(
         triggers=[name for name, kind in kinds.items() if kind == "stim"],
         positions=positions_in(info),
     )
+
+
+def told_apart(names: list[str]) -> list[str]:
+    """Channels that share a label are numbered, as MNE does it."""
+    counts = Counter(names)
+    return [f"{n}-{names[:at].count(n)}" if counts[n] > 1 else n for at, n in enumerate(names)]
 
 
 def not_eeg(kind: str) -> str:
