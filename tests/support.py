@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 import zarr
 
 import writers
@@ -19,6 +21,14 @@ from brainpro.config import load_plan
 from brainpro.config.plan import CORPUS
 
 REPOSITORY = Path(__file__).parents[1]
+REAL_DATA = Path(os.environ.get("BRAINPRO_TEST_DATA") or "").resolve()
+needs_real_data = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not os.environ.get("BRAINPRO_TEST_DATA"),
+        reason="BRAINPRO_TEST_DATA does not name the real recordings",
+    ),
+]
 CHANNELS = ["C3", "Cz", "C4"]
 
 
@@ -64,6 +74,27 @@ def shell(command, folder, **variables):
         stderr=subprocess.STDOUT,
         timeout=1800,
     )
+
+
+def examples(page, language):
+    text = (REPOSITORY / "docs" / page).read_text()
+    return re.findall(rf"(?s)```{language}\n(.*?)```", text)
+
+
+def follow_the_manual(folder, commands):
+    """Save the files that docs/recordings.md shows, and run those of its commands."""
+    for text in examples("recordings.md", "yaml"):
+        if text.startswith("# configs/"):
+            file = folder / text.splitlines()[0].removeprefix("# ")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text)
+    printed = []
+    for command in "".join(examples("recordings.md", "sh")).splitlines():
+        if re.search(commands, command):
+            result = shell(command, folder)
+            assert result.returncode == 0, result.stdout
+            printed.append(result.stdout)
+    return printed
 
 
 def scores_of(home, profile, metric="balanced_accuracy"):

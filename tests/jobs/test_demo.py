@@ -1,10 +1,8 @@
 """The whole demo, and the manual's examples."""
 
-import re
-
 import pytest
 
-from support import REPOSITORY, noise, scores_of, shell, write_recording
+from support import examples, scores_of, shell
 
 
 @pytest.fixture(scope="module")
@@ -13,11 +11,6 @@ def demo(tmp_path_factory):
     result = shell("brainpro run", folder)
     assert result.returncode == 0, result.stdout
     return folder, result.stdout
-
-
-def examples(page, language):
-    text = (REPOSITORY / "docs" / page).read_text()
-    return re.findall(rf"(?s)```{language}\n(.*?)```", text)
 
 
 def test_prints_its_table_and_where_it_is(demo):
@@ -52,17 +45,3 @@ def test_python_examples(demo, page, expected):
     result = shell("python example.py", demo[0])
     assert result.returncode == 0, result.stdout
     assert expected in result.stdout
-
-
-def test_own_recordings_example(tmp_path):
-    for text in examples("configuration.md", "yaml")[:3]:
-        file = tmp_path / text.splitlines()[0].removeprefix("# ")
-        file.parent.mkdir(parents=True)
-        file.write_text(text)
-    for subject in range(1, 8):
-        for number, task in enumerate(["relax", "arithmetic", "stroop"]):
-            file = tmp_path / f"recordings/sub-{subject:02}_task-{task}.edf"
-            write_recording(file, noise([subject, number], seconds=10))
-    result = shell("brainpro run --profile mine", tmp_path)
-    assert result.returncode == 0, result.stdout
-    assert "18 test windows from 3 unseen people in 3 folds" in result.stdout

@@ -1,27 +1,21 @@
 """The shortened physionet profile, on the real recordings."""
 
 import json
-import os
-from pathlib import Path
 
 import polars as pl
 import pytest
 import zarr
 
-from support import scores_of, shell
+from support import REAL_DATA, needs_real_data, scores_of, shell
 
-DATA = os.environ.get("BRAINPRO_TEST_DATA")
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not DATA, reason="BRAINPRO_TEST_DATA does not name the real recordings"),
-]
+pytestmark = needs_real_data
 PROFILE = "physionet-quick"
 
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("physionet")
-    mirror = Path(DATA).resolve() / "mirror"
+    mirror = REAL_DATA / "mirror"
     result = shell(f"brainpro run --profile {PROFILE}", folder, BRAINPRO_MIRROR=mirror)
     assert result.returncode == 0, result.stdout
     return folder / "data"

@@ -151,6 +151,16 @@ def test_renamed_files_are_read_unless_the_header_names_another_that_exists(tmp_
     assert inspected(original.with_stem("b"))["events"] == {"1": 1, "2": 1}
 
 
+def test_brainvision_units_in_other_spellings(tmp_path):
+    file = saved(tmp_path, "BrainVision")
+    expected = [channel["rms_uv"] for channel in inspected(file)["channels"]]
+    header = file.read_text("utf-8").replace("C3,,0.1,µV", "C3,,0.1,UV")
+    file.write_text(header.replace("Cz,,0.1,µV", "Cz,,0.1,n/a"), "utf-8")
+    assert "set `unit`" in inspected(file)["channels"][1]["reason"]
+    found = inspected(file, unit="uV")["channels"]
+    assert [each["rms_uv"] for each in found if each["site"]] == pytest.approx(expected, rel=1e-4)
+
+
 def test_bdf_named_edf_is_read_by_its_content(tmp_path):
     file = saved(tmp_path, "BDF")
     expected = inspected(file)["channels"]

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 
+import edfio
 import mne
 import mne_bids
 import numpy as np
@@ -194,6 +195,25 @@ def test_windows_start_at_their_triggers(project, ending):
     rows = project.index(use="task").to_dicts()
     assert [(row["onset"], row["label"]) for row in rows] == [(2.005, "1"), (6.76, "2")]
     assert [project.read(row)["C3"].argmax() for row in rows] == [100, 100]
+
+
+def test_code_that_is_also_an_annotation_gives_one_trial(tmp_path):
+    codes = np.zeros(400)
+    codes[[100, 200, 300]] = 1, 1, 2
+    signals = [
+        edfio.EdfSignal(noise(0)[0], 200, label="C3", physical_dimension="uV"),
+        edfio.EdfSignal(codes, 50, label="Trigger", physical_range=(-32768, 32767)),
+    ]
+    edfio.Edf(signals, annotations=[edfio.EdfAnnotation(2.03, 0, "1")]).write(tmp_path / "a.edf")
+    assert inspected(tmp_path / "a.edf")["events"] == {"1": 1, "2": 1}
+    assert inspected(tmp_path / "a.edf", trigger="trigger")["events"] == {"1": 2, "2": 1}
+
+
+def test_onsets_in_milliseconds_are_noticed(project):
+    project.add_corpus()
+    (project.lab / "t.csv").write_text("subject,onset,label\n1,5,a\n1,2005,b\n1,4005,a\n")
+    project.configure("datasets/lab", events="t.csv")
+    assert "up to 4005 s, and it ends at 8 s" in project.set_aside()["1_1.edf"]
 
 
 def write_bids(root, raw, subject, **entities):

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
 from brainpro.artifacts import write_atomically
+from brainpro.commands.examine import counted
 from brainpro.commands.findings import Findings, look_at
 from brainpro.config.base import Name, suggestion
 from brainpro.config.dataset import BIDS, SUBJECT, Dataset
@@ -30,6 +31,7 @@ from brainpro.datasets.inventory import (
     is_bids_recording,
     recordings_in,
     require_clear_ids,
+    tables_of,
 )
 from brainpro.datasets.patterns import propose, with_blanks
 from brainpro.datasets.readers.columns import holds_signals
@@ -69,10 +71,11 @@ def add(
         values["mains"], comments["mains"] = _mains(found)
     if values.get("subjects_unknown"):
         comments["subjects_unknown"] = "remove once `files` or a `table` gives the subject"
-    if archives := [path for path in listed.paths if ending_of(path) in _ARCHIVES]:
-        notes.append(
-            f"Archives are not read: {some(archives, most=3)}. Unpack any that hold recordings."
-        )
+    known = {file for each in recordings for file in (each.name, *each.files)}
+    rest = set(listed.paths) - known - set(tables_of(dataset, listed))
+    if others := Counter(ending_of(path) or path.rpartition("/")[2] for path in sorted(rest)):
+        hint = " Archives must be unpacked first." if others.keys() & _ARCHIVES else ""
+        notes.append(f"Files that are not taken for recordings: {counted(others)}.{hint}")
 
     write_atomically(file, _yaml(values, comments))
     lines = [*found.lines(fields), "", *notes, f"Wrote {file}:", ""]

@@ -2,16 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import Source, open_source
 from brainpro.datasets.readers.bids import described
-from brainpro.datasets.readers.triggers import trigger_events
+from brainpro.datasets.readers.triggers import with_triggers
 from brainpro.datasets.recordings import Event
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import some
 from brainpro.preprocess.screening import Screening, screen
 
 
@@ -26,9 +25,7 @@ class Examined:
 def examine(files: Sequence[Path], reading: Reading, events: Sequence[Event] = ()) -> Examined:
     source = open_source(files, reading, events)
     screening = screen(source, reading)
-    texts = Counter(event.untyped for event in source.events)
-    with suppress(SetAsideError):  # which matters only to a benchmark that asks for events
-        texts.update(event.text for event in trigger_events(source, reading))
+    texts = Counter(event.untyped for event in with_triggers(source, reading))
     stated = described(files).get("PowerLineFrequency")
     mains = next((hz for hz in (50, 60) if stated in (hz, str(hz))), screening.hum)
     return Examined(source, screening, texts, mains)

@@ -36,7 +36,7 @@ TEXT_FORMATS = {".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
 ARRAY_FORMATS = {".mat": "MAT", ".npy": "NPY", ".npz": "NPZ", **TEXT_FORMATS}
 FOLDER_FORMATS = (".mff", ".mefd", ".ds")
 # Other programs use these endings too, so such a file is a recording only if a pattern says so.
-COMMON_ENDINGS = {".raw", ".data", ".dat", *ARRAY_FORMATS}
+COMMON_ENDINGS = {".dat", *ARRAY_FORMATS}
 ANY_FORMAT = ".*"
 
 PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)\}|\*\*/|\*", re.IGNORECASE)

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from brainpro.config.base import OneOrMore, lower_keys
 
-_ID_PREFIX = re.compile(r"^(sub-|(s|sub|subj|subject|p|participant)[ _-]?(?=\d))")
+_ID_PREFIX = re.compile(r"^(sub[ _-]|(s|sub|subj|subject|participant)[ _-]?(?=\d))")
 _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
 
 
@@ -20,8 +20,9 @@ def canonical(value: str) -> str:
 
 
 def bare_id(subject: str) -> str:
-    """One spelling for `sub-01`, `S1` and `1`."""
-    return _ID_PREFIX.sub("", canonical(subject))
+    """One spelling for `sub-01`, `S1` and `1`, and one for `P 1` and `p1`."""
+    parts = re.findall(r"\d+|[^\W\d_]+", _ID_PREFIX.sub("", canonical(subject)))
+    return " ".join(parts)
 
 
 def _text(value: Any) -> Any:

@@ -8,7 +8,7 @@ from brainpro.config import Plan
 from brainpro.config.cut import Cut
 from brainpro.config.dataset import SUBJECT, UNKNOWN_SUBJECT, Dataset, Table
 from brainpro.config.paths import COMMON_ENDINGS, FORMATS, ending_of, fits
-from brainpro.config.selection import canonical, holds
+from brainpro.config.selection import bare_id, holds
 from brainpro.datasets.companions import Folder, entities_of
 from brainpro.datasets.labels import agreed, table_events, table_fields
 from brainpro.datasets.recordings import Recording
@@ -192,9 +192,7 @@ def require_clear_ids(dataset: Dataset, recordings: list[Recording]) -> None:
     for recording in recordings:
         if not (subject := recording.subject):
             continue
-        other = first.setdefault(
-            re.sub(r"[\W_]", "", canonical(subject)).removeprefix("sub"), recording
-        )
+        other = first.setdefault(bare_id(subject), recording)
         if other.subject != subject:
             raise BrainProError(
                 f"{other.name} and {recording.name} spell a subject as {other.subject} and as "

@@ -68,7 +68,7 @@ def table_fields(
         for line in lines:
             for column, cell in sheet.rows[line].items():
                 earlier = fields[path].get(column) or said[path].setdefault(column, cell)
-                spelling = bare_id if column == SUBJECT else canonical
+                spelling = _loose_id if column == SUBJECT else canonical
                 if column != FILE and spelling(earlier) != spelling(cell):
                     # Held back until it is known whether anything asks for this column.
                     said[path][column] = _Conflict(f"{sheet.file}, line {line}")
@@ -132,15 +132,17 @@ def events_of(sheet: Sheet, column: str) -> dict[int, Event]:
 def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> dict[str, list[int]]:
     """The lines that speak of each recording: by file name, or by the fields that it shares."""
     shared = [key for key in sorted(keys) if key in sheet.columns]
-    # `sub-01` is `1` only where one side has plain numbers, since P1 and S1 may be two people.
-    sides = (fields.values(), sheet.rows.values())
-    numeric = any(all(each.get(SUBJECT, "0").isdecimal() for each in side) for side in sides)
+    # P1 is 1, unless the table or the paths have both.
+    sides = [
+        {bare_id(each.get(SUBJECT, "")) for each in side.values()} for side in (fields, sheet.rows)
+    ]
+    spelling = (
+        _loose_id if all(len(set(map(_loose_id, ids))) == len(ids) for ids in sides) else bare_id
+    )
 
     def key_of(values: Mapping[str, str]) -> tuple[str, ...]:
         return tuple(
-            bare_id(value) if key == SUBJECT and numeric else canonical(value).removeprefix("sub-")
-            for key in shared
-            for value in [values.get(key, "")]
+            (spelling if key == SUBJECT else canonical)(values.get(key, "")) for key in shared
         )
 
     by_key, by_name = defaultdict(list), defaultdict(list)
@@ -168,6 +170,10 @@ def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> di
             f"{some(needed)}."
         )
     return lines
+
+
+def _loose_id(subject: str) -> str:
+    return bare_id(subject).removeprefix("p ")
 
 
 def _tails(path: str) -> list[str]:

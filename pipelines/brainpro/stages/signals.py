@@ -73,6 +73,7 @@ def montage(
         files = dataset.files(recording)
         inputs = {
             "content": recording.digest,
+            "events": recording.events,  # which may not fit it
             "endings": [ending_of(file) for file in recording.files],
             "reading": files.reading.model_dump(exclude={"mains"}, exclude_none=True),
         }
@@ -109,7 +110,6 @@ def filtered(
                 "montage": recording.artifact,
                 "filter": cut.filter,
                 "mains": files.reading.mains,
-                "events": recording.events,
                 "triggers": bool(cut.events),
             }
             return inputs, partial(_filter, workspace, files, cut.filter, bool(cut.events))
@@ -170,9 +170,9 @@ def _map(files: _Files, folder: Path) -> Summary:
 
 
 def _filter(
-    workspace: Workspace, files: _Files, band: Filter, with_triggers: bool, folder: Path
+    workspace: Workspace, files: _Files, band: Filter, by_event: bool, folder: Path
 ) -> Summary:
-    from brainpro.datasets.readers.triggers import trigger_events
+    from brainpro.datasets.readers.triggers import with_triggers
     from brainpro.preprocess.continuous import prepare, to_folder
     from brainpro.preprocess.filtering import low_pass_for
     from brainpro.preprocess.montage import Channel
@@ -180,8 +180,8 @@ def _filter(
     mapped = workspace.open(files.recording.artifact)
     channels = [Channel(**each) for each in json.loads((mapped.path / CHANNELS).read_bytes())]
     source = files.open()
-    if with_triggers:
-        source.events += trigger_events(source, files.reading)
+    if by_event:
+        source.events = with_triggers(source, files.reading)
     continuous, _ = prepare(source, channels, band, files.reading.mains, to_folder(folder))
     continuous.save(folder)
     return {

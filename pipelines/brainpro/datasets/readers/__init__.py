@@ -50,7 +50,7 @@ def open_source(files: Sequence[Path], reading: Reading, events: Sequence[Event]
 def _open(ending: str, files: Sequence[Path], path: Path, reading: Reading) -> Source:
     match ending:
         case ".edf" | ".bdf":
-            return open_edf(path)
+            return open_edf(path, reading.trigger)
         case ".gdf":
             return open_gdf(path)
         case ".vhdr" | ".ahdr":

@@ -34,6 +34,8 @@ def apply_sidecars(source: Source, files: Sequence[Path], reading: Reading) -> N
         if file := nearest.get("events.tsv"):
             _apply_events(source, _sheet(file, "onset"), reading.event_column)
         sfreq = described(files).get("SamplingFrequency")
+    except SetAsideError:
+        raise
     except BrainProError as error:
         detail = str(error).replace(f"{files[0].parent}/", "")
         raise SetAsideError("bad sidecar", detail, source.seconds) from None

@@ -11,6 +11,7 @@ from brainpro.config.reading import microvolts_in
 from brainpro.datasets.companions import brainvision_files
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.source import Block, Source, cut_short, events_in, from_mne
+from brainpro.datasets.spreadsheets import text_of
 from brainpro.errors import SetAsideError
 
 _TYPES = {"short": "<i2", "int": "<i4", "single": "<f4"}  # by MNE's names for the formats
@@ -39,20 +40,31 @@ def open_brainvision(path: Path, openable: Path) -> Source:
     if source.n_times < _number(header, b"DataPoints") or data.stat().st_size % frame:
         raise cut_short(f"the size of {data.name} does not fit the header", source.seconds)
     if (last := max(source.events, default=None)) and last.onset > source.seconds + 1:
-        raise cut_short(f"its markers go on for {last.onset - source.seconds:.0f} s", last.onset)
+        late = last.onset - source.seconds
+        evidence = f"its markers go on {late:.0f} s longer (if it was cropped, remove those)"
+        raise cut_short(evidence, last.onset)
     source.split_at(range(0, source.n_times, _number(header, b"SegmentDataPoints") or 2**62))
 
-    for name, unit in raw._orig_units.items():
-        if name in source.names and name not in source.microvolts:
-            if microvolts_in(unit):  # MNE also retypes a channel that lacks a position
-                source.microvolts[name] = 1e6
-                if name not in source.triggers:
-                    del source.unusable[name]
-            else:
-                source.unusable[name] = "not EEG (its unit is no voltage)"
+    _mend_units(source, raw, text_of(header))
     if is_binary and layout["order"] == "F":
         _read_directly(source, raw, _TYPES[layout["fmt"]], layout["orig_nchan"])
     return source
+
+
+def _mend_units(source: Source, raw: mne.io.BaseRaw, header: str) -> None:
+    """MNE takes a channel for no EEG if its unit is spelled another way, or it has no position."""
+    section = header.partition("[Channel Infos]")[2].partition("\n[")[0]
+    units = dict(re.findall(r"(?im)^Ch(\d+)=[^,]*,[^,]*,[^,]*,([^,\r\n]+)", section))
+    for number, channel in enumerate(raw.info["chs"], start=1):
+        name, unit = channel["ch_name"], units.get(str(number), "µV").strip()
+        if name in source.microvolts or name in source.triggers:
+            continue
+        if factor := microvolts_in(unit):
+            source.microvolts[name] = factor / channel["range"]
+        if factor or unit.lower() == "n/a":
+            del source.unusable[name]
+        else:
+            source.unusable[name] = "not EEG (its unit is no voltage)"
 
 
 def _read_directly(source: Source, raw: mne.io.BaseRaw, dtype: str, width: int) -> None:

@@ -11,6 +11,7 @@ import soxr
 from numpy.typing import NDArray
 
 from brainpro.config.reading import microvolts_in
+from brainpro.config.selection import canonical
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.edf_records import Records, Signal
 from brainpro.datasets.readers.source import (
@@ -27,15 +28,17 @@ from brainpro.datasets.spreadsheets import text_of
 from brainpro.errors import SetAsideError
 
 _ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
-_TRIGGERS = ("status", "trigger")
+_TRIGGERS = ("status", "trigger", "sti 14")
 _TIME = re.compile(r"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?")
 MARGIN_SECONDS = 2  # around a slower channel's samples, for the resampler
 
 
-def open_edf(path: Path) -> Source:
+def open_edf(path: Path, trigger: str | None) -> Source:
     records = Records.of(path)
     signals = [each for each in records.signals if each.label not in _ANNOTATIONS]
-    per_record = max((s.samples for s in signals if s.label.lower() not in _TRIGGERS), default=0)
+    named = (*_TRIGGERS, canonical(trigger)) if trigger else _TRIGGERS
+    coded = {signal.label for signal in signals if canonical(signal.label) in named}
+    per_record = max((s.samples for s in signals if s.label not in coded), default=0)
     _require_whole(records, per_record)
     if records.sample_bytes == 3:  # BioSemi's codes are bits, whatever range the header gives
         signals = [replace(s, gain=1, offset=0) if s.label == "Status" else s for s in signals]
@@ -46,14 +49,14 @@ def open_edf(path: Path) -> Source:
         told_apart([signal.label for signal in signals]),
         sfreq,
         n_times,
-        _reader(records, signals, per_record, segments),
+        _reader(records, signals, coded, per_record, segments),
         {},
         events=events,
         segments=segments,
         block_samples=per_record * -(-BLOCK_SAMPLES // per_record),
     )
     for name, signal in zip(source.names, signals, strict=True):
-        if signal.label.lower() in _TRIGGERS:
+        if signal.label in coded:
             source.triggers.append(name)
             source.unusable[name] = not_eeg("stim")
             if records.sample_bytes == 3 and signal.label == "Status":
@@ -81,7 +84,11 @@ def _require_whole(records: Records, per_record: int) -> None:
 
 
 def _reader(
-    records: Records, signals: list[Signal], per_record: int, segments: list[Segment]
+    records: Records,
+    signals: list[Signal],
+    coded: set[str],
+    per_record: int,
+    segments: list[Segment],
 ) -> Callable[[list[int], int, int], Block]:
     """Reads whole records, and brings each channel to `per_record` samples in each."""
     starts = np.array([segment.start for segment in segments])
@@ -97,7 +104,13 @@ def _reader(
         block = np.empty((len(rows), last - first, per_record), np.float32)
         for out, signal in zip(block, wanted, strict=True):
             part = digital[:, signal.start : signal.start + signal.samples]
-            out[:] = part if signal.samples == per_record else _at_rate(part, signal, per_record)
+            if signal.samples == per_record:
+                out[:] = part
+            elif signal.label in coded:  # held, and by the largest, so that no pulse is skipped
+                firsts = np.arange(per_record) * signal.samples // per_record
+                out[:] = np.maximum.reduceat(part, firsts, axis=1)
+            else:
+                out[:] = _resampled(part, per_record)
             out *= signal.gain
             out += signal.offset
         skipped = first * per_record
@@ -106,14 +119,10 @@ def _reader(
     return values
 
 
-def _at_rate(
-    part: NDArray[np.signedinteger], signal: Signal, per_record: int
-) -> NDArray[np.number]:
-    if signal.label.lower() in _TRIGGERS or signal.samples > per_record:
-        firsts = np.arange(per_record) * signal.samples // per_record
-        return np.maximum.reduceat(part, firsts, axis=1)  # so that no pulse is skipped
-    padded = np.pad(part.ravel().astype(float), signal.samples, "reflect", reflect_type="odd")
-    resampled = soxr.resample(padded - padded[0], signal.samples, per_record, "VHQ") + padded[0]
+def _resampled(part: NDArray[np.signedinteger], per_record: int) -> NDArray[np.float64]:
+    samples = part.shape[1]
+    padded = np.pad(part.ravel().astype(float), samples, "reflect", reflect_type="odd")
+    resampled = soxr.resample(padded - padded[0], samples, per_record, "VHQ") + padded[0]
     return resampled.reshape(-1, per_record)[1:-1]
 
 

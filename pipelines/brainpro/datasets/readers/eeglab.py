@@ -19,7 +19,7 @@ def open_eeglab(path: Path) -> Source:
     limits.require_channels(eeg.nbchan)
     seconds, n_bytes = eeg.pnts * eeg.trials / eeg.srate, 4 * eeg.nbchan * eeg.pnts * eeg.trials
     limits.require_extent(eeg.srate, seconds)
-    if isinstance(eeg.data, str) and eeg.data != str(path):
+    if isinstance(eeg.data, str) and Path(eeg.data).name != path.name:
         _require_own_samples(path, path.parent / eeg.data, n_bytes, seconds)
     # All of them, where MNE keeps one for each epoch.
     events = events_in(_read_annotations_eeglab(eeg))
@@ -44,7 +44,7 @@ def _require_own_samples(path: Path, named: Path, n_bytes: int, seconds: float) 
         raise SetAsideError(
             "unreadable",
             f"its samples should be in {own.name}, but that is missing or the header names "
-            "another file. Save it again from EEGLAB under its present name.",
+            "another file. Give both files one name, or save it again from EEGLAB.",
             seconds,
         )
     if own.stat().st_size != n_bytes:

@@ -88,6 +88,14 @@ class Source:
     def use_table(self, events: Sequence[Event]) -> None:
         """A table's events replace the file's, which it may have corrected, but not its faults."""
         if events:
+            end = float(self.time_of(np.array([self.n_times]))[0])
+            if 2 * sum(event.onset > end for event in events) > len(events):
+                raise SetAsideError(
+                    "events past the end",
+                    f"its table has events up to {max(events).onset:g} s, and it ends at {end:g} "
+                    "s. Give onsets in seconds from its first sample.",
+                    self.seconds,
+                )
             faults = [event for event in self.events if event.is_break or event.is_bad]
             self.events, self.has_event_table = [*faults, *events], True
 

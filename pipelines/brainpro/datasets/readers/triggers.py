@@ -1,16 +1,32 @@
 """Events from a trigger channel, read a block at a time."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.source import Source
 from brainpro.datasets.recordings import Event
+from brainpro.errors import SetAsideError
 
 # Of several trigger channels, these hold the sum of the others.
 _COMBINED = ("status", "sti101", "sti 014", "trigger")
 # BioSemi keeps the amplifier's own state above these bits.
 _STATUS_MASK = 0xFFFF
+
+
+def with_triggers(source: Source, reading: Reading) -> list[Event]:
+    """The recording's events. A code that is both an annotation and a trigger would give each
+    trial twice, so the annotation wins, unless the dataset names its `trigger`."""
+    if reading.trigger:
+        first, second = trigger_events(source, reading), source.events
+    else:
+        first, second = source.events, []
+        with suppress(SetAsideError):  # it holds noise, and nobody asked for it
+            second = trigger_events(source, reading)
+    taken = {event.untyped for event in first}
+    return [*first, *(event for event in second if event.untyped not in taken)]
 
 
 def trigger_events(source: Source, reading: Reading) -> list[Event]:
