@@ -333,6 +333,12 @@ def test_columns_as_programs_save_them(tmp_path, form):
     np.testing.assert_allclose(source.read(CHANNELS, 0, 1600), noise(0), atol=1e-4)
 
 
+def test_grouped_number_in_columns_is_no_missing_sample(tmp_path):
+    (file := tmp_path / "a.csv").write_text("C3,C4\n" + "1.5,2\n \n" * 200 + '"1,234.5",2\n')
+    with pytest.raises(SetAsideError, match=r"sample 201 of C3 is 1,234\.5"):
+        inspected(file, sfreq=200, unit="uV")
+
+
 def test_numbered_header_empty_rows_and_word_markers_in_columns(tmp_path):
     rows = [
         f"{a:.3f},{b:.3f},{'left' if n == 400 else ''}" for n, (a, b, _) in enumerate(noise(0).T)

@@ -116,7 +116,7 @@ def table_events(
                 if (other := owners.setdefault(line, path)) != path:
                     raise sheet.error(line, f"it fits {other} and {path}. Add a column file.")
     if not events:
-        raise BrainProError(f"No recording has an events table such as {root / min(groups)}.")
+        raise BrainProError(f"No recording has any events in a table such as {root / min(groups)}.")
     return events
 
 

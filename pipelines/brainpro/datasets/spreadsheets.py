@@ -114,7 +114,7 @@ def _under(sheet: Sheet, text: str, header_line: int, separator: str) -> Sheet:
 
 
 def _row(cells: Mapping[str, str]) -> dict[str, str]:
-    tidy = {name: " ".join(cell.split()) for name, cell in cells.items() if name}
+    tidy = {name: " ".join(cell.replace("\0", "").split()) for name, cell in cells.items() if name}
     return {name: whole(cell) for name, cell in tidy.items() if cell.lower() not in _BLANK}
 
 

@@ -27,6 +27,7 @@ from brainpro.errors import SetAsideError
 HEAD_BYTES = 2**20
 HEAD_LINES = 300
 _NUMBER = re.compile(r"\s*([+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan)\s*", re.IGNORECASE)
+_ODD_NUMBER = r"^[-+(]?\d[^\p{L}]*$"
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,9 @@ def open_columns(path: Path, reading: Reading) -> Source:
     marker = [n for n in layout.names if canonical(n) == canonical(reading.trigger or "")]
     n_rows, n_times, events, held = 0, 0, [], None
     for cells in _batches(path, layout):
-        numbers = cells.select(pl.all().str.replace(",", ".").cast(pl.Float32, strict=False))
+        plain = pl.all().str.replace_many({",": ".", "\N{MINUS SIGN}": "-"})
+        numbers = cells.select(plain.cast(pl.Float32, strict=False))
+        _require_plain_numbers(cells, numbers, n_rows)
         parsed.write(np.ascontiguousarray(numbers.to_numpy()).data)
         for name in marker:  # markers that are words
             words = cells[name].set(numbers[name].is_not_null(), "")
@@ -111,6 +114,19 @@ def open_columns(path: Path, reading: Reading) -> Source:
     return Source(layout.names, sfreq, n_times, values, {}, events=events, scratch=parsed)
 
 
+def _require_plain_numbers(cells: pl.DataFrame, numbers: pl.DataFrame, before: int) -> None:
+    """A cell such as 1,234.5 among numbers is no missing sample."""
+    for column in numbers:
+        if 0 < column.null_count() < len(column):
+            odd = (column.is_null() & cells[column.name].str.contains(_ODD_NUMBER)).arg_true()
+            if len(odd):
+                raise SetAsideError(
+                    "unreadable",
+                    f"sample {before + odd[0] + 1} of {column.name} is {cells[odd[0], column.name]}"
+                    ". Save the numbers plainly, as in -1234.5.",
+                )
+
+
 def _batches(path: Path, layout: Layout) -> Iterator[pl.DataFrame]:
     try:
         for batch in arrow_csv.open_csv(
@@ -118,7 +134,10 @@ def _batches(path: Path, layout: Layout) -> Iterator[pl.DataFrame]:
             arrow_csv.ReadOptions(
                 skip_rows=layout.lines_above, column_names=layout.names, encoding=layout.encoding
             ),
-            arrow_csv.ParseOptions(delimiter=layout.separator),
+            arrow_csv.ParseOptions(
+                delimiter=layout.separator,
+                invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(layout.names, string())),
         ):
             if len(batch):

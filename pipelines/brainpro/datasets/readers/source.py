@@ -109,7 +109,7 @@ class Source:
 def parsing(kind: str) -> Iterator[None]:
     """Set the recording aside on whatever a parser runs into. Its words may quote the header."""
     try:
-        with mne.use_log_level("error"):
+        with mne.use_log_level("error"), np.errstate(all="ignore"):
             yield
     except BrainProError:
         raise
