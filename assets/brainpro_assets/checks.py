@@ -7,7 +7,8 @@ import dagster as dg
 from brainpro import stages
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
-from brainpro.ledger import LEDGER, losses
+from brainpro.ledger.accounts import LEDGER
+from brainpro.ledger.report import losses
 from brainpro.store.index import read_table
 from brainpro_assets.steps import plain_errors
 

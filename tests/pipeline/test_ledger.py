@@ -25,11 +25,13 @@ def test_bad_files_are_set_aside_and_the_hours_add_up(project):
     project.record("lab/1_1 copy.edf", noise(1)[::-1], CHANNELS[::-1])
     for stray in ("notes.txt", "Thumbs.db", "._1_1.edf", "results.csv", "analysis.mat"):
         (lab / stray).write_text("x")
+    (lab / "1_1-ica.fif").touch()
     (lab / "loop").symlink_to(lab)
     (lab / os.fsdecode(b"9_caf\xe9.edf")).write_bytes(whole)
 
     assert {name: why.split(":")[0] for name, why in project.set_aside().items()} == {
         "1_1 copy.edf": "duplicate",
+        "1_1-ica.fif": "another format",
         "4_1.edf": "truncated",
         "5_1.edf": "unreadable",
         "6_1.edf": "unreadable",

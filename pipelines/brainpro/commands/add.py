@@ -25,12 +25,12 @@ from brainpro.config.paths import (
     ending_of,
 )
 from brainpro.config.recipes import Model
+from brainpro.datasets.choice import require_clear_ids
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.inventory import (
     inventory,
     is_bids_recording,
     recordings_in,
-    require_clear_ids,
     tables_of,
 )
 from brainpro.datasets.patterns import propose, with_blanks

@@ -1,25 +1,20 @@
-"""From a dataset's paths and tables to its recordings: whose each is, and which are wanted."""
+"""From a dataset's paths and tables to its recordings, and whose each is."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection
 
-from brainpro.config import Plan
-from brainpro.config.cut import Cut
 from brainpro.config.dataset import SUBJECT, UNKNOWN_SUBJECT, Dataset, Table
-from brainpro.config.paths import COMMON_ENDINGS, FORMATS, ending_of, fits
-from brainpro.config.selection import bare_id, holds
+from brainpro.config.paths import ANY_FORMAT, COMMON_ENDINGS, FORMATS, ending_of, fits
 from brainpro.datasets.companions import Folder, entities_of
 from brainpro.datasets.labels import agreed, table_events, table_fields
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.ledger import NO_CLASS
+from brainpro.ledger.accounts import OTHER_FORMAT
 
 BIDS_FIELDS = {"sub": SUBJECT, "ses": "session", "task": "task", "acq": "acquisition", "run": "run"}
 PARTICIPANTS = "participants.tsv"
 _BIDS_RECORDING = re.compile(r"sub-[^/]+/(ses-[^/]+/)?eeg/sub-[^/]+_eeg\.[^/]+", re.IGNORECASE)
 _NOT_RAW = ("derivatives/", "sourcedata/", "code/", "stimuli/")
-_SIMPLE_ID = re.compile(r"((s|sub|subj|subject|p|participant)[ _-])?[^\W_]+", re.IGNORECASE)
 
 
 def is_bids_recording(path: str) -> bool:
@@ -73,15 +68,18 @@ def inventory(
         recording = Recording(path, own, folder.files_of(path), events.get(path, []))
         if SUBJECT not in own:
             recording = recording.set_aside(not_in_table([SUBJECT]))
-        recordings.append(_nameable(recording))
-    stray = SetAsideError(
-        "fits no pattern",
+        recordings.append(recording)
+    recordings += [Recording(path, {}).set_aside(_stray(dataset, path)) for path in strays]
+    return list(map(_nameable, recordings)), known
+
+
+def _stray(dataset: Dataset, path: str) -> SetAsideError:
+    """One in another format is more often a conversion or a result than a misnamed recording."""
+    is_alike = dataset.is_bids or {ending_of(path), ANY_FORMAT} & set(map(ending_of, dataset.files))
+    return SetAsideError(
+        "fits no pattern" if is_alike else OTHER_FORMAT,
         "it does not fit `files`. Rename it, add a pattern to `files`, or list it under `exclude`.",
     )
-    return [
-        *recordings,
-        *(_nameable(Recording(path, {}).set_aside(stray)) for path in strays),
-    ], known
 
 
 def tables_of(dataset: Dataset, folder: Folder) -> list[str]:
@@ -137,72 +135,3 @@ def _nameable(recording: Recording) -> Recording:
         return recording
     why = SetAsideError("unreadable", "its name is not valid text. Rename it.")
     return Recording(name, {}).set_aside(why)
-
-
-def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
-    """The recordings that some use may select. Those that none will read are set aside."""
-    dataset, cuts = plan.datasets[name], plan.cuts(name).values()
-    asked = {field for _, where in plan.conditions(name) for field in where}
-    try:
-        recordings, known = inventory(dataset, folder, asked)
-        chosen = [each for each in recordings if any(c.may_select(each.fields) for c in cuts)]
-        used = [each for each in chosen if any(cut.uses(each.fields) for cut in cuts)]
-        require_clear_ids(dataset, used)
-    except BrainProError as error:
-        raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
-    plan.require_fields(name, known)
-    for key, where in plan.conditions(name):
-        if not key.endswith("process_rules"):
-            _require_matches(key, where, recordings)
-    wanted, unread = {each.name for each in used}, SetAsideError(NO_CLASS, "no use reads it.")
-    return [e if e.name in wanted or e.reason else e.set_aside(unread) for e in chosen]
-
-
-def for_cut(cut: Cut, recordings: list[Recording]) -> list[Recording]:
-    """Those that a use selects, set aside where they have no class for it."""
-
-    def classed(recording: Recording) -> Recording:
-        if cut.uses(recording.fields) or not recording.subject:
-            return recording
-        if lacking := cut.lacks(recording.fields):
-            return recording.set_aside(not_in_table(lacking))
-        # Often meant, but this is also where a misspelt task ends up.
-        asked = {field for where in cut.field_conditions().values() for field in where}
-        own = some(f"{field} {recording.fields.get(field) or 'none'}" for field in sorted(asked))
-        return replace(recording, seconds=None).set_aside(SetAsideError(NO_CLASS, f"it has {own}."))
-
-    return [classed(each) for each in recordings if cut.may_select(each.fields)]
-
-
-def _require_matches(key: str, where: Mapping[str, list[str]], recordings: list[Recording]) -> None:
-    present = [each.fields for each in recordings if holds(dict(where), each.fields)]
-    for field, values in where.items():
-        for value in values:
-            if not any(holds({field: [value]}, fields) for fields in present):
-                seen = sorted({each.fields.get(field, "") for each in recordings} - {""})
-                raise BrainProError(
-                    f"{key}: {where} finds no recording with {field} {value}. The files have "
-                    f"{some(seen) or 'none'}. Write a range as 1..5."
-                )
-
-
-def require_clear_ids(dataset: Dataset, recordings: list[Recording]) -> None:
-    """Two ids for one person, or a session within an id, would put them in two splits."""
-    first: dict[str, Recording] = {}
-    for recording in recordings:
-        if not (subject := recording.subject):
-            continue
-        other = first.setdefault(bare_id(subject), recording)
-        if other.subject != subject:
-            raise BrainProError(
-                f"{other.name} and {recording.name} spell a subject as {other.subject} and as "
-                f"{subject}. Use one spelling for one person, and clearly different ids for two."
-            )
-        from_path = SUBJECT in dataset.path_fields
-        if from_path and not dataset.compound_ids and not _SIMPLE_ID.fullmatch(subject):
-            raise BrainProError(
-                f"{recording.name} would belong to subject {subject!r}. If part of that is a "
-                "session or the like, give it a field of its own in `files`, as in "
-                "sub-{subject}_ses-{session}. If all of it names one person, set "
-                "`compound_ids: true`."
-            )

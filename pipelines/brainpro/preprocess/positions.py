@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from brainpro.config.base import suggestion
-from brainpro.datasets.readers.source import positions_in
+from brainpro.datasets.readers.mne_objects import positions_in
 from brainpro.errors import BrainProError
 from brainpro_core import SITES
 

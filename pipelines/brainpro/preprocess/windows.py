@@ -14,7 +14,7 @@ from brainpro.config.cut import Windows
 from brainpro.config.selection import is_among
 from brainpro.datasets.recordings import Event
 from brainpro.errors import BrainProError
-from brainpro.ledger import KEPT, Share
+from brainpro.ledger.accounts import KEPT, Share
 from brainpro.preprocess.continuous import Continuous
 from brainpro.preprocess.faults import costly
 from brainpro.preprocess.spans import merged, pieces, touches

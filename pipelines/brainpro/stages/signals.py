@@ -15,7 +15,7 @@ from brainpro.config.cut import Cut, Filter
 from brainpro.config.paths import ending_of
 from brainpro.config.reading import Reading
 from brainpro.config.selection import canonical
-from brainpro.datasets.inventory import for_cut
+from brainpro.datasets.choice import for_cut
 from brainpro.datasets.recordings import (
     Recording,
     content_digest,

@@ -13,12 +13,13 @@ from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, wri
 from brainpro.config import Plan
 from brainpro.config.dataset import Simulation
 from brainpro.config.files import find
+from brainpro.datasets.choice import choose
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.download import download_folder, fetch, read_checksums
-from brainpro.datasets.inventory import choose, tables_of
+from brainpro.datasets.inventory import tables_of
 from brainpro.datasets.recordings import Recording, content_digest, write_listing
 from brainpro.errors import SetAsideError
-from brainpro.ledger import NO_CLASS
+from brainpro.ledger.accounts import NO_CLASS
 from brainpro.parallel import default_workers
 from brainpro.stages.per_recording import report_set_aside
 

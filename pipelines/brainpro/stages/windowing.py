@@ -15,16 +15,15 @@ from brainpro.config import Plan
 from brainpro.config.cut import Cut, Windows
 from brainpro.datasets.recordings import Event, Recording, read_listing
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.ledger import (
+from brainpro.ledger.accounts import (
     DUPLICATE,
     ELECTRODES,
     LEDGER,
     electrodes_of,
-    ledger_markdown,
     ledger_of,
-    losses,
     summary_of,
 )
+from brainpro.ledger.report import ledger_markdown, losses
 from brainpro.stages.per_recording import (
     Done,
     Work,

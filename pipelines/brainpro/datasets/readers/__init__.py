@@ -20,8 +20,9 @@ from brainpro.datasets.readers.edf import open_edf
 from brainpro.datasets.readers.eeglab import open_eeglab
 from brainpro.datasets.readers.fif import open_fif
 from brainpro.datasets.readers.gdf import open_gdf
+from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.neuroscan import open_neuroscan
-from brainpro.datasets.readers.source import Source, from_mne, not_eeg, parsing
+from brainpro.datasets.readers.source import Source, not_eeg, parsing
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError, some
 

@@ -10,7 +10,8 @@ from mne.io.brainvision.brainvision import _read_annotations_brainvision
 from brainpro.config.reading import microvolts_in
 from brainpro.datasets.companions import brainvision_files
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.source import Block, Source, cut_short, events_in, from_mne
+from brainpro.datasets.readers.mne_objects import events_in, from_mne
+from brainpro.datasets.readers.source import Block, Source, cut_short
 from brainpro.datasets.spreadsheets import text_of
 from brainpro.errors import SetAsideError
 

@@ -7,7 +7,8 @@ import numpy as np
 from mne.io.eeglab.eeglab import _check_load_mat, _read_annotations_eeglab
 
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.source import Source, cut_short, events_in, from_epochs, from_mne
+from brainpro.datasets.readers.mne_objects import events_in, from_epochs, from_mne
+from brainpro.datasets.readers.source import Source, cut_short
 from brainpro.errors import SetAsideError
 
 _ERPLAB_BOUNDARY = "-99"

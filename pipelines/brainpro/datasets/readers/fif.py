@@ -7,7 +7,8 @@ from pathlib import Path
 import mne
 
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.source import Source, cut_short, from_epochs, from_mne
+from brainpro.datasets.readers.mne_objects import from_epochs, from_mne
+from brainpro.datasets.readers.source import Source, cut_short
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError, some
 

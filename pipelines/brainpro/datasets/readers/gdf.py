@@ -7,7 +7,8 @@ import mne
 
 from brainpro.config.reading import microvolts_in
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.source import Source, cut_short, from_mne
+from brainpro.datasets.readers.mne_objects import from_mne
+from brainpro.datasets.readers.source import Source, cut_short
 
 _UNIT_CODES = {4256: "V", 4274: "mV", 4275: "uV", 4276: "nV"}
 _NEW_SEGMENT = str(0x7FFE)

@@ -8,7 +8,8 @@ import mne
 import numpy as np
 
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.source import Source, cut_short, from_mne
+from brainpro.datasets.readers.mne_objects import from_mne
+from brainpro.datasets.readers.source import Source, cut_short
 
 # Offsets in the header, as in MNE's reader.
 _CHANNELS, _EVENT_TABLE = 370, 886

@@ -8,11 +8,11 @@ import polars as pl
 
 from brainpro.artifacts import Summary
 from brainpro.datasets.recordings import Recording
-from brainpro.errors import some
-from brainpro.text import escaped, markdown_table
 
 LEDGER, ELECTRODES = "ledger.parquet", "electrodes.parquet"
-KEPT, DUPLICATE, NO_CLASS = "kept", "duplicate", "in no class"
+KEPT = "kept"
+# Reasons for setting a recording aside that lose nothing that was wanted.
+DUPLICATE, NO_CLASS, OTHER_FORMAT = HARMLESS = ("duplicate", "in no class", "another format")
 _SCHEMA = pl.Schema(
     {
         "recording": pl.String,
@@ -25,7 +25,6 @@ _SCHEMA = pl.Schema(
     }
 )
 _ELECTRODE_SCHEMA = dict.fromkeys(["recording", "channel", "reason"], pl.String)
-MAX_LISTED = 200
 
 
 class Share(NamedTuple):
@@ -40,7 +39,7 @@ def ledger_of(recordings: Iterable[Recording], shares: Mapping[str, Sequence[Any
     """`shares` are those of the recordings that were not set aside, by name."""
     rows = []
     for each in recordings:
-        whole = Share(each.reason, each.seconds, each.reason not in (DUPLICATE, NO_CLASS))
+        whole = Share(each.reason, each.seconds, each.reason not in HARMLESS)
         for share in [whole] if each.reason else shares[each.name]:
             rows.append((each.name, each.subject, each.seconds, *share, each.detail or None))
     return pl.DataFrame(rows, _SCHEMA, orient="row")
@@ -82,55 +81,3 @@ def summary_of(ledger: pl.DataFrame) -> Summary:
         "recordings_without_windows": empty["recording"].unique().sort().to_list(),
         "subjects_lost": sorted({*ledger["subject"].drop_nulls()} - {*with_windows["subject"]}),
     }
-
-
-def losses(ledger: pl.DataFrame) -> str:
-    """The worst of it, for a message."""
-    lost = ledger.filter("lost")
-    files = lost.drop_nulls("detail").unique("reason", maintain_order=True)
-    lines = [f"{name}: {detail}" for name, detail in files.select("recording", "detail").rows()]
-    parts = lost.filter(pl.col("detail").is_null()).group_by("reason").agg(pl.sum("seconds"))
-    lines += [f"{seconds:,.0f} s {reason}" for reason, seconds in parts.sort("reason").rows()]
-    return "".join(f"\n  {line}" for line in lines)
-
-
-def ledger_markdown(name: str, uses: Mapping[str, tuple[pl.DataFrame, pl.DataFrame]]) -> str:
-    """For each use of a dataset: its ledger, and the electrodes left out."""
-    parts = [f"# Ledger of {name}"]
-    for use, (ledger, electrodes) in uses.items():
-        facts = summary_of(ledger)
-        parts += [f"## For {use}", _totals(ledger, facts)]
-        parts.append(f"Lost, of what was wanted: {facts['lost_share']:.1%}.")
-        if unknown := ledger["seconds"].null_count():
-            parts[-1] += f" Not in the hours: {unknown} unopened files, whose length is unknown."
-        for key in ("subjects_lost", "recordings_without_windows"):
-            if facts[key]:
-                names = some(map(escaped, facts[key]), most=MAX_LISTED)
-                parts.append(f"{key.replace('_', ' ').capitalize()}: {names}.")
-        set_aside = ledger.drop_nulls("detail").sort("lost", descending=True, maintain_order=True)
-        parts += _listed("Set aside", set_aside.select("recording", "reason", "detail"))
-        left_out = electrodes.group_by("channel", "reason", maintain_order=True).agg(
-            recordings=pl.len(), first=pl.first("recording")
-        )
-        parts += _listed("Channels left out", left_out)
-    return "\n\n".join(parts) + "\n"
-
-
-def _totals(ledger: pl.DataFrame, facts: Summary) -> str:
-    by_reason = ledger.group_by("reason").agg(pl.n_unique("recording"), pl.sum("seconds") / 3600)
-    by_reason = by_reason.sort(pl.col("reason") != KEPT, -pl.col("seconds"), "reason")
-    rows = [("in", ledger["recording"].n_unique(), facts["hours_in"]), *by_reason.rows()]
-    cells = [[escaped(reason), str(count), f"{hours:.4f}"] for reason, count, hours in rows]
-    return markdown_table([["", "Recordings", "Hours"], *cells])
-
-
-def _listed(title: str, table: pl.DataFrame) -> list[str]:
-    if table.is_empty():
-        return []
-    rows = [[escaped(str(cell)) for cell in row] for row in table.head(MAX_LISTED).rows()]
-    more = [f"And {len(table) - MAX_LISTED} more."] if len(table) > MAX_LISTED else []
-    return [
-        f"### {title}",
-        markdown_table([list(map(str.capitalize, table.columns)), *rows]),
-        *more,
-    ]

@@ -1,0 +1,86 @@
+"""Which of a dataset's recordings the corpus and the benchmarks ask for."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from brainpro.config import Plan
+from brainpro.config.cut import Cut
+from brainpro.config.dataset import SUBJECT, Dataset
+from brainpro.config.selection import bare_id, holds
+from brainpro.datasets.companions import Folder
+from brainpro.datasets.inventory import inventory, not_in_table
+from brainpro.datasets.recordings import Recording
+from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.ledger.accounts import NO_CLASS
+
+_SIMPLE_ID = re.compile(r"((s|sub|subj|subject|p|participant)[ _-])?[^\W_]+", re.IGNORECASE)
+
+
+def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
+    """The recordings that some use may select. Those that none will read are set aside."""
+    dataset, cuts = plan.datasets[name], plan.cuts(name).values()
+    asked = {field for _, where in plan.conditions(name) for field in where}
+    try:
+        recordings, known = inventory(dataset, folder, asked)
+        chosen = [each for each in recordings if any(c.may_select(each.fields) for c in cuts)]
+        used = [each for each in chosen if any(cut.uses(each.fields) for cut in cuts)]
+        require_clear_ids(dataset, used)
+    except BrainProError as error:
+        raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
+    plan.require_fields(name, known)
+    for key, where in plan.conditions(name):
+        if not key.endswith("process_rules"):
+            _require_matches(key, where, recordings)
+    wanted, unread = {each.name for each in used}, SetAsideError(NO_CLASS, "no use reads it.")
+    return [e if e.name in wanted or e.reason else e.set_aside(unread) for e in chosen]
+
+
+def for_cut(cut: Cut, recordings: list[Recording]) -> list[Recording]:
+    """Those that a use selects, set aside where they have no class for it."""
+
+    def classed(recording: Recording) -> Recording:
+        if cut.uses(recording.fields) or not recording.subject:
+            return recording
+        if lacking := cut.lacks(recording.fields):
+            return recording.set_aside(not_in_table(lacking))
+        # Often meant, but this is also where a misspelt task ends up.
+        asked = {field for where in cut.field_conditions().values() for field in where}
+        own = some(f"{field} {recording.fields.get(field) or 'none'}" for field in sorted(asked))
+        return replace(recording, seconds=None).set_aside(SetAsideError(NO_CLASS, f"it has {own}."))
+
+    return [classed(each) for each in recordings if cut.may_select(each.fields)]
+
+
+def _require_matches(key: str, where: Mapping[str, list[str]], recordings: list[Recording]) -> None:
+    present = [each.fields for each in recordings if holds(dict(where), each.fields)]
+    for field, values in where.items():
+        for value in values:
+            if not any(holds({field: [value]}, fields) for fields in present):
+                seen = sorted({each.fields.get(field, "") for each in recordings} - {""})
+                raise BrainProError(
+                    f"{key}: {where} finds no recording with {field} {value}. The files have "
+                    f"{some(seen) or 'none'}. Write a range as 1..5."
+                )
+
+
+def require_clear_ids(dataset: Dataset, recordings: list[Recording]) -> None:
+    """Two ids for one person, or a session within an id, would put them in two splits."""
+    first: dict[str, Recording] = {}
+    for recording in recordings:
+        if not (subject := recording.subject):
+            continue
+        other = first.setdefault(bare_id(subject), recording)
+        if other.subject != subject:
+            raise BrainProError(
+                f"{other.name} and {recording.name} spell a subject as {other.subject} and as "
+                f"{subject}. Use one spelling for one person, and clearly different ids for two."
+            )
+        from_path = SUBJECT in dataset.path_fields
+        if from_path and not dataset.compound_ids and not _SIMPLE_ID.fullmatch(subject):
+            raise BrainProError(
+                f"{recording.name} would belong to subject {subject!r}. If part of that is a "
+                "session or the like, give it a field of its own in `files`, as in "
+                "sub-{subject}_ses-{session}. If all of it names one person, set "
+                "`compound_ids: true`."
+            )

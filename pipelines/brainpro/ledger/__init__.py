@@ -1,0 +1,1 @@
+"""What was kept of each dataset, what was not, and why."""
