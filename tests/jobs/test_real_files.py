@@ -79,9 +79,11 @@ def test_samples_are_those_of_mne(name):
 
 def test_events():
     assert inspected(FORMATS / "test_bdf_stim_channel.bdf")["events"] == {"4": 1, "2": 1, "1": 7}
-    assert (1.14, 0, "A1+A2 OFF") in open_source([FORMATS / "MB0400FU.EDF"], Reading()).events
+    assert (1.14, 0, "A1+A2 OFF", ()) in open_source([FORMATS / "MB0400FU.EDF"], Reading()).events
     notes = mne.read_annotations(FORMATS / "test.edf")
-    expected = list(zip(notes.onset, notes.duration, notes.description, strict=True))
+    expected = list(
+        zip(notes.onset, notes.duration, notes.description, notes.ch_names, strict=True)
+    )
     assert sorted(open_source([FORMATS / "test.edf"], Reading()).events) == expected
 
 

@@ -21,7 +21,7 @@ from support import CHANNELS, noise
         ("S001/S001R01.edf S002/S002R14.edf", "S{subject}/S{subject}R{run}.edf"),
         ("Subject00_1.EDF Subject01_2.edf", "Subject{subject}_{run}.edf"),
         ("rest/VP1.vhdr task/VP1.vhdr task/VP2.vhdr", "{task}/VP{subject}.vhdr"),
-        ("P01_S1_eyes_open.set P01_S2_rest.set P02_S1_rest.set", "P{subject}_{task}.set"),
+        ("P01_eyes_open.set P01_rest.set P02_rest.set", "P{subject}_{task}.set"),
         ("P01_rest.edf C01_rest.edf", "{subject}_rest.edf"),
         ("sub1_day1.edf sub2_day2.edf pilot.edf", "sub{subject}_day{day}.edf"),
         (
@@ -36,6 +36,9 @@ from support import CHANNELS, noise
         ("rec001.edf rec002.edf", None),
         ("01_rest.edf 02_rest.edf", None),
         ("anna/s1.edf anna/s2.edf bob/s1.edf", None),
+        ("S1/P01.edf S2/P01.edf S1/P02.edf", None),
+        ("P300_anna.edf P300_ben.edf", None),
+        ("Patient_2023-01-05.edf Patient_2024-02-11.edf", None),
         ("sub01a.edf sub01b.edf sub02a.edf", None),
         ("sub01.edf a.edf b.edf", None),
     ],
@@ -135,7 +138,7 @@ def test_inspect_uses_the_settings_of_the_files_dataset(project, brainpro):
     project.record("lab/sub1.edf", np.array([sine + 900, 2 * sine]), ["Ch1", "ECG"], 500)
     refused = brainpro("inspect lab/sub1.edf --json")
     assert refused.exit_code == 1
-    assert "as in {Ch1: Fp1}" in refused.stderr
+    assert 'as in {"Ch1": Fp1}' in refused.stderr
     assert [channel["site"] for channel in json.loads(refused.stdout)["channels"]] == [None, None]
 
     brainpro(f"{ADD} --channels C3,")

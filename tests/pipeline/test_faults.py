@@ -104,7 +104,7 @@ def dying(signal):
         (1000 * noise(1)[0], "its amplitude is"),
         (60 * noise(1)[0], "its amplitude is"),
         (np.clip(900 * np.sin(np.arange(1600) / 30), -200, 200), "saturated"),
-        (dying(noise(1)[0]), "flat for 38% of the time"),
+        (dying(noise(1)[0]), "flat in 44% of the windows"),
         (noise(1)[0] + 4000 * np.sin(np.arange(1600) / 200), "beyond reject_uv"),
     ],
     ids=["flat", "nan", "in nV", "loose", "saturated", "dying", "drifting"],
@@ -117,6 +117,32 @@ def test_dead_electrode_costs_only_itself(lab, broken, reason):
     assert len(index) == 8
     assert list(lab.read(index.row(7, named=True))) == ["C3", "C4"]
     assert re.search(rf"\| Cz +\| [^|]*{reason}", lab.ledger_text())
+
+
+@pytest.mark.parametrize("fault", ["clipping", "nan", "marked"])
+def test_brief_faults_in_every_window_cost_the_electrode(lab, fault):
+    raw = writers.raw_of(noise(0, 60), CHANNELS, 200)
+    for onset in range(3, 60, 7):
+        if fault == "marked":
+            raw.annotations.append(onset, 0.1, "BAD_pop", ch_names=[["Cz"]])
+        else:
+            raw[1, 200 * onset : 200 * onset + 8] = 400e-6 if fault == "clipping" else np.nan
+    raw.save(lab.lab / "1_1.fif", verbose="error")
+    lab.configure("profiles/test", preprocessing={"windows": {"seconds": 10}})
+    index = lab.index()
+    assert (len(index), list(lab.read(index.row(0, named=True)))) == (6, ["C3", "C4"])
+
+
+def test_window_stays_on_its_events_side_of_a_boundary(lab):
+    events = [(1, 0, "a"), (3.8, 0, "a"), (4, 0, "boundary"), (4, 0, "b"), (20, 0, "b")]
+    lab.record("lab/1_1.edf", noise(0))
+    rows = "".join(f"{onset},{text}\n" for onset, _, text in events)
+    (lab.lab / "t.csv").write_text(f"onset,label\n{rows}")
+    lab.configure("datasets/lab", events="t.csv")
+    lab.add_events_benchmark(["a", "b"], offset=1.5)
+    lab.configure("benchmarks/task", windows={"seconds": 0.1, "offset": 1.5})
+    assert lab.index(use="task").select("onset", "label").rows() == [(2.5, "a"), (5.5, "b")]
+    assert lab.windows()["task"].summary["lost_share"] == 0.5
 
 
 def test_dead_or_marked_electrode_leaves_its_site_to_a_neighbour(tmp_path):
@@ -152,4 +178,4 @@ def test_flat_span_is_found_to_the_sample_in_blocks_of_any_size(block, start, le
     signal[1, start : start + length] = 1
     for at in range(0, 4000, block):
         watch.see(signal[:, at : at + block])
-    assert watch.verdict().gaps.tolist() == [[start, start + length]]
+    assert watch.verdict(window=0).gaps.tolist() == [[start, start + length]]

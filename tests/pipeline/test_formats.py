@@ -289,6 +289,58 @@ def test_trials_are_filtered_and_cut_each_by_itself(project, kind):
     assert [project.read(row)["Cz"].std() for row in rows] == pytest.approx([9, 27, 9, 27], rel=0.2)
 
 
+@pytest.mark.parametrize("tmin", [-1, 1, -3])
+def test_window_holds_its_own_epoch_or_nothing(project, tmin):
+    trials = np.stack([noise(n, 2) * (1 + 2 * (n % 2)) for n in range(4)])
+    events, info = (
+        [[1000 * n, 0, 1 + n % 2] for n in range(4)],
+        mne.create_info(CHANNELS, 200, "eeg"),
+    )
+    epochs = mne.EpochsArray(trials * 1e-6, info, np.array(events), tmin, verbose="error")
+    epochs.save(project.lab / "1_1.fif", verbose="error")
+    project.configure("datasets/lab", files="{subject}_{run}.fif")
+    project.add_events_benchmark(["1", "2"], offset=tmin - 1, per_event=4)
+    rows = project.index(use="task").to_dicts()
+    assert [row["label"] for row in rows] == list("11221122")
+    sizes = [project.read(row)["Cz"].std() for row in rows]
+    assert sizes == pytest.approx([9, 9, 27, 27] * 2, rel=0.25)
+
+
+@pytest.mark.parametrize("key", ["Data.Trial", "runs.x"])
+def test_matlab_cells_and_structs_of_runs(tmp_path, key):
+    runs = np.empty(2, object)
+    runs[:] = noise(0, 2), noise(1, 3)
+    structs = np.array([(run, "left") for run in runs], [("x", "O"), ("y", "O")])
+    savemat(file := tmp_path / "a.mat", {"data": {"trial": runs}, "runs": structs})
+    source = open_source(
+        [file], Reading(sfreq=200, channels=CHANNELS, key=key, labels_key="runs.y")
+    )
+    np.testing.assert_allclose(source.read(source.names, 0, 1000), np.hstack(runs), rtol=1e-6)
+    assert [event[:3] for event in source.events] == [(0, 2, "left"), (2, 3, "left")]
+    assert len(source.segments) == 2
+
+
+@pytest.mark.parametrize("per_second", [1, 1000])
+def test_time_column_shows_jumps_and_a_wrong_rate(tmp_path, per_second):
+    times = np.arange(1600) / 200 + 60 * (np.arange(1600) >= 900)
+    columns = np.column_stack([per_second * times, noise(0)[0] / 1000])
+    np.savetxt(file := tmp_path / "a.csv", columns, "%.6f", ",", header="time,C3 (mV)")
+    source = open_source([file], Reading(sfreq=200))
+    assert [segment.start for segment in source.segments] == [0, 900]
+    assert source.read(["C3 (mV)"], 0, 1600).std() == pytest.approx(10, rel=0.1)
+    with pytest.raises(SetAsideError, match="its times show 200 Hz, not 250"):
+        inspected(file, sfreq=250)
+
+
+def test_title_is_no_header_and_spaces_may_align(tmp_path):
+    np.savetxt(file := tmp_path / "a.txt", noise(0).T, "%12.4f")
+    np.savetxt(titled := tmp_path / "a.csv", noise(0).T, "%.4f", ",", header="Zebra,,", comments="")
+    for each in (file, titled):
+        source = open_source([each], Reading(sfreq=200))
+        assert source.names == ["Ch1", "Ch2", "Ch3"]
+        np.testing.assert_allclose(source.read(source.names, 0, 1600), noise(0), atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("described", "message"),
     [
@@ -344,9 +396,15 @@ def test_numbered_header_empty_rows_and_word_markers_in_columns(tmp_path):
         f"{a:.3f},{b:.3f},{'left' if n == 400 else ''}" for n, (a, b, _) in enumerate(noise(0).T)
     ]
     rows[1000] = ",,"
+    for row, code in {500: "1.1", 600: "20240101", 700: "3"}.items():
+        rows[row] += code
     (file := tmp_path / "a.csv").write_text("\n".join(["0,1,2", *rows, ",,", "", ",,"]))
     facts = inspected(file, sfreq=200, unit="uV", channels=["C3", "C4", None], trigger="2")
-    assert (facts["seconds"], facts["stretches"], facts["events"]) == (8, 2, {"left": 1})
+    assert (facts["seconds"], facts["stretches"], facts["events"]) == (
+        8,
+        2,
+        {"left": 1, "1.1": 1, "20240101": 1, "3": 1},
+    )
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ def moods(tmp_path, content, fields=FIELDS, **columns):
         "sep=;\nMy study;;\n;;\n Subject ID ; MOOD ;\n1.0; détendu ;\n;;\n\n002;tense;\n",
         'Subject list, 2024\n"participant_id","Mood","Notes"\nsub-01,détendu,"a, b"\nS2,tense,\n',
         "File name,mood\n01_x,détendu\nC:\\eeg\\b\\02_X.EDF,tense\n,\n,two in all\n",
+        'subject,mood,note\n1,détendu,"tired,\nlate,\nnoisy"\n2,tense,\n',
         CLEAN + "subject,mood\n2,Tense\n9,absent\n",
     ],
 )
@@ -88,7 +89,7 @@ def events(tmp_path, content):
 
 def test_events_table_with_decimal_commas(tmp_path):
     found = events(tmp_path, "Subject;Onset (s);Duration;Label\n1;1,250;n/a;a\n2;12,5;4;7,0\n")
-    assert found == {"a/01_x.edf": [(1.25, 0, "a")], "b/02_x.edf": [(12.5, 4, "7")]}
+    assert found == {"a/01_x.edf": [(1.25, 0, "a", ())], "b/02_x.edf": [(12.5, 4, "7", ())]}
 
 
 @pytest.mark.parametrize(
@@ -130,11 +131,14 @@ def test_table_gives_subjects_and_classes_and_a_missing_row_is_in_the_ledger(pro
 
 def test_each_recordings_own_events_table_replaces_its_annotations(project):
     project.record("lab/1_1.edf", noise(0), events=[(0.9, 0, "a"), (3.2, 0.1, "bad")])
-    (project.lab / "1_1 log.csv").write_text("onset,duration,event\n1,3.5,a\n5,2,b\n")
+    (project.lab / "1_1 log.csv").write_text("onset,duration,event,file\n1,3.5,a,cat.png\n5,2,b,\n")
+    project.record("lab/2_1.edf", noise(1), events=[(0.9, 3, "a")])
     project.configure("datasets/lab", events="{path} log.csv")
     project.add_events_benchmark(["a", "b"], per_event="all")
     rows = project.index(use="task").select("onset", "label").rows()
     assert rows == [(1, "a"), (2, "a"), (5, "b"), (6, "b")]
+    assert "gives no events" in project.set_aside(use="task")["2_1.edf"]
+    assert not project.set_aside()
 
 
 def triggers(values, block=7, **settings):
@@ -162,8 +166,9 @@ def test_every_pulse_is_one_event_at_its_first_sample(pulses, block):
         ([0, 1, 3, 3, 3, 3, 2, *[0] * 20], [(2, "3")]),
         ([0, 1, 1, 5, 5, 1, 1, *[0] * 20], [(1, "1"), (3, "5")]),
         ([1, 1, 1, 3, 3, 3, 1, 1, 1], [(0, "1"), (3, "3"), (6, "1")]),
+        ([1, 0, 0, 2, 2, 2, 0, 0, 1, 1, 1], [(3, "2"), (8, "1")]),
     ],
-    ids=["slow lines", "overlapping pulses", "states"],
+    ids=["slow lines", "overlapping pulses", "states", "begun before the file"],
 )
 def test_changes_that_are_no_new_trial(values, expected):
     assert triggers(values) == expected

@@ -3,10 +3,9 @@
 import os
 import shutil
 
-import numpy as np
+import mne
 import pytest
 
-import writers
 from brainpro.config.plan import CORPUS
 from brainpro.errors import BrainProError
 from support import CHANNELS, noise
@@ -95,12 +94,17 @@ def test_copy_under_another_subject_or_class_takes_both_out_of_a_benchmark(proje
     assert not {"4_busy.edf", copy} & set(project.index("exam", "task")["recording"])
 
 
-def test_copy_in_another_format_is_found(project):
-    signal = np.trunc(noise(0) + 100)
-    writers.eeglab_pair(project.lab / "1_1.set", signal, CHANNELS, 200)
-    writers.gdf(project.lab / "2_1.gdf", signal, CHANNELS, 200)
-    project.configure("datasets/lab", files="{subject}_{run}.*")
-    assert list(project.set_aside()) == ["2_1.gdf"]
+def test_converted_copy_is_found_whatever_is_left_out_of_it(project):
+    project.record("lab/1_1.edf", noise(0, channels=4) + 70, [*CHANNELS, "ECG"])
+    project.record("lab/5_1.edf", 1.1 * noise(0, channels=4) + 70, [*CHANNELS, "ECG"])
+    raw = mne.io.read_raw(project.lab / "1_1.edf", preload=True, verbose="error").pick(CHANNELS)
+    for name in ("2_1.set", "3_1.vhdr"):
+        raw.export(project.lab / name, verbose="error")
+    raw.info["bads"] = ["Cz"]
+    raw.save(project.lab / "4_1.fif", verbose="error")
+    overrides = {"paths": "2_*", "channels": {"C3": None}}
+    project.configure("datasets/lab", files="{subject}_{run}.*", overrides=overrides)
+    assert list(project.set_aside()) == ["2_1.set", "3_1.vhdr", "4_1.fif"]
 
 
 def test_names_stay_text_in_the_ledger(project):

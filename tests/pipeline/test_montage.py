@@ -27,6 +27,9 @@ def sites(channels):
         ("Fc5.", "FC5"),
         ("C3-M2", "C3"),
         ("C3:A2", "C3"),
+        ("C4M1", "C4"),
+        ("Cz A1", "Cz"),
+        ("Fp1-G2", "Fp1"),
         ("F4-(A1+A2)/2", "F4"),
         ("EEG O1-AVG", "O1"),
         ("EEG.AF3", "AF3"),
@@ -135,8 +138,8 @@ def test_sockets_map_only_through_their_own_cap(cap, count, expected):
 
 
 def test_smaller_net_does_not_pass_for_part_of_a_larger():
-    with pytest.raises(SetAsideError, match="just those of GSN-HydroCel-128"):
-        map_channels([f"E{n}" for n in range(1, 129)], cap="GSN-HydroCel-257")
+    with pytest.raises(SetAsideError, match="those of GSN-HydroCel-128"):
+        map_channels([f"E{n}" for n in range(2, 128)], cap="GSN-HydroCel-257")
 
 
 def test_given_names_win_over_sockets_and_the_files_own():

@@ -34,7 +34,7 @@ from brainpro.datasets.inventory import (
     tables_of,
 )
 from brainpro.datasets.patterns import propose, with_blanks
-from brainpro.datasets.readers.columns import holds_signals
+from brainpro.datasets.readers.column_layout import holds_signals
 from brainpro.errors import BrainProError, some
 from brainpro.preprocess.positions import cap_positions
 from brainpro.text import printable

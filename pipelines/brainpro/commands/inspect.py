@@ -24,6 +24,7 @@ from brainpro.preprocess.continuous import filtered, prepare
 from brainpro.preprocess.filtering import low_pass_for
 from brainpro.preprocess.positions import cap_positions
 from brainpro.text import aligned, printable
+from brainpro_core.template import MAX_SAMPLES, SFREQ
 
 BIDS_DEPTH = 4  # the dataset, subject, session and eeg folders
 
@@ -49,7 +50,9 @@ def inspect(
     band, segments, faults = Filter(), source.segments, {}
     if not problem:
         try:
-            continuous, segments = prepare(source, channels, band, mains, _discard)
+            continuous, segments = prepare(
+                source, channels, band, mains, MAX_SAMPLES / SFREQ, _discard
+            )
         except SetAsideError as error:
             problem = error
         else:

@@ -36,12 +36,17 @@ def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
     return [e if e.name in wanted or e.reason else e.set_aside(unread) for e in chosen]
 
 
-def for_cut(cut: Cut, recordings: list[Recording]) -> list[Recording]:
+def for_cut(dataset: Dataset, cut: Cut, recordings: list[Recording]) -> list[Recording]:
     """Those that a use selects, set aside where they have no class for it."""
 
     def classed(recording: Recording) -> Recording:
-        if cut.uses(recording.fields) or not recording.subject:
+        if not recording.subject:
             return recording
+        if cut.uses(recording.fields):
+            lacks_events = (
+                dataset.events and cut.events and not (recording.events or recording.reason)
+            )
+            return recording.set_aside(not_in_table(["events"])) if lacks_events else recording
         if lacking := cut.lacks(recording.fields):
             return recording.set_aside(not_in_table(lacking))
         # Often meant, but this is also where a misspelt task ends up.

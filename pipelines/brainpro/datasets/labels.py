@@ -151,7 +151,17 @@ def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> di
         for name in _tails(path):
             by_name[name].append(path)
 
-    needed, lines = [FILE] if FILE in sheet.columns else shared, defaultdict(list)
+    # A trial log may have a file column for its stimuli.
+    endings = {ending_of(row.get(FILE, "")) for row in sheet.rows.values()}
+    of_stimuli = (
+        any(e[1:2].isalpha() for e in endings) and not endings & (FORMATS | ARRAY_FORMATS).keys()
+    )
+    needed = (
+        [FILE]
+        if FILE in sheet.columns and not (of_stimuli and "onset" in sheet.columns)
+        else shared
+    )
+    lines = defaultdict(list)
     for line, row in sheet.rows.items():
         if any(key not in row for key in needed):
             if "onset" in row or any(key in row for key in shared):

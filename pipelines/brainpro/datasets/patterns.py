@@ -29,9 +29,7 @@ _SEPARATORS = " _-."
 def propose(paths: Sequence[str]) -> list[str] | None:
     """Patterns for the paths that name a subject. None unless most do, beyond doubt."""
     paths = list(map(composed, paths))
-    marked = _marked(paths, _SURE)
-    if len(marked) < len(likely := _marked(paths, _LIKELY)) and not marked:
-        marked = likely if len({p[: m.start()].lower() for p, m in likely.items()}) == 1 else {}
+    marked = _marked(paths, _SURE) or _without_rival(_marked(paths, _LIKELY))
     if 2 * len(marked) <= len(paths):
         return None
     # P1 and C1 are two people, and sub1 and S1 one.
@@ -39,8 +37,8 @@ def propose(paths: Sequence[str]) -> list[str] | None:
     with_marker = len(markers) > 1 and not markers <= _GENERIC
     groups = defaultdict(list)
     for path, found in marked.items():
-        if re.match(r"[^\W\d_]+(?![^\W_])", stem_of(path)[found.end() :]):
-            return None  # 01a and 01b may be one person or two
+        if re.match(r"[^\W\d_]+(?![^\W_])|-\d\d-\d\d", stem_of(path)[found.end() :]):
+            return None  # 01a and 01b may be one person or two, and 2024-05-06 is nobody
         anchors, pieces = _split(stem_of(path), found, with_marker)
         shapes = tuple(map(_shape, pieces, ["/", *anchors], [*anchors, "/"]))
         groups[tuple(a.lower() for a in anchors), shapes, ending_of(path)].append((anchors, pieces))
@@ -56,6 +54,19 @@ def propose(paths: Sequence[str]) -> list[str] | None:
 
 def _marked(paths: Sequence[str], marker: re.Pattern[str]) -> dict[str, re.Match[str]]:
     return {path: found for path in paths if (found := marker.search(stem_of(path)))}
+
+
+def _without_rival(marked: dict[str, re.Match[str]]) -> dict[str, re.Match[str]]:
+    """Nothing, unless the marker is the first thing to differ, and the only marker that does."""
+    before = {path[: found.start()].lower() for path, found in marked.items()}
+    rivals = {
+        other[0].lower()
+        for path, found in marked.items()
+        for other in _LIKELY.finditer(stem_of(path), found.end())
+        if other[0] != found[0]
+    }
+    ids = {found[0].lower() for found in marked.values()}
+    return marked if len(before) == 1 and len(ids) > 1 and len(rivals) < 2 else {}
 
 
 def _split(stem: str, subject: re.Match[str], with_marker: bool) -> tuple[list[str], list[str]]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -22,6 +23,7 @@ class Event(NamedTuple):
     onset: float  # seconds from the first sample
     duration: float
     text: str
+    channels: Sequence[str] = ()  # if it is not about all
 
     @property
     def untyped(self) -> str:

@@ -97,12 +97,12 @@ def _under(sheet: Sheet, text: str, header_line: int, separator: str) -> Sheet:
     if twice := sorted({name for name in columns if name and columns.count(name) > 1}):
         raise sheet.error(header_line, f"two columns are both {some(twice)}. Rename one.")
     body = "".join(text.splitlines(keepends=True)[header_line:])
-    line = header_line + 1
+    line, is_open = header_line + 1, body.count('"') % 2
     try:
         for end, cells in _cells(body, separator):
             if any(cell.strip() for cell in cells[len(columns) :]):
                 raise sheet.error(line, f"more cells than headings. Quote any with {separator!r}.")
-            if any(cell.count("\n") > 1 and separator in cell for cell in cells):
+            if is_open and any("\n" in cell for cell in cells):
                 raise sheet.error(line, "a quotation mark is not closed.")
             row = _row(dict(zip(columns, cells, strict=False)))
             if row and [field_name(cell) for cell in cells] != columns:

@@ -20,6 +20,7 @@ _SCHEMA = pl.Schema(
         "recording_seconds": pl.Float64,
         "reason": pl.String,
         "seconds": pl.Float64,
+        "windows": pl.Int64,
         "lost": pl.Boolean,
         "detail": pl.String,
     }
@@ -32,6 +33,7 @@ class Share(NamedTuple):
 
     reason: str
     seconds: float | None
+    windows: int
     lost: bool
 
 
@@ -39,7 +41,7 @@ def ledger_of(recordings: Iterable[Recording], shares: Mapping[str, Sequence[Any
     """`shares` are those of the recordings that were not set aside, by name."""
     rows = []
     for each in recordings:
-        whole = Share(each.reason, each.seconds, each.reason not in HARMLESS)
+        whole = Share(each.reason, each.seconds, 0, each.reason not in HARMLESS)
         for share in [whole] if each.reason else shares[each.name]:
             rows.append((each.name, each.subject, each.seconds, *share, each.detail or None))
     return pl.DataFrame(rows, _SCHEMA, orient="row")
@@ -56,9 +58,13 @@ def lost_share(ledger: pl.DataFrame) -> float:
     A file whose length is unknown counts as one of the median length.
     """
     wanted = ledger.filter(pl.col("lost") | (pl.col("reason") == KEPT))
-    seconds = pl.col("seconds").fill_null(1).clip(1e-9)
+    seconds = pl.col("seconds").fill_null(1).clip(1e-6)
     each = wanted.group_by("recording").agg(
-        share=seconds.filter("lost").sum() / seconds.sum(),
+        # By windows too, since trials past a recording's end have no seconds.
+        share=pl.max_horizontal(
+            part.filter("lost").sum() / part.sum().clip(1e-9)
+            for part in (seconds, 1.0 * pl.col("windows"))
+        ),
         weight=pl.col("recording_seconds").first(),
     )
     weights = each["weight"].fill_null(each["weight"].median() or 1)

@@ -17,8 +17,12 @@ def losses(ledger: pl.DataFrame) -> str:
     lost = ledger.filter("lost")
     files = lost.drop_nulls("detail").unique("reason", maintain_order=True)
     lines = [f"{name}: {detail}" for name, detail in files.select("recording", "detail").rows()]
-    parts = lost.filter(pl.col("detail").is_null()).group_by("reason").agg(pl.sum("seconds"))
-    lines += [f"{seconds:,.0f} s {reason}" for reason, seconds in parts.sort("reason").rows()]
+    parts = (
+        lost.filter(pl.col("detail").is_null()).group_by("reason").agg(pl.sum("seconds", "windows"))
+    )
+    lines += [
+        f"{s:,.0f} s and {n} windows {reason}" for reason, s, n in parts.sort("reason").rows()
+    ]
     return "".join(f"\n  {line}" for line in lines)
 
 
@@ -45,11 +49,16 @@ def ledger_markdown(name: str, uses: Mapping[str, tuple[pl.DataFrame, pl.DataFra
 
 
 def _totals(ledger: pl.DataFrame, facts: Summary) -> str:
-    by_reason = ledger.group_by("reason").agg(pl.n_unique("recording"), pl.sum("seconds") / 3600)
+    by_reason = ledger.group_by("reason").agg(
+        pl.n_unique("recording"), pl.sum("windows"), pl.sum("seconds") / 3600
+    )
     by_reason = by_reason.sort(pl.col("reason") != KEPT, -pl.col("seconds"), "reason")
-    rows = [("in", ledger["recording"].n_unique(), facts["hours_in"]), *by_reason.rows()]
-    cells = [[escaped(reason), str(count), f"{hours:.4f}"] for reason, count, hours in rows]
-    return markdown_table([["", "Recordings", "Hours"], *cells])
+    rows = [("in", ledger["recording"].n_unique(), 0, facts["hours_in"]), *by_reason.rows()]
+    cells = [
+        [escaped(why), str(n), str(windows or ""), f"{hours:.4f}"]
+        for why, n, windows, hours in rows
+    ]
+    return markdown_table([["", "Recordings", "Windows", "Hours"], *cells])
 
 
 def _listed(title: str, table: pl.DataFrame) -> list[str]:

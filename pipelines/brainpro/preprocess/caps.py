@@ -11,6 +11,7 @@ from brainpro.preprocess.positions import cap_positions
 # MNE lists these by electrode, in the order of their sockets: A1 to A32, then B1 to B32.
 _NAMED_BY_ELECTRODE = ("biosemi16", "biosemi32", "biosemi64")
 _BANK = 32
+MOST = 0.75
 _BIOSEMI_SIZES = (16, 32, 64, 128, 160, 256)
 _NETS = {32: "32", 64: "64_1.0", 65: "65_1.0", 128: "128", 129: "129", 256: "256", 257: "257"}
 
@@ -20,16 +21,13 @@ def _socket(number: int) -> str:
 
 
 def likely_cap(labels: Mapping[str, str]) -> str | None:
-    """The cap that has just these sockets. Makers use the same labels for other layouts too."""
-    present = set(labels.values())
-    numbers = {int(each[1:]) for each in present if re.fullmatch(r"e\d+", each)}
-    banks = {each for each in present if re.fullmatch(r"[a-h]\d+", each)}
-    for size in _BIOSEMI_SIZES:
-        if banks == set(map(_socket, range(size))):
-            return f"biosemi{size}"
-    if len(numbers) in _NETS and numbers == set(range(1, len(numbers) + 1)):
-        return f"GSN-HydroCel-{_NETS[len(numbers)]}"
-    return None
+    """The smallest cap with all these sockets, if they fill most of it. Labels prove no layout."""
+    present = {each for each in labels.values() if re.fullmatch(r"[a-h]\d+", each)}
+    caps = {f"biosemi{size}": set(map(_socket, range(size))) for size in _BIOSEMI_SIZES}
+    for size, name in _NETS.items():
+        caps[f"GSN-HydroCel-{name}"] = {f"e{number + 1}" for number in range(size)}
+    fitting = (cap for cap, own in caps.items() if present <= own)
+    return next((cap for cap in fitting if len(present) >= MOST * len(caps[cap])), None)
 
 
 def electrodes_on(cap: str, labels: Mapping[str, str]) -> dict[str, str]:
@@ -52,7 +50,7 @@ def electrodes_on(cap: str, labels: Mapping[str, str]) -> dict[str, str]:
         raise _other_cap(f"the cap {cap} has no electrodes {some(strangers)}")
     smaller = likely_cap({name: re.sub(r"^(?=\d)", "e", labels[name]) for name in found})
     if smaller and (plugs or "e1" in known) and len(cap_positions(smaller)) + 1 < len(listed):
-        raise _other_cap(f"its channels are just those of {smaller}, not of {cap}")
+        raise _other_cap(f"its channels are those of {smaller}, not of {cap}")
     return found
 
 

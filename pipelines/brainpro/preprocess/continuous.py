@@ -8,12 +8,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic_core import to_json
-from xxhash import xxh3_128
 
 from brainpro.config.cut import Filter
 from brainpro.datasets.readers.source import Block, Segment, Source
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError
+from brainpro.preprocess.digest import Digest, hashed_channels
 from brainpro.preprocess.faults import Watch
 from brainpro.preprocess.filtering import resample_and_filter, resampled_length
 from brainpro.preprocess.montage import Channel
@@ -43,7 +43,7 @@ class Continuous:
     faults: dict[str, list[list[float]]]
     events: list[Event]
     left_out: dict[str, str]  # channels, with the reason
-    samples_digest: str  # of the decoded samples, whatever the file's name and header
+    samples_digest: str
 
     def save(self, folder: Path) -> None:
         (folder / FACTS).write_bytes(to_json(self))
@@ -71,25 +71,32 @@ def to_folder(folder: Path) -> Sink:
 
 
 def prepare(
-    source: Source, channels: list[Channel], band: Filter, mains: int | None, sink: Sink
+    source: Source,
+    channels: list[Channel],
+    band: Filter,
+    mains: int | None,
+    window_seconds: float,
+    sink: Sink,
 ) -> tuple[Continuous, list[Segment]]:
     """Also returns the source's samples behind each stretch."""
     name_at = {channel.site: channel.name for channel in channels if channel.site}
     sites = [site for site in SITES if site in name_at]
     names = [name_at[site] for site in sites]
-    watch, hashes = Watch(len(names), source.sfreq), [xxh3_128() for _ in names]
+    hashed = hashed_channels(source) or names
+    read = [*names, *(name for name in hashed if name not in names)]
+    hashed_rows = slice(None) if len(hashed) == len(read) else list(map(read.index, hashed))
+    watch, digest = Watch(len(names), source.sfreq), Digest(len(hashed))
 
     def watched(segment: Segment) -> Iterator[Block]:
-        for block in source.blocks(names, segment.start, segment.stop):
-            watch.see(block)
-            for running, row in zip(hashes, block, strict=True):
-                running.update(row)
-            yield block
+        for block in source.blocks(read, segment.start, segment.stop):
+            digest.see(block[hashed_rows])
+            watch.see(block[: len(names)])
+            yield block[: len(names)]
 
     # Most recordings have no fault, so filter while looking, and again only if there is one.
     with np.errstate(invalid="ignore", over="ignore"):
         sink(filtered(source, source.segments, watched, band, mains))
-    faults = watch.verdict()
+    faults = watch.verdict(round(window_seconds * source.sfreq), _marked(source, names))
     dead = {names[row]: reason for row, reason in faults.dead.items()}
     alive, segments = [name for name in names if name not in dead], _outside(source, faults.gaps)
     segments = [each for each in segments if _is_long_enough(each, source)]
@@ -111,7 +118,7 @@ def prepare(
         faults={kind: _in_seconds(source, spans) for kind, spans in faults.spans.items()},
         events=sorted(source.events),
         left_out={each.name: each.reason for each in channels if not each.site} | dead,
-        samples_digest=xxh3_128(b"".join(sorted(each.digest() for each in hashes))).hexdigest(),
+        samples_digest=digest.text(),
     )
     return continuous, segments
 
@@ -129,6 +136,14 @@ def filtered(
             yield from resample_and_filter(blocks, n_times, source.sfreq, band, mains)
         else:
             list(blocks)  # they still count for the digest
+
+
+def _marked(source: Source, names: list[str]) -> Iterator[tuple[int, Spans]]:
+    for event in source.events:
+        if event.is_bad and event.channels:
+            start, stop = source.sample_at(np.array([event.onset, event.onset + event.duration]))
+            span = np.array([[min(start, stop - 1), stop]]).clip(0)
+            yield from ((names.index(name), span) for name in event.channels if name in names)
 
 
 def _is_long_enough(segment: Segment, source: Source) -> bool:

@@ -1,6 +1,7 @@
 """Where electrodes are flat, saturated or missing, and whether that costs them or the time."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +14,17 @@ MIN_FLAT_SECONDS = 0.5
 # value this long, unless its whole range is smaller than any amplifier's.
 MIN_CLIP_SECONDS, MIN_CLIP_SAMPLES = 0.01, 4
 MIN_RANGE_MICROVOLTS = 300
-# Electrodes are dropped, worst first, until the faults of the rest cost no more of the time.
-MAX_SHARE_OF_TIME = 0.1
-MISSING, FLAT, SATURATED = "not a number", "flat", "saturated"
+# Electrodes are dropped, worst first, until the faults of the rest cost no more of the windows
+# than one electrode's share of the cap, within these bounds.
+MAX_SHARE_OF_WINDOWS = (0.1, 0.2)
+MISSING, FLAT, SATURATED, MARKED = KINDS = ("not a number", "flat", "saturated", "marked as bad")
 
 
 @dataclass(frozen=True)
 class Faults:
     dead: dict[int, str]  # by row
     spans: dict[str, Spans]  # of the other rows, by kind
-    gaps: Spans  # those that no filter may cross: all but brief saturation
+    gaps: Spans  # those that no filter may cross: all but marks and brief saturation
 
 
 class Watch:
@@ -61,8 +63,11 @@ class Watch:
             self._held[int(rows[at]), float(values[at])].append(span)
         self._last, self._seen = block[:, -1:].copy(), self._seen + block.shape[1]
 
-    def verdict(self) -> Faults:
+    def verdict(self, window: int, marked: Iterable[tuple[int, Spans]] = ()) -> Faults:
+        """`window` is a window's length, and `marked` are spans that are bad in one row."""
         found: dict[tuple[int, str], list[Spans]] = defaultdict(list)
+        for row, spans in marked:
+            found[row, MARKED].append(spans)
         for row, missing in self._missing.items():
             found[row, MISSING] += missing
         for (row, value), held in self._held.items():
@@ -77,17 +82,21 @@ class Watch:
             chosen = [s for (row, kind), s in by_kind.items() if row in rows and kind in kinds]
             return merged(np.concatenate([np.empty((0, 2), np.int64), *chosen]))
 
-        kinds, rows = (MISSING, FLAT, SATURATED), range(len(self._last))
-        cut, faulty = pieces([of({row}, *kinds) for row in rows])
-        dead = {}
-        for row in costly(faulty, np.diff(cut)[:, 0], self._seen, MAX_SHARE_OF_TIME):
-            lengths = {kind: np.diff(of({row}, kind)).sum() for kind in kinds}
-            kind = max(kinds, key=lengths.__getitem__)
-            dead[row] = f"{kind} for {sum(lengths.values()) / self._seen:.0%} of the time"
+        # A fault, however brief, costs every window that it touches.
+        rows, reach = range(len(self._last)), [-(window // 2), window // 2]
+        cut, faulty = pieces(
+            [merged((of({row}, *KINDS) + reach).clip(0, self._seen)) for row in rows]
+        )
+        dead, allowed = {}, float(np.clip(1 / len(rows), *MAX_SHARE_OF_WINDOWS))
+        for row in costly(faulty, np.diff(cut)[:, 0], self._seen, allowed):
+            kind = max(KINDS, key=lambda kind: np.diff(of({row}, kind)).sum())
+            dead[row] = (
+                f"{kind} in {np.diff(cut)[faulty[row]].sum() / self._seen:.0%} of the windows"
+            )
         alive = set(rows) - dead.keys()
         clipped = of(alive, SATURATED)
         gaps = [of(alive, MISSING, FLAT), clipped[np.diff(clipped)[:, 0] >= self._flat]]
-        return Faults(dead, {kind: of(alive, kind) for kind in kinds}, merged(np.concatenate(gaps)))
+        return Faults(dead, {kind: of(alive, kind) for kind in KINDS}, merged(np.concatenate(gaps)))
 
 
 def costly(

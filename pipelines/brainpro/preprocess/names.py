@@ -13,9 +13,8 @@ from brainpro_core.template import OLD_NAMES
 _PREFIX = re.compile(r"^eeg([\s_:.-]+|(?=\d|[a-z]{1,3}(\d|z)))")
 _UNIT = re.compile(r"\s*[(\[].?v[)\]]$")
 _EARS = r"[am][12]([+/&]?[am]?[12])?"
-_AGAINST_REFERENCE = re.compile(
-    rf"\s*[-:/_]\s*\(?(ref\w*|rf|le|ar|av|avg|avr|car|cms|linked|{_EARS})\)?(/2)?$"
-)
+_REFERENCES = rf"ref\w*|rf|le|ar|aa|av[gr]?|car|cms|g2|linked|{_EARS}"
+_AGAINST_REFERENCE = re.compile(rf"(\s*[-:/_]\s*|(?<=[\dz]) *)\(?({_REFERENCES})\)?(/2)?$")
 _PAIR = re.compile(r"(\w+?)\.*\s*[-:/_]\s*(\w+)")
 _OFF_SCALP = re.compile(r"[am][12]|tp?[lr]m|[lr]m|[lr]pa|nz|nas|.*(\bear|_ear|mastoid).*")
 _NOT_EEG = re.compile(r"eog|ecg|ekg|emg|gsr|resp|trig|status|s[ap]o2|^[hv]eo|^exg|^sti")

@@ -1,5 +1,6 @@
 """A first look at a recording, from excerpts: its electrodes, and whether its unit can be right."""
 
+import json
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -68,9 +69,14 @@ def screen(source: Source, reading: Reading) -> Screening:
     if not found.has_signal.any():
         why = "every electrode is flat or not a number. List the file under `exclude`."
         return Screening(award(claims), problem=SetAsideError("no signal", why))
-    size, whole = (
-        float(np.median(each[found.has_signal])) for each in (found.in_band, found.in_all)
+    # If half the electrodes are as they should be, it is the others that are wrong.
+    usual = (
+        found.has_signal
+        & (found.in_band > PLAUSIBLE_MICROVOLTS[0])
+        & (found.in_band < LOOSE_MICROVOLTS)
     )
+    judged = usual if 2 * usual.sum() == found.has_signal.sum() else found.has_signal
+    size, whole = (float(np.median(each[judged])) for each in (found.in_band, found.in_all))
     is_tiny = size < PLAUSIBLE_MICROVOLTS[0] and whole < 10 * PLAUSIBLE_MICROVOLTS[0]
     if unitless or size > PLAUSIBLE_MICROVOLTS[1] or is_tiny:
         return Screening(award(claims), None, found.hum, _wrong_unit(size, bool(unitless), reading))
@@ -161,7 +167,7 @@ def _no_electrodes(source: Source, claims: dict[str, Claim | str]) -> SetAsideEr
         hint = f", perhaps `cap: {cap}`," if cap else " with `cap`,"
         fix = (
             f"In the dataset's YAML, name the cap{hint} or the electrodes with `channels`, as in "
-            f"{{{source.names[0]}: Fp1}}"
+            f"{{{json.dumps(source.names[0], ensure_ascii=False)}: Fp1}}"
         )
     counts = some((f"{count} × {reason}" for reason, count in reasons.most_common()), "; ", 4)
     return SetAsideError(

@@ -1,10 +1,12 @@
 """Choosing the windows of a filtered recording, and accounting for the rest of its time."""
 
+import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from brainpro.datasets.recordings import Event
 from brainpro.errors import BrainProError
 from brainpro.ledger.accounts import KEPT, Share
 from brainpro.preprocess.continuous import Continuous
-from brainpro.preprocess.faults import costly
+from brainpro.preprocess.faults import MARKED, costly
 from brainpro.preprocess.spans import merged, pieces, touches
 from brainpro_core.template import SFREQ
 
@@ -24,6 +26,7 @@ from brainpro_core.template import SFREQ
 MAX_SHARE_REJECTED = 0.5
 SAME_EVENT_SECONDS = 0.011
 _SLACK_SECONDS = 0.5 / SFREQ
+_ROUNDING_SECONDS = 1e-4
 _PAST_MAXIMUM, _ACROSS = "past max_per_recording", "across a gap or an end"
 
 
@@ -55,9 +58,10 @@ def choose_windows(
     """`classes` are those that the recording can hold. Without events, all of it is tiled."""
     wanted = [event for events in classes.values() for event in events]
     candidates = list((_at_events if wanted else _tiles)(recording, settings, classes))
-    marked = [event for event in recording.events if event.is_bad and not is_event(event, wanted)]
-    flaws = {"marked as bad": merged([(e.onset, e.onset + e.duration) for e in marked])}
-    flaws |= {kind: merged(spans) for kind, spans in recording.faults.items()}
+    marked = [e for e in recording.events if e.is_bad and not (e.channels or is_event(e, wanted))]
+    faults = {kind: [*spans] for kind, spans in recording.faults.items()}
+    faults[MARKED] += [[event.onset, event.onset + event.duration] for event in marked]
+    flaws = {kind: merged(spans) for kind, spans in faults.items()}
 
     @cache
     def peaks(start: int) -> NDArray[np.float32]:
@@ -115,7 +119,11 @@ def _shares(
     totals: Counter[tuple[str, bool]] = Counter()
     for (why, is_lost, _), length in zip(layers, seconds, strict=True):
         totals[why, is_lost] += length
-    return [Share(why, length, is_lost) for (why, is_lost), length in totals.items() if length]
+    counts = {(why, is_short and why != KEPT): len(windows) for why, windows in outcomes.items()}
+    shares = [
+        Share(why, total, counts.get((why, lost), 0), lost) for (why, lost), total in totals.items()
+    ]
+    return [share for share in shares if share.seconds or share.windows]
 
 
 def _tiles(
@@ -133,29 +141,33 @@ def _at_events(
     recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
 ) -> Iterator[Window]:
     onsets = [stretch.onset for stretch in recording.stretches]
-    previous: tuple[float, str] = (-np.inf, "")
-    for time, label in sorted(_times(recording.events, settings, classes)):
-        if time - previous[0] < SAME_EVENT_SECONDS:  # an annotation and its trigger are one trial
-            if label != previous[1]:
-                raise BrainProError(
-                    f"the window at {time:g} s belongs to both {previous[1]} and {label}."
-                )
+    before = (math.nan, math.nan, "")
+    for (begins, ends), time, label in sorted(_times(recording, settings, classes)):
+        if begins == before[0] and time - before[1] < SAME_EVENT_SECONDS:  # marked twice
+            if label != before[2]:
+                raise BrainProError(f"the window at {time:g} s is both {before[2]} and {label}.")
             continue
-        previous = time, label
+        before = begins, time, label
         own = max(bisect_right(onsets, time + _SLACK_SECONDS) - 1, 0)
         first, last, onset = recording.stretches[own]
         offset = round((time - onset) * SFREQ)
         fits = offset >= 0 and first + offset + settings.samples <= last
+        # Beyond its event's own epoch or run, a window would hold another trial.
+        fits &= begins - _SLACK_SECONDS <= onset < ends - _SLACK_SECONDS
         yield Window(onset + offset / SFREQ, first + offset if fits else None, label)
 
 
 def _times(
-    events: list[Event], settings: Windows, classes: Mapping[str, list[str]]
-) -> Iterator[tuple[float, str]]:
-    for event in events:
+    recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
+) -> Iterator[tuple[list[float], float, str]]:
+    """For each window: the recorded span that is nearest to its event, its time and its label."""
+    borders = [(before[1] + after[0]) / 2 for before, after in pairwise(recording.recorded)]
+    for event in recording.events:
         for label in (label for label, wanted in classes.items() if is_event(event, wanted)):
+            own = recording.recorded[bisect_right(borders, event.onset + _ROUNDING_SECONDS)]
             count = settings.per_event
             if count == "all":
-                count = int((event.duration - settings.offset + _SLACK_SECONDS) / settings.seconds)
+                length = min(event.duration, own[1] - event.onset)
+                count = int((length - settings.offset + _SLACK_SECONDS) / settings.seconds)
             for number in range(count):
-                yield event.onset + settings.offset + number * settings.seconds, label
+                yield own, event.onset + settings.offset + number * settings.seconds, label

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from brainpro.artifacts import Artifact, Report, Summary, Workspace
 from brainpro.config import Plan
-from brainpro.config.cut import Cut, Filter
+from brainpro.config.cut import Cut
 from brainpro.config.paths import ending_of
 from brainpro.config.reading import Reading
 from brainpro.config.selection import canonical
@@ -110,11 +110,13 @@ def filtered(
                 "montage": recording.artifact,
                 "filter": cut.filter,
                 "mains": files.reading.mains,
+                "window_seconds": cut.windows.seconds,
                 "triggers": bool(cut.events),
             }
-            return inputs, partial(_filter, workspace, files, cut.filter, bool(cut.events))
+            return inputs, partial(_filter, workspace, files, cut)
 
-        done = each_recording(workspace, "filtered", name, for_cut(cut, listing), work, report)
+        wanted = for_cut(plan.datasets[name], cut, listing)
+        done = each_recording(workspace, "filtered", name, wanted, work, report)
 
         def make(folder: Path) -> Summary:
             write_listing(folder, done.recordings)
@@ -169,9 +171,7 @@ def _map(files: _Files, folder: Path) -> Summary:
     }
 
 
-def _filter(
-    workspace: Workspace, files: _Files, band: Filter, by_event: bool, folder: Path
-) -> Summary:
+def _filter(workspace: Workspace, files: _Files, cut: Cut, folder: Path) -> Summary:
     from brainpro.datasets.readers.triggers import with_triggers
     from brainpro.preprocess.continuous import prepare, to_folder
     from brainpro.preprocess.filtering import low_pass_for
@@ -180,14 +180,16 @@ def _filter(
     mapped = workspace.open(files.recording.artifact)
     channels = [Channel(**each) for each in json.loads((mapped.path / CHANNELS).read_bytes())]
     source = files.open()
-    if by_event:
+    if cut.events:
         source.events = with_triggers(source, files.reading)
-    continuous, _ = prepare(source, channels, band, files.reading.mains, to_folder(folder))
+    continuous, _ = prepare(
+        source, channels, cut.filter, files.reading.mains, cut.windows.seconds, to_folder(folder)
+    )
     continuous.save(folder)
     return {
         "seconds": source.seconds,
         "source_sfreq": source.sfreq,
-        "low_pass": low_pass_for(band, source.sfreq),
+        "low_pass": low_pass_for(cut.filter, source.sfreq),
         "dead_sites": [
             each.site for each in channels if each.site not in (None, *continuous.sites)
         ],

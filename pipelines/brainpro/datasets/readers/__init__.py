@@ -22,7 +22,7 @@ from brainpro.datasets.readers.fif import open_fif
 from brainpro.datasets.readers.gdf import open_gdf
 from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.neuroscan import open_neuroscan
-from brainpro.datasets.readers.source import Source, not_eeg, parsing
+from brainpro.datasets.readers.source import Source, cut_short, not_eeg, parsing
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError, some
 
@@ -70,6 +70,11 @@ def _open(ending: str, files: Sequence[Path], path: Path, reading: Reading) -> S
             return from_mne(mne.io.read_raw_egi(path))
         case ".data":
             return from_mne(mne.io.read_raw_nicolet(path, ch_type="eeg"))
+        case ".eeg":
+            with path.open("rb") as file:
+                if not file.read(4).startswith((b"EEG-", b"QI-", b"DAE-")):  # as Nihon Kohden's do
+                    why = "if it holds BrainVision samples, put their .vhdr header beside it."
+                    raise SetAsideError("unreadable", why)
         case ".mefd":
             _require_package("pymef")
         case _ if ending in TEXT_FORMATS:
@@ -97,7 +102,9 @@ def _with_lower_case_endings(files: Sequence[Path]) -> tuple[object, Path]:
 
 
 def _require_signal(source: Source) -> None:
-    if not source.names or not source.n_times:
+    if not source.n_times:
+        raise cut_short("it has no samples")
+    if not source.names:
         raise SetAsideError("no EEG", "it holds no signal. List it under `exclude`.", 0.0)
     limits.require_channels(len(source.names))
     limits.require_extent(source.sfreq, source.seconds)
@@ -112,6 +119,8 @@ def _require_signal(source: Source) -> None:
 
 
 def _apply_settings(source: Source, reading: Reading) -> None:
+    if reading.sfreq and not math.isclose(reading.sfreq, source.sfreq, rel_tol=0.01):
+        raise needs(f"its header gives {source.sfreq:g} Hz. Keep `sfreq` to the arrays")
     given = reading.channels or {}
     if isinstance(given, list):
         signals = [name for name in source.names if name not in source.triggers]

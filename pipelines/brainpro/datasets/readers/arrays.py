@@ -1,6 +1,8 @@
 """MAT, NPY and NPZ arrays, whose names, rate and unit are in the dataset's YAML."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from scipy.io import loadmat
 
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.source import Source, cut_short, joined
+from brainpro.datasets.readers.source import Source, cut_short, joined, numbered
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import whole
 from brainpro.errors import SetAsideError, some
@@ -29,47 +31,44 @@ def rate_of(reading: Reading) -> float:
     return reading.sfreq
 
 
-def numbered(count: int) -> list[str]:
-    return [f"#{number}" for number in range(1, count + 1)]
-
-
-class _Trials:
-    """A stored array, indexed as (trial, channel, time) without loading the rest."""
-
-    def __init__(self, array: Callable[[], Any], axes: Sequence[str]) -> None:
-        self._array, self._axes = array, list(axes)
-        sizes = dict(zip(axes, array().shape, strict=True))
-        self.shape = (sizes.get("trial", 1), sizes["channel"], sizes["time"])
-
-    def __getitem__(self, place: tuple[int, slice, slice]) -> NDArray[Any]:
-        wanted = dict(zip(("trial", "channel", "time"), place, strict=True))
-        piece = self._array()[tuple(wanted[axis] for axis in self._axes)]
-        return piece if self._axes.index("channel") < self._axes.index("time") else piece.T
-
-
 def open_array(path: Path, ending: str, reading: Reading) -> Source:
     sfreq = rate_of(reading)
     if not isinstance(reading.channels, list):
         raise needs("an array does not name its channels. List them in order under `channels`")
     arrays = {"": _mapped(path)} if ending == ".npy" else dict(_arrays_in(path, ending))
     array = arrays["" if ending == ".npy" else _signal_key(arrays, reading.key)]
-    if array.dtype.kind not in "iuf":
+    cells = array if isinstance(array, list) else [array]
+    if any(cell.dtype.kind not in "iuf" for cell in cells):
         raise SetAsideError("unreadable", "its array does not hold real numbers. Save it again.")
     order = -1 if isinstance(array, h5py.Dataset) else 1  # HDF5 has MATLAB's axes in reverse
-    axes = _axes(array.shape[::order], reading.axes, len(reading.channels))[::order]
-    # A map that stayed open would keep every page that was read in memory.
-    trials = _Trials((lambda: _mapped(path)) if ending == ".npy" else (lambda: array), axes)
-    n_trials, n_channels, length = trials.shape
-    source = Source(numbered(n_channels), sfreq, n_trials * length, joined(trials), {})
-    limits.require_extent(sfreq, source.seconds)
-    source.split_at(range(0, source.n_times, length or 1))
+    axes = _axes(cells[0].shape[::order], reading.axes, len(reading.channels))[::order]
+    sizes: list[dict[str, int]] = [dict(zip(axes, cell.shape, strict=True)) for cell in cells]
+    if len({size["channel"] for size in sizes}) > 1:
+        raise needs("its cells differ in their number of channels. Choose another `key`")
+    limits.require_extent(sfreq, sum(s.get("trial", 1) * s["time"] for s in sizes) / sfreq)
+    trials = [(n, trial) for n, size in enumerate(sizes) for trial in range(size.get("trial", 1))]
+    lengths = [sizes[cell]["time"] for cell, _ in trials]
+
+    def part(number: int, time: slice) -> NDArray[Any]:
+        cell, trial = trials[number]
+        place = {"trial": trial, "channel": slice(None), "time": time}
+        # A map that stayed open would keep every page that was read in memory.
+        stored = _mapped(path) if ending == ".npy" else cells[cell]
+        piece = stored[tuple(place[axis] for axis in axes)]
+        return piece if axes.index("channel") < axes.index("time") else piece.T
+
+    source = Source(numbered(sizes[0]["channel"]), sfreq, sum(lengths), joined(lengths, part), {})
+    starts = [0, *accumulate(lengths)]
+    source.split_at(starts)
     if reading.labels_key:
         labels = np.ravel(arrays[_key(arrays, "labels_key", reading.labels_key)]).tolist()
-        if len(labels) != n_trials:
-            raise needs(f"it has {n_trials} trials and {len(labels)} labels. Correct `labels_key`")
+        if len(labels) != len(trials):
+            raise needs(
+                f"it has {len(trials)} trials and {len(labels)} labels. Correct `labels_key`"
+            )
         source.events = [
-            Event(trial.onset, length / sfreq, whole(str(label).strip()))
-            for trial, label in zip(source.segments, labels, strict=True)
+            Event(start / sfreq, length / sfreq, whole(str(label).strip()))
+            for start, length, label in zip(starts, lengths, labels, strict=False)
         ]
     return source
 
@@ -89,7 +88,9 @@ def _arrays_in(path: Path, ending: str) -> Iterator[tuple[str, Any]]:
     if ending == ".npz":
         limits.require_loadable_zip(path)
         with np.load(path, allow_pickle=False) as archive:
-            yield from archive.items()
+            for name in archive:
+                with suppress(ValueError):  # Python objects, which are never loaded
+                    yield name, archive[name]
     elif h5py.is_hdf5(path):
         yield from _nested(h5py.File(path))
     else:
@@ -98,31 +99,51 @@ def _arrays_in(path: Path, ending: str) -> Iterator[tuple[str, Any]]:
 
 
 def _nested(group: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each variable and field. A cell array of matrices is a list, as is one field of structs."""
     for name, item in group.items():
         if name.startswith(("__", "#")):
             continue
+        if isinstance(item, np.ndarray) and item.dtype == object:
+            item = list(item.ravel())
         if isinstance(item, Mapping):
             yield from _nested(item, f"{prefix}{name}.")
-        elif hasattr(item, "shape"):
+        elif not isinstance(item, list):
+            yield prefix + name, item if hasattr(item, "shape") else np.array(item)
+        elif item and all(isinstance(each, Mapping) for each in item):
+            fields = {field: [each.get(field) for each in item] for field in item[0]}
+            yield from _nested(fields, f"{prefix}{name}.")
+        elif item and all(getattr(each, "ndim", 0) > 1 for each in item):
             yield prefix + name, item
+        elif all(np.isscalar(each) for each in item):
+            yield prefix + name, np.array(item)
+
+
+def _shape(array: Any) -> tuple[int, ...]:
+    return (len(array), *array[0].shape) if isinstance(array, list) else array.shape
 
 
 def _key(arrays: Mapping[str, Any], setting: str, key: str | None) -> str:
-    if key is None or key not in arrays:
-        # Labs name variables after people, so only their shapes are told.
-        shapes = some("×".join(map(str, array.shape)) for array in arrays.values()) or "none"
-        found = f"it has no variable {key}" if key else "it is unclear which variable is the signal"
-        raise needs(f"{found} (its arrays are {shapes}). Set `{setting}`, as in data or eeg.x,")
-    return key
+    spelled = [name for name in arrays if key and name.lower() == key.lower()]
+    if spelled := [name for name in spelled if name == key or len(spelled) == 1]:
+        return spelled[0]
+    # Labs name variables after people, so only the cause has the names, for `inspect` to show.
+    shapes = some("×".join(map(str, _shape(each))) for each in arrays.values() if _shape(each))
+    found = f"it has no variable {key}" if key else "it is unclear which variable is the signal"
+    raise needs(
+        f"{found} (its arrays are {shapes or 'none'}; `brainpro inspect` names them). "
+        f"Set `{setting}`"
+    ) from LookupError(f"its variables are {some(arrays, most=20)}")
 
 
 def _signal_key(arrays: Mapping[str, Any], key: str | None) -> str:
-    matrices = [name for name, array in arrays.items() if sum(n > 1 for n in array.shape) > 1]
+    matrices = [name for name, array in arrays.items() if sum(n > 1 for n in _shape(array)) > 1]
     return _key(arrays, "key", matrices[0] if key is None and len(matrices) == 1 else key)
 
 
 def _axes(shape: tuple[int, ...], given: Sequence[str] | None, n_channels: int) -> Sequence[str]:
     size = f"its array is {' × '.join(map(str, shape))}"
+    if given and len(shape) == 2:  # MATLAB drops the dimension of a single trial
+        given = [axis for axis in given if axis != "trial"]
     if given and len(given) == len(shape):
         return given
     if given or len(shape) != 2 or shape[0] == shape[1]:

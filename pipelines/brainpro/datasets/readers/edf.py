@@ -22,13 +22,13 @@ from brainpro.datasets.readers.source import (
     cut_short,
     not_eeg,
     told_apart,
+    trigger_labels,
 )
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import text_of
 from brainpro.errors import SetAsideError
 
 _ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
-_TRIGGERS = ("status", "trigger", "sti 14")
 _TIME = re.compile(r"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?")
 MARGIN_SECONDS = 2  # around a slower channel's samples, for the resampler
 
@@ -36,8 +36,7 @@ MARGIN_SECONDS = 2  # around a slower channel's samples, for the resampler
 def open_edf(path: Path, trigger: str | None) -> Source:
     records = Records.of(path)
     signals = [each for each in records.signals if each.label not in _ANNOTATIONS]
-    named = (*_TRIGGERS, canonical(trigger)) if trigger else _TRIGGERS
-    coded = {signal.label for signal in signals if canonical(signal.label) in named}
+    coded = {each.label for each in signals if canonical(each.label) in trigger_labels(trigger)}
     per_record = max((s.samples for s in signals if s.label not in coded), default=0)
     _require_whole(records, per_record)
     if records.sample_bytes == 3:  # BioSemi's codes are bits, whatever range the header gives
@@ -56,6 +55,8 @@ def open_edf(path: Path, trigger: str | None) -> Source:
         block_samples=per_record * -(-BLOCK_SAMPLES // per_record),
     )
     for name, signal in zip(source.names, signals, strict=True):
+        if signal.samples != per_record:
+            source.resampled.add(name)
         if signal.label in coded:
             source.triggers.append(name)
             source.unusable[name] = not_eeg("stim")
@@ -139,7 +140,9 @@ def _annotations(records: Records) -> tuple[list[float], list[Event]]:
                 stamp, *texts = entry.split("\x14")
                 if time := _TIME.fullmatch(stamp):
                     onset, duration = float(time[1]), float(time[2] or 0)
-                    events += [Event(onset, duration, t.split("@@")[0]) for t in texts if t]
+                    # MNE writes an annotation of one channel as text@@channel.
+                    split = (text.split("@@") for text in texts if text)
+                    events += [Event(onset, duration, text, (*own,)) for text, *own in split]
     if records.is_discontinuous and len(starts) != records.count():
         raise SetAsideError(
             "unreadable",

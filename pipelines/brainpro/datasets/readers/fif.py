@@ -44,6 +44,12 @@ def _open_epochs(path: Path, files: Sequence[Path]) -> Source:
     limits.require_loadable(sum(file.stat().st_size for file in files))
     epochs = mne.read_epochs(path, proj=False)
     source = from_epochs(epochs)
+    if not epochs.tmin <= 0 <= epochs.tmax:  # keep each event nearest to its own epoch
+        pause = 3 * float(max(abs(epochs.tmin), abs(epochs.tmax)))
+        source.segments = [
+            each._replace(onset=each.onset + (number + 1) * pause)
+            for number, each in enumerate(source.segments)
+        ]
     texts = {code: text for text, code in epochs.event_id.items()}
     source.events = [
         Event(trial.onset - float(epochs.tmin), 0.0, texts[code])

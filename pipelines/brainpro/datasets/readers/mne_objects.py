@@ -24,7 +24,8 @@ def from_mne(raw: mne.io.BaseRaw) -> Source:
 def from_epochs(epochs: mne.BaseEpochs) -> Source:
     """Trials one after the other, with a break between them."""
     trials = epochs.get_data(copy=False)
-    source = described_by(epochs.info, len(trials) * trials.shape[2], joined(trials))
+    values = joined([trials.shape[2]] * len(trials), lambda trial, time: trials[trial, :, time])
+    source = described_by(epochs.info, len(trials) * trials.shape[2], values)
     source.split_at(range(0, source.n_times, trials.shape[2]))
     return source
 
@@ -60,4 +61,5 @@ def positions_in(info: mne.Info) -> dict[str, NDArray[np.float64]]:
 
 def events_in(notes: mne.Annotations, first_time: float = 0.0) -> list[Event]:
     onsets, durations = (notes.onset - first_time).tolist(), np.nan_to_num(notes.duration).tolist()
-    return list(map(Event, onsets, durations, (whole(str(text)) for text in notes.description)))
+    texts = (whole(str(text)) for text in notes.description)
+    return list(map(Event, onsets, durations, texts, map(tuple, notes.ch_names)))

@@ -1,15 +1,18 @@
 """What every reader gives: a recording whose samples are read a block at a time."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import mne
 import numpy as np
 from numpy.typing import NDArray
 
+from brainpro.config.selection import canonical
 from brainpro.datasets.recordings import Event
 from brainpro.errors import BrainProError, SetAsideError
 
@@ -36,6 +39,7 @@ class Source:
     values: Callable[[list[int], int, int], NDArray[Any]]  # by rows, start and stop
     microvolts: dict[str, float]  # in one of those values, for channels with a known unit
     unusable: dict[str, str] = field(default_factory=dict)  # with the reason
+    resampled: set[str] = field(default_factory=set)  # recorded at another rate than `sfreq`
     triggers: list[str] = field(default_factory=list)
     positions: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # in the head frame
     events: list[Event] = field(default_factory=list)
@@ -77,12 +81,15 @@ class Source:
         self.segments = pieces
 
     def break_at_markers(self) -> None:
-        starts, stops, onsets = np.array(self.segments).T
         times = np.array([event.onset for event in self.events if event.is_break])
+        self.split_at(self.sample_at(times).tolist())
+
+    def sample_at(self, times: NDArray[np.float64]) -> NDArray[np.int64]:
+        starts, stops, onsets = np.array(self.segments).T
         own = np.maximum(onsets.searchsorted(times, "right") - 1, 0)
         # EEGLAB puts a boundary half a sample before the first new one.
         samples = np.floor(starts[own] + (times - onsets[own]) * self.sfreq + 0.51)
-        self.split_at(np.minimum(samples, stops[own]).astype(int).tolist())
+        return np.clip(samples, 0, stops[own]).astype(np.int64)
 
     def use_table(self, events: Sequence[Event]) -> None:
         """A table's events replace the file's, which it may have corrected, but not its faults."""
@@ -126,18 +133,29 @@ def cut_short(evidence: str, seconds: float | None = None) -> SetAsideError:
     )
 
 
-def joined(trials: Any) -> Callable[[list[int], int, int], NDArray[Any]]:
-    """Reads a (trial, channel, time) array as if its trials followed each other."""
-    length = trials.shape[2]
+def joined(
+    lengths: Sequence[int], part: Callable[[int, slice], NDArray[Any]]
+) -> Callable[[list[int], int, int], NDArray[Any]]:
+    """Reads trials as if they followed each other. `part` gives some time of one, by channel."""
+    starts = [0, *accumulate(lengths)]
 
     def values(rows: list[int], start: int, stop: int) -> NDArray[Any]:
         pieces = [
-            trials[trial, :, max(start - trial * length, 0) : stop - trial * length][rows]
-            for trial in range(start // length, -(-stop // length))
+            part(trial, slice(max(start - starts[trial], 0), stop - starts[trial]))[rows]
+            for trial in range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
         ]
         return np.concatenate(pieces, axis=1)
 
     return values
+
+
+def trigger_labels(named: str | None) -> set[str]:
+    """In `canonical` spelling, for formats that do not type their channels."""
+    return {"status", "trigger", "sti 14", *([canonical(named)] if named else [])}
+
+
+def numbered(count: int) -> list[str]:
+    return [f"Ch{number}" for number in range(1, count + 1)]
 
 
 def told_apart(names: list[str]) -> list[str]:

@@ -61,5 +61,8 @@ def trigger_events(source: Source, reading: Reading) -> list[Event]:
         previous = np.append(0, codes)[:-1]
         earlier = np.append(0, previous)[:-1]
         wanted &= ~((codes == earlier) & (codes & previous == codes))
+    if len(starts) and not starts[0] and wanted[1:].any():
+        # A code that is on at the first sample began earlier, unless it lasts as long as the rest.
+        wanted[0] &= lengths[0] >= 0.9 * np.median(lengths[1:][wanted[1:]])
     onsets, durations = source.time_of(starts[wanted]), lengths[wanted] / source.sfreq
     return list(map(Event, onsets.tolist(), durations.tolist(), map(str, codes[wanted])))

@@ -1,0 +1,44 @@
+"""A hash of a recording's samples that its copies share, also in another format."""
+
+import numpy as np
+from xxhash import xxh3_128
+
+from brainpro.datasets.readers.source import Block, Source
+from brainpro.preprocess.names import plain_label, why_not_scalp
+
+_SIZE_STEPS = 50  # for each factor of e, so sizes differ from about 2% on
+
+
+def hashed_channels(source: Source) -> list[str]:
+    """By the file's own labels, so that no setting or sidecar hides a copy."""
+    return [
+        name
+        for name in source.names
+        if name not in source.resampled and not why_not_scalp(plain_label(name))
+    ]
+
+
+class Digest:
+    """Converting a file rounds its samples anew, but keeps where channels rise, and how far."""
+
+    def __init__(self, n_channels: int) -> None:
+        self._hashes = [xxh3_128() for _ in range(n_channels)]
+        self._last = np.full((n_channels, 1), np.nan, np.float32)
+        self._lowest = self._highest = self._last[:, 0]
+
+    def see(self, block: Block) -> None:
+        rises = np.empty(block.shape, bool)
+        np.greater(block[:, :1], self._last, out=rises[:, :1])
+        np.greater(block[:, 1:], block[:, :-1], out=rises[:, 1:])
+        for running, row in zip(self._hashes, rises, strict=True):
+            running.update(row.data)
+        self._last = block[:, -1:].copy()
+        self._lowest = np.fmin(self._lowest, block.min(1))
+        self._highest = np.fmax(self._highest, block.max(1))
+
+    def text(self) -> str:
+        with np.errstate(all="ignore"):
+            sizes = np.rint(_SIZE_STEPS * np.log(self._highest.astype(float) - self._lowest))
+        pairs = zip(self._hashes, sizes, strict=True)
+        parts = sorted(f"{running.hexdigest()} {size + 0.0};" for running, size in pairs)
+        return xxh3_128("".join(parts).encode()).hexdigest()
