@@ -39,6 +39,7 @@ from support import CHANNELS, noise
         ("S1/P01.edf S2/P01.edf S1/P02.edf", None),
         ("P300_anna.edf P300_ben.edf", None),
         ("Patient_2023-01-05.edf Patient_2024-02-11.edf", None),
+        ("sub-annaPre.edf sub-annaPost.edf", None),
         ("sub01a.edf sub01b.edf sub02a.edf", None),
         ("sub01.edf a.edf b.edf", None),
     ],
@@ -94,6 +95,14 @@ def test_files_without_a_subject_are_one_person_and_no_benchmark(project, brainp
     project.add_events_benchmark(["a", "b"])
     with pytest.raises(BrainProError, match="must know whose each recording is"):
         project.windows()
+
+
+def test_table_is_believed_over_what_the_paths_seem_to_say(project, brainpro):
+    for number in (1, 2, 3):
+        project.record(f"lab/S{number}.edf", noise(number))
+    (project.lab / "log.csv").write_text("file,participant\nS1,7\nS2,7\nS3,8\n")
+    brainpro(ADD)
+    assert project.index().filter(onset=0)["subject"].to_list() == ["7", "7", "8"]
 
 
 def test_arrays_are_added_with_their_description(project, brainpro):

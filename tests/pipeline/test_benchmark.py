@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from brainpro import stages
 from brainpro.config.benchmark import Split
 from brainpro.errors import BrainProError
+from brainpro.evaluation.leakage import require_unseen
 from brainpro.evaluation.protocols import folds_of, with_targets
 from brainpro.training.finetune import predict
 from brainpro_core import Classifier
@@ -164,6 +165,13 @@ def test_folder_within_the_benchmarks_hides_nobody(project):
     project.configure("datasets/lab", files="*.edf", subjects_unknown=True)
     with pytest.raises(BrainProError, match="subject unknown of lab"):
         project.predictions()
+
+
+def test_corpus_hashed_by_an_earlier_release_is_not_taken_for_clean():
+    test = pl.DataFrame({"dataset": "a", "subject": "1", "samples_digest": 32 * "0"})
+    corpus = pl.DataFrame({"dataset": "b", "subject": "2", "samples_digest": 20 * "0"})
+    with pytest.raises(BrainProError, match="hash samples differently"):
+        require_unseen(test, corpus, ["a"])
 
 
 def test_lost_subject_is_in_the_table_and_retrains_nothing(project):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -158,6 +159,19 @@ def test_file_changed_between_stages_is_not_stored_under_its_old_digest(project)
     project.record("lab/1_1.edf", noise(99))
     with pytest.raises(BrainProError, match="changed since it was listed"):
         stages.montage(project.workspace, project.plan, "lab", listed)
+
+
+def test_memory_does_not_grow_with_a_recordings_length(project):
+    project.configure("profiles/test", preprocessing={"windows": {"seconds": 2}})
+    peaks = []
+    for minutes in (1, 10, 40):  # the first pays for imports
+        project.record("lab/1_1.edf", noise(minutes, 60 * minutes, 500), sfreq=500)
+        tracemalloc.start()
+        project.windows()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    one_channel = 4 * 500 * 60 * 30
+    assert peaks[2] - peaks[1] < one_channel / 2
 
 
 def test_damaged_shard_is_rebuilt(project):

@@ -15,7 +15,7 @@ from brainpro.artifacts import write_atomically
 from brainpro.commands.examine import counted
 from brainpro.commands.findings import Findings, look_at
 from brainpro.config.base import Name, suggestion
-from brainpro.config.dataset import BIDS, SUBJECT, Dataset
+from brainpro.config.dataset import BIDS, Dataset
 from brainpro.config.files import SHIPPED, checked, find, load, names
 from brainpro.config.paths import (
     ARRAY_FORMATS,
@@ -130,33 +130,36 @@ def _candidates(folder: Folder) -> list[str]:
 
 def _whose(folder: Folder, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that say which files are recordings, and whose."""
-    values: dict[str, Any] = {}
-    if files := settings.get("files"):
-        values["files"] = files
+    if "files" in settings:
+        choices = [settings["files"]]
     elif any(map(is_bids_recording, folder.paths)):
         return {"files": BIDS}
     else:
         paths = _candidates(folder)
         anywhere = [f"**/*{ending}" for ending in sorted(set(map(ending_of, paths)))]
-        patterns = propose(paths) or anywhere
-        values["files"] = patterns[0] if len(patterns) == 1 else patterns
-    if "table" not in settings and (table := _only_table(folder, values)):
-        values["table"] = table
-    if not (files or "table" in values | dict(settings) or SUBJECT in str(values["files"])):
-        values["subjects_unknown"] = True
-    return values
+        choices = [
+            each[0] if len(each) == 1 else each for each in (propose(paths), anywhere) if each
+        ]
+    # A table that names other subjects than the paths seem to is believed.
+    tables = [settings["table"]] if "table" in settings else _tables(folder)
+    for files in choices:
+        if len(fitting := [table for table in tables if _fits(folder, files, table)]) == 1:
+            return {"files": files, "table": fitting[0]}
+    is_known = "{subject}" in str(choices[0]) or settings.keys() & {"files", "table"}
+    return {"files": choices[0]} | ({} if is_known else {"subjects_unknown": True})
 
 
-def _only_table(folder: Folder, values: Mapping[str, Any]) -> str | None:
-    """The table beside the recordings, if just one has a row for them, and no more than one."""
-    fitting = []
-    tables = [p for p in folder.paths if "/" not in p and ending_of(p) in (".csv", ".tsv")]
-    for table in tables[:MAX_TABLES_TRIED]:
-        with suppress(BrainProError):
-            trial = {"folder": ".", "process": "any", "mains": None, **values, "table": table}
-            if "onset" not in inventory(checked(Dataset, trial, ""), folder, asked=())[1]:
-                fitting.append(table)
-    return fitting[0] if len(fitting) == 1 else None
+def _tables(folder: Folder) -> list[str]:
+    beside = (path for path in folder.paths if "/" not in path)
+    return [path for path in beside if ending_of(path) in (".csv", ".tsv")][:MAX_TABLES_TRIED]
+
+
+def _fits(folder: Folder, files: object, table: str) -> bool:
+    """Whether the table describes these recordings, and is no table of trials."""
+    trial = {"folder": ".", "process": "any", "mains": None, "files": files, "table": table}
+    with suppress(BrainProError):
+        return "onset" not in inventory(checked(Dataset, trial, ""), folder, asked=())[1]
+    return False
 
 
 def _how_to_name_subjects(folder: Folder) -> str:

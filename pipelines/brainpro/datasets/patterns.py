@@ -32,6 +32,9 @@ def propose(paths: Sequence[str]) -> list[str] | None:
     marked = _marked(paths, _SURE) or _without_rival(_marked(paths, _LIKELY))
     if 2 * len(marked) <= len(paths):
         return None
+    words = [found[2].lower() for found in marked.values() if found[2].isalpha()]
+    if len(set(words)) == len(marked):
+        return None  # such as annaPre and annaPost
     # P1 and C1 are two people, and sub1 and S1 one.
     markers = {found[1].rstrip(_SEPARATORS).lower() for found in marked.values()}
     with_marker = len(markers) > 1 and not markers <= _GENERIC

@@ -11,7 +11,7 @@ from brainpro.preprocess.positions import cap_positions
 # MNE lists these by electrode, in the order of their sockets: A1 to A32, then B1 to B32.
 _NAMED_BY_ELECTRODE = ("biosemi16", "biosemi32", "biosemi64")
 _BANK = 32
-MOST = 0.75
+MIN_SHARE_FILLED = 0.75
 _BIOSEMI_SIZES = (16, 32, 64, 128, 160, 256)
 _NETS = {32: "32", 64: "64_1.0", 65: "65_1.0", 128: "128", 129: "129", 256: "256", 257: "257"}
 
@@ -27,7 +27,7 @@ def likely_cap(labels: Mapping[str, str]) -> str | None:
     for size, name in _NETS.items():
         caps[f"GSN-HydroCel-{name}"] = {f"e{number + 1}" for number in range(size)}
     fitting = (cap for cap, own in caps.items() if present <= own)
-    return next((cap for cap in fitting if len(present) >= MOST * len(caps[cap])), None)
+    return next((cap for cap in fitting if len(present) >= MIN_SHARE_FILLED * len(caps[cap])), None)
 
 
 def electrodes_on(cap: str, labels: Mapping[str, str]) -> dict[str, str]:

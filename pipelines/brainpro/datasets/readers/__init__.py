@@ -44,7 +44,11 @@ def open_source(files: Sequence[Path], reading: Reading, events: Sequence[Event]
         apply_sidecars(source, files, reading)
     source.use_table(events)
     source.break_at_markers()
-    _apply_settings(source, reading)
+    try:
+        _apply_settings(source, reading)
+    except SetAsideError as why:
+        why.seconds = source.seconds
+        raise
     return source
 
 

@@ -45,7 +45,8 @@ def open_array(path: Path, ending: str, reading: Reading) -> Source:
     sizes: list[dict[str, int]] = [dict(zip(axes, cell.shape, strict=True)) for cell in cells]
     if len({size["channel"] for size in sizes}) > 1:
         raise needs("its cells differ in their number of channels. Choose another `key`")
-    limits.require_extent(sfreq, sum(s.get("trial", 1) * s["time"] for s in sizes) / sfreq)
+    n_times = sum(cell.size for cell in cells) // sizes[0]["channel"]
+    limits.require_extent(sfreq, n_times / sfreq)
     trials = [(n, trial) for n, size in enumerate(sizes) for trial in range(size.get("trial", 1))]
     lengths = [sizes[cell]["time"] for cell, _ in trials]
 
@@ -57,7 +58,7 @@ def open_array(path: Path, ending: str, reading: Reading) -> Source:
         piece = stored[tuple(place[axis] for axis in axes)]
         return piece if axes.index("channel") < axes.index("time") else piece.T
 
-    source = Source(numbered(sizes[0]["channel"]), sfreq, sum(lengths), joined(lengths, part), {})
+    source = Source(numbered(sizes[0]["channel"]), sfreq, n_times, joined(lengths, part), {})
     starts = [0, *accumulate(lengths)]
     source.split_at(starts)
     if reading.labels_key:
