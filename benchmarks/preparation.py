@@ -105,6 +105,8 @@ def pass_band_error(project: Path, file: Path, windows: Artifact) -> tuple[float
 
 
 def side_by_side(project: Path, ending: str) -> str:
+    if hasattr(os, "sched_setaffinity"):  # also for the threads that zarr and polars start
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     write(file := project / f"lab/1{ending}", noise(0, len(CHANNELS), MINUTES * 60 * SFREQ))
     # The first round pays for imports, and brings the file into the system's cache.
     rounds = [(to_shards(project)[0], by_mne(file)[0]) for _ in range(REPEATS + 1)][1:]

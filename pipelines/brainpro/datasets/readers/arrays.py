@@ -52,7 +52,7 @@ def open_array(path: Path, ending: str, reading: Reading) -> Source:
 
     def part(number: int, time: slice) -> NDArray[Any]:
         cell, trial = trials[number]
-        place = {"trial": trial, "channel": slice(None), "time": time}
+        place: dict[str, Any] = {"trial": trial, "channel": slice(None), "time": time}
         # A map that stayed open would keep every page that was read in memory.
         stored = _mapped(path) if ending == ".npy" else cells[cell]
         piece = stored[tuple(place[axis] for axis in axes)]
