@@ -23,6 +23,7 @@ import edfio
 import mne
 import numpy as np
 import pybv
+from joblib.externals.loky import get_reusable_executor
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
@@ -141,6 +142,7 @@ def many_files(project: Path, count: int) -> str:
     for number in range(count):
         write(project / f"lab/{number}.edf", noise(number, 8, 20 * 250), 250)
     seconds, windows = to_shards(project)
+    get_reusable_executor().shutdown()  # or this process would wait for its idle workers
     return (
         f"{count:6} files, {os.environ.get('LOKY_MAX_CPU_COUNT', 'all')} of the cores: "
         f"{seconds:.0f} s, {1000 * seconds / count:.1f} ms each, "
