@@ -18,7 +18,7 @@ from brainpro.config.base import Name, suggestion
 from brainpro.config.dataset import BIDS, Dataset
 from brainpro.config.files import SHIPPED, checked, find, load, names
 from brainpro.config.paths import (
-    ARRAY_FORMATS,
+    ALL_FORMATS,
     COMMON_ENDINGS,
     FORMATS,
     TEXT_FORMATS,
@@ -122,7 +122,7 @@ def _candidates(folder: Folder) -> list[str]:
     if not paths:
         raise BrainProError(
             f"{folder.root} holds no recording, only: {some(folder.paths) or 'nothing'}. Unpack "
-            f"any archives. Recordings end in {', '.join([*FORMATS, *ARRAY_FORMATS])}."
+            f"any archives. Recordings end in {', '.join(ALL_FORMATS)}."
         )
     commonest = Counter(map(ending_of, paths)).most_common(1)[0][0]
     return [path for path in paths if ending_of(path) == commonest]

@@ -96,7 +96,7 @@ def _place(
             if name:
                 raise
             continue
-        root = (project / Path(dataset.folder or "").expanduser()).resolve()
+        root = dataset.folder_from(project).resolve()
         if dataset.folder and (real := file.parent.resolve() / file.name).is_relative_to(root):
             path = real.relative_to(root).as_posix()
             for recording in inventory(dataset, Folder(root, walk(root)), asked=())[0]:

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings
 from brainpro.config.paths import (
+    ALL_FORMATS,
     ANY_FORMAT,
-    ARRAY_FORMATS,
-    FORMATS,
     PLACEHOLDER,
     compiled,
     composed,
@@ -80,7 +80,7 @@ class Dataset(Reading):
     def _usable_patterns(cls, files: list[str]) -> list[str]:
         if [pattern.lower() for pattern in files] == [BIDS]:
             return [BIDS]
-        endings = [*FORMATS, *ARRAY_FORMATS, ANY_FORMAT]
+        endings = [*ALL_FORMATS, ANY_FORMAT]
         for pattern in files:
             if "{event}" in pattern.lower():
                 raise ValueError("{event} is kept for annotations; give the field another name")
@@ -111,6 +111,9 @@ class Dataset(Reading):
     @property
     def path_fields(self) -> set[str]:
         return {field for pattern in self.files for field in compiled(pattern).groupindex}
+
+    def folder_from(self, project: Path) -> Path:
+        return project / Path(self.folder or "").expanduser()
 
     def fields_of(self, path: str) -> dict[str, str] | None:
         """What a path, relative to the dataset's root, says by the first pattern that it fits."""

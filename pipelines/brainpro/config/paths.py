@@ -34,6 +34,7 @@ FORMATS = {
 }
 TEXT_FORMATS = {".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
 ARRAY_FORMATS = {".mat": "MAT", ".npy": "NPY", ".npz": "NPZ", **TEXT_FORMATS}
+ALL_FORMATS = FORMATS | ARRAY_FORMATS
 FOLDER_FORMATS = (".mff", ".mefd", ".ds")
 # Other programs use these endings too, so such a file is a recording only if a pattern says so.
 COMMON_ENDINGS = {".dat", *ARRAY_FORMATS}

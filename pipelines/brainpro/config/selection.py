@@ -1,13 +1,13 @@
 """Choosing recordings by their fields, such as subject, task and run."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from brainpro.config.base import OneOrMore, lower_keys
+from brainpro.config.paths import composed
 
 _ID_PREFIX = re.compile(r"^(sub[ _-]|(s|sub|subj|subject|participant)[ _-]?(?=\d))")
 _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
@@ -15,7 +15,7 @@ _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
 
 def canonical(value: str) -> str:
     """One spelling for `S01`, `s1` and ` S1 `."""
-    words = unicodedata.normalize("NFC", value).casefold().split()
+    words = composed(value).casefold().split()
     return re.sub(r"\d+", lambda number: str(int(number[0])), " ".join(words))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from brainpro.config.dataset import SUBJECT, Table
-from brainpro.config.paths import ARRAY_FORMATS, FORMATS, composed, ending_of, stem_of
+from brainpro.config.paths import ALL_FORMATS, composed, ending_of, stem_of
 from brainpro.config.selection import bare_id, canonical
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import Sheet, field_name, read_sheet
@@ -153,9 +153,7 @@ def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> di
 
     # A trial log may have a file column for its stimuli.
     endings = {ending_of(row.get(FILE, "")) for row in sheet.rows.values()}
-    of_stimuli = (
-        any(e[1:2].isalpha() for e in endings) and not endings & (FORMATS | ARRAY_FORMATS).keys()
-    )
+    of_stimuli = any(e[1:2].isalpha() for e in endings) and not endings & ALL_FORMATS.keys()
     needed = (
         [FILE]
         if FILE in sheet.columns and not (of_stimuli and "onset" in sheet.columns)
@@ -198,7 +196,7 @@ def _named(cell: str, by_name: Mapping[str, list[str]]) -> list[str]:
     parts = composed(cell).casefold().replace("\\", "/").split("/")
     for at in range(len(parts)):
         tail = "/".join(parts[at:])
-        if ending_of(tail) in FORMATS | ARRAY_FORMATS and tail not in by_name:
+        if ending_of(tail) in ALL_FORMATS and tail not in by_name:
             tail = stem_of(tail)  # converted since
         if paths := [p for p in by_name.get(tail, []) if not at or p.count("/") == tail.count("/")]:
             return paths

@@ -15,9 +15,8 @@ from scipy import fft
 from scipy.signal import firwin
 
 from brainpro.config.cut import Filter
+from brainpro.datasets.readers.source import Block
 from brainpro_core.template import SFREQ
-
-Block = NDArray[np.float32]
 
 # soxr's pass band is flat up to 91% of the lower of the two Nyquist frequencies.
 HIGHEST_SHARE_OF_RATE = 0.45

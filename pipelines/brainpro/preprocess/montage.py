@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -57,8 +58,7 @@ def claims_of(
     if cap:
         worn = electrodes_on(cap, labels)
         positions = {name: cap_positions(cap)[electrode] for name, electrode in worn.items()}
-        # The whole cap steadies the fit when the recording has only some of its electrodes.
-        fit = fit_cap(np.array(list(cap_positions(cap).values())))
+        fit = _named_fit(cap)
         named = {
             name: worn[name].lower() for name in plugs & worn.keys() if "Fp1" in cap_positions(cap)
         }
@@ -109,6 +109,12 @@ def award(claims: Mapping[str, Claim | str]) -> list[Channel]:
                 Channel(name, None, f"{TAKEN} ({claim.site}, by {winners[claim.site]})")
             )
     return channels
+
+
+@cache
+def _named_fit(cap: str) -> Fit | None:
+    """The whole cap steadies the fit when the recording has only some of its electrodes."""
+    return fit_cap(np.array(list(cap_positions(cap).values())))
 
 
 def _believable_fit(positions: Mapping[str, Points], labels: Mapping[str, str]) -> Fit | None:

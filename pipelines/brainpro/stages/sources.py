@@ -46,13 +46,11 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
         chosen = choose(plan, name, Folder(root, walk(root)))
 
     def with_digest(recording: Recording) -> Recording:
+        if recording.reason:
+            return recording
         try:
             files = [root / file for file in recording.files]
-            return (
-                recording
-                if recording.reason
-                else replace(recording, digest=content_digest(files, known))
-            )
+            return replace(recording, digest=content_digest(files, known))
         except SetAsideError as why:
             return recording.set_aside(why)
 
@@ -92,7 +90,7 @@ def root_of(workspace: Workspace, plan: Plan, name: str) -> Path:
         return workspace.home / _simulation(name, dataset.simulate, dataset.mains).name
     if dataset.download:
         return download_folder(workspace, dataset.download.url)
-    return plan.project / Path(dataset.folder or "").expanduser()
+    return dataset.folder_from(Path(plan.project))
 
 
 def _simulation(name: str, settings: Simulation, mains: int | None) -> Recipe:

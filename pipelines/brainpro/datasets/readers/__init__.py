@@ -8,7 +8,13 @@ from pathlib import Path
 
 import mne
 
-from brainpro.config.paths import ARRAY_FORMATS, FORMATS, TEXT_FORMATS, ending_of, stem_of
+from brainpro.config.paths import (
+    ALL_FORMATS,
+    ARRAY_FORMATS,
+    TEXT_FORMATS,
+    ending_of,
+    stem_of,
+)
 from brainpro.config.reading import Reading, microvolts_in
 from brainpro.config.selection import canonical
 from brainpro.datasets.readers import limits
@@ -32,9 +38,9 @@ __all__ = ["Source", "open_source"]
 def open_source(files: Sequence[Path], reading: Reading, events: Sequence[Event] = ()) -> Source:
     """`files` are the recording's own, then its companions and sidecars. `events` are a table's."""
     ending = ending_of(files[0].name)
-    kind = (FORMATS | ARRAY_FORMATS).get(ending)
+    kind = ALL_FORMATS.get(ending)
     if not kind:
-        endings = ", ".join([*FORMATS, *ARRAY_FORMATS])
+        endings = ", ".join(ALL_FORMATS)
         raise SetAsideError("unreadable", f"its ending is none of {endings}. Give one of those.")
     with parsing(kind):
         scratch, openable = _with_lower_case_endings(files)
