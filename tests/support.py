@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,11 @@ from brainpro import stages
 from brainpro.artifacts import Workspace
 from brainpro.commands.inspect import inspect
 from brainpro.config import load_plan
+from brainpro.config.benchmark import ROLES, Benchmark
+from brainpro.config.files import all_names, load
 from brainpro.config.plan import CORPUS
+from brainpro.evaluation.protocols import folds_for
+from brainpro.store.index import read_index
 
 REPOSITORY = Path(__file__).parents[1]
 REAL_DATA = Path(os.environ.get("BRAINPRO_TEST_DATA") or "").resolve()
@@ -162,6 +167,28 @@ class Project:
             classes={event: {"event": event} for event in classes},
         )
         self.configure("profiles/test", benchmarks=["task"])
+
+    def use(self, name, **entry):
+        """Add a shipped benchmark under all its protocols, or else a dataset to the corpus."""
+        self.configure("profiles/test", rows="bandpower", allow_partial=True)
+        if name in all_names(self.folder, "benchmarks"):
+            protocols = list(load(Benchmark, self.folder, "benchmarks", name).protocols)
+            self.configure("profiles/test", benchmarks={name: {"protocols": protocols} | entry})
+        else:
+            self.configure("profiles/test", corpus={name: entry})
+
+    def supplied(self, dataset):
+        return self.workspace.home / "supplied" / dataset
+
+    def mirror(self, place):
+        self.workspace = replace(self.workspace, mirror=str(place))
+
+    def splits(self, name, protocol):
+        """The windows of each role, in the first fold."""
+        benchmark = self.plan.benchmarks[name]
+        windows = self.windows(benchmark.dataset)[self.plan.uses(name)[protocol]]
+        fold = folds_for(benchmark, benchmark.protocols[protocol], windows)[0]
+        return [fold.windows(read_index(windows), role) for role in ROLES]
 
     def add_dagster_files(self):
         (self.folder / ".dagster").mkdir()

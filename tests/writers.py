@@ -171,9 +171,15 @@ def mff(path, microvolts, sfreq):
 
 
 def mat73(path, **arrays):
+    """A name with a slash is a field of a struct, and a list of text is a cell array."""
     with h5py.File(path, "w", userblock_size=512) as file:
         for name, array in arrays.items():
-            file[name] = np.transpose(array)
+            if isinstance(array, list) and isinstance(array[0], str):
+                codes = {f"#refs#/{text}": np.uint16([[ord(c)] for c in text]) for text in array}
+                cells = [[file.create_dataset(key, data=each).ref] for key, each in codes.items()]
+                file.create_dataset(name, data=cells, dtype=h5py.ref_dtype)
+            else:
+                file[name] = np.transpose(array)
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
 

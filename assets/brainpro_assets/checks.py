@@ -7,8 +7,11 @@ import dagster as dg
 from brainpro import stages
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
+from brainpro.config.plan import ALLOW_PARTIAL
+from brainpro.evaluation.counts import compare_counts
 from brainpro.ledger.accounts import LEDGER
 from brainpro.ledger.report import losses
+from brainpro.stages.per_recording import for_use
 from brainpro.store.index import read_table
 from brainpro_assets.steps import plain_errors
 
@@ -37,3 +40,35 @@ def loss_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDef
         )
 
     return little_is_lost
+
+
+def counts_check(plan: Plan, name: str) -> dg.AssetChecksDefinition:
+    benchmark = plan.benchmarks[name]
+
+    @dg.asset_check(
+        asset=dg.AssetKey(["windows", benchmark.dataset]),
+        name=f"counts_of_{name.replace('_', '__').replace('-', '_')}",
+        blocking=True,
+    )
+    def counts(context: dg.AssetCheckExecutionContext, windows: Any) -> dg.AssetCheckResult:
+        """Each protocol has the windows, recordings and people that the benchmark declares."""
+        with plain_errors():
+            differences = {
+                f"{protocol}: {each}": each.is_confirmed
+                for protocol, use in plan.uses(name).items()
+                for each in compare_counts(benchmark, protocol, for_use(windows, use))
+            }
+        verdict = f"{name} has the expected counts."
+        if differences:
+            verdict = "\n  ".join([f"{name} does not have the expected counts.", *differences])
+        else:
+            context.log.info(verdict)
+        if blocks := any(differences.values()) and not plan.profile.allow_partial:
+            verdict += f"\nThe ledger says what was dropped. {ALLOW_PARTIAL}"
+        return dg.AssetCheckResult(
+            passed=not differences,
+            severity=dg.AssetCheckSeverity.ERROR if blocks else dg.AssetCheckSeverity.WARN,
+            description=verdict,
+        )
+
+    return counts

@@ -4,7 +4,8 @@ import dagster as dg
 
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
-from brainpro_assets.checks import loss_check
+from brainpro.datasets.availability import with_what_is_there
+from brainpro_assets.checks import counts_check, loss_check
 from brainpro_assets.data import STAGES, dataset_assets
 from brainpro_assets.evaluation import benchmark_asset, tables_asset
 from brainpro_assets.pretraining import pretraining_assets
@@ -20,6 +21,8 @@ JOBS = {
 
 
 def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
+    plan = with_what_is_there(workspace, plan)
+    counted = [k for k, v in plan.benchmarks.items() if any(p.expect for p in v.protocols.values())]
     return dg.Definitions(
         assets=[
             *(asset for name in plan.datasets for asset in dataset_assets(workspace, plan, name)),
@@ -27,7 +30,10 @@ def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
             *(benchmark_asset(workspace, plan, name) for name in plan.benchmarks),
             tables_asset(workspace, plan),
         ],
-        asset_checks=[loss_check(workspace, plan, name) for name in plan.datasets],
+        asset_checks=[
+            *(loss_check(workspace, plan, name) for name in plan.datasets),
+            *(counts_check(plan, name) for name in counted),
+        ],
         jobs=[
             dg.define_asset_job(
                 name,

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import sys
 
 import dagster as dg
@@ -11,7 +12,8 @@ class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         facts = record.__dict__["dagster_meta"]
         event: dg.DagsterEvent | None = facts.get("dagster_event")
-        step = (facts.get("step_key") or "run").replace("__", " ").removesuffix("_little_is_lost")
+        step = (facts.get("step_key") or "run").replace("__", " ")
+        step = re.sub(r"_(little_is_lost|counts_of_.*)$", "", step)
         message = facts["orig_message"]
         if event is None:
             if record.levelno >= logging.INFO and not message.startswith(_NOISE):
@@ -19,7 +21,8 @@ class _Lines(logging.Handler):
         elif isinstance(check := event.event_specific_data, dg.AssetCheckEvaluation):
             if not check.passed:
                 asset = " ".join(check.asset_key.path)
-                print(f"\nError in {asset}: {check.description}\n", file=sys.stderr, flush=True)
+                level = "Error" if check.severity == dg.AssetCheckSeverity.ERROR else "Warning"
+                print(f"\n{level} in {asset}: {check.description}\n", file=sys.stderr, flush=True)
         elif event.is_step_failure:
             failure = event.step_failure_data
             plain = failure.user_failure_data

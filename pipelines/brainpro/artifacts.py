@@ -104,7 +104,7 @@ class Workspace:
         if self.reuse_only:
             raise NotBuiltError(name)
         folder = self.home / name
-        with _lock(self.home / "locks" / f"{folder.name}.lock", name):
+        with self.lock(folder.name, name):
             if artifact := self.find(name):  # another run built it while this one waited
                 return artifact
             staging = folder.with_name(f".{folder.name}.partial")
@@ -119,14 +119,13 @@ class Workspace:
                 shutil.rmtree(staging, ignore_errors=True)
         return replace(self.open(name), reused=False)
 
-
-def _lock(path: Path, name: str) -> AbstractContextManager[object]:
-    lock = FileLock(path)
-    try:
-        return lock.acquire(timeout=QUIET_WAIT_SECONDS)
-    except Timeout:
-        print(f"Waiting for another run, which is building {name}", flush=True)
-        return lock.acquire()
+    def lock(self, key: str, what: str) -> AbstractContextManager[object]:
+        lock = FileLock(self.home / "locks" / f"{key}.lock")
+        try:
+            return lock.acquire(timeout=QUIET_WAIT_SECONDS)
+        except Timeout:
+            print(f"Waiting for another run, which is working on {what}", flush=True)
+            return lock.acquire()
 
 
 def _seal(folder: Path, recipe: Recipe, summary: Summary) -> None:

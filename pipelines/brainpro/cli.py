@@ -25,7 +25,9 @@ def main() -> None:
 @main.command()
 @click.argument("job", type=click.Choice(JOBS, case_sensitive=False), default="all")
 @click.option("--profile", help="A name in configs/profiles. Default: $BRAINPRO_PROFILE, or demo.")
-def run(job: str, profile: str | None) -> None:
+@click.option("--dry-run", is_flag=True, help="Only list what is missing. Contacts nobody.")
+@click.option("--allow-partial", is_flag=True, help="Go on without the files that are missing.")
+def run(job: str, profile: str | None, dry_run: bool, allow_partial: bool) -> None:
     """Run a job (default: all), building whatever it lacks and reusing the rest.
 
     Data and results go to $BRAINPRO_HOME, or ./data. Downloads come from $BRAINPRO_MIRROR if it
@@ -33,8 +35,32 @@ def run(job: str, profile: str | None) -> None:
     """
     if profile:
         os.environ["BRAINPRO_PROFILE"] = profile
+    if allow_partial:
+        os.environ["BRAINPRO_ALLOW_PARTIAL"] = "1"
+    from brainpro.commands.needs import needs_of
+
+    with _plain_errors():
+        needs = needs_of(job)
+        if dry_run:
+            click.echo(needs.overview())
+        needs.require_met()
+    if dry_run:
+        return
     # The Dagster layer imports this package, and never the other way round.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "brainpro_assets.run", job])
+
+
+@main.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def datasets(names: tuple[str, ...], as_json: bool) -> None:
+    """List the datasets, or describe the named ones in full. Contacts nobody."""
+    from brainpro.commands import datasets
+
+    with _plain_errors():
+        entries = datasets.catalogue(Path.cwd().resolve(), names)
+        as_text = datasets.in_full if names else datasets.as_table
+        click.echo(json.dumps(entries, indent=1) if as_json else as_text(entries))
 
 
 def _reading_options(command: Callable[..., None]) -> Callable[..., None]:

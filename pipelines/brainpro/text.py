@@ -19,8 +19,21 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
     return [list(map(str.ljust, row, widths)) for row in rows]
 
 
+def plain_table(rows: Sequence[Sequence[str]]) -> str:
+    cells = aligned([list(map(printable, row)) for row in rows])
+    return "\n".join("  ".join(row).rstrip() for row in cells)
+
+
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:
     """The first row is the header."""
     header, *body = aligned(rows)
     rule = ["-" * len(cell) for cell in header]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+
+
+def size_in_words(n_bytes: float) -> str:
+    power = min(max(len(f"{n_bytes:.0f}") - 1, 0) // 3, 4)
+    number = n_bytes / 1000**power
+    return (
+        f"{number:,.{int(power > 0 and number < 10)}f} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
+    )

@@ -121,7 +121,7 @@ def test_arrays_are_added_with_their_description(project, brainpro):
         (ADD.replace("name lab", "name ../x"), "use letters and digits"),
         (ADD.replace("name lab", "name eegmat"), "Choose another --name"),
         (ADD.replace("add lab", "add configs"), "holds no recording"),
-        (f"{ADD} --mains 55", "give 50, 60 or null"),
+        (f"{ADD} --mains 55", "give 50, 60, auto or null"),
         (f"{ADD} --files {{task}}.edf", "needs {subject}"),
         ("inspect lab", "is a folder"),
         ("inspect configs/profiles/test.yaml", "its ending is none of .edf"),

@@ -16,9 +16,10 @@ from brainpro.commands.examine import counted
 from brainpro.commands.findings import Findings, look_at
 from brainpro.config.base import Name, suggestion
 from brainpro.config.dataset import BIDS, Dataset
-from brainpro.config.files import SHIPPED, checked, find, load, names
+from brainpro.config.files import all_names, checked, find, load
 from brainpro.config.paths import (
     ALL_FORMATS,
+    ARCHIVE_ENDINGS,
     COMMON_ENDINGS,
     FORMATS,
     TEXT_FORMATS,
@@ -27,12 +28,8 @@ from brainpro.config.paths import (
 from brainpro.config.recipes import Model
 from brainpro.datasets.choice import require_clear_ids
 from brainpro.datasets.companions import Folder, walk
-from brainpro.datasets.inventory import (
-    inventory,
-    is_bids_recording,
-    recordings_in,
-    tables_of,
-)
+from brainpro.datasets.inventory import inventory
+from brainpro.datasets.layout import is_bids_recording, recordings_in, tables_of
 from brainpro.datasets.patterns import propose, with_blanks
 from brainpro.datasets.readers.column_layout import holds_signals
 from brainpro.errors import BrainProError, some
@@ -40,7 +37,6 @@ from brainpro.preprocess.positions import cap_positions
 from brainpro.text import printable
 
 MAX_TABLES_TRIED = 10
-_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2", ".7z", ".rar")
 
 
 def add(
@@ -74,7 +70,7 @@ def add(
     known = {file for each in recordings for file in (each.name, *each.files)}
     rest = set(listed.paths) - known - set(tables_of(dataset, listed))
     if others := Counter(ending_of(path) or path.rpartition("/")[2] for path in sorted(rest)):
-        hint = " Archives must be unpacked first." if others.keys() & _ARCHIVES else ""
+        hint = " Archives must be unpacked first." if others.keys() & ARCHIVE_ENDINGS else ""
         notes.append(f"Files that are not taken for recordings: {counted(others)}.{hint}")
 
     write_atomically(file, _yaml(values, comments))
@@ -104,7 +100,7 @@ def _free_file(project: Path, name: str, replace: bool) -> Path:
 
 def _require_process(project: Path, process: str) -> None:
     known: set[str] = set()
-    for model in {*names(project, "models"), *names(SHIPPED.parent, "models")}:
+    for model in all_names(project, "models"):
         known |= load(Model, project, "models", model).processes.keys()
     if process.lower() not in known:
         raise BrainProError(f"--process {process}: no model has it. {suggestion(process, known)}")

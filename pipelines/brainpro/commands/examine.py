@@ -1,15 +1,14 @@
 """Opening one recording to tell a person about it."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import Source, open_source
-from brainpro.datasets.readers.bids import described
+from brainpro.datasets.readers.bids import stated_mains
 from brainpro.datasets.readers.triggers import with_triggers
-from brainpro.datasets.recordings import Event
+from brainpro.datasets.recordings import Recording
 from brainpro.errors import some
 from brainpro.preprocess.screening import Screening, screen
 
@@ -22,13 +21,12 @@ class Examined:
     mains: int | None  # by its sidecar, or else by its hum
 
 
-def examine(files: Sequence[Path], reading: Reading, events: Sequence[Event] = ()) -> Examined:
-    source = open_source(files, reading, events)
+def examine(root: Path, recording: Recording, reading: Reading) -> Examined:
+    files = [root / file for file in recording.files]
+    source = open_source(files, reading, recording.events, recording.fields)
     screening = screen(source, reading)
     texts = Counter(event.untyped for event in with_triggers(source, reading))
-    stated = described(files).get("PowerLineFrequency")
-    mains = next((hz for hz in (50, 60) if stated in (hz, str(hz))), screening.hum)
-    return Examined(source, screening, texts, mains)
+    return Examined(source, screening, texts, stated_mains(files) or screening.hum)
 
 
 def counted(counts: Counter[str], most: int = 12) -> str:

@@ -75,9 +75,9 @@ def look_at(dataset: Dataset, folder: Folder, recordings: list[Recording]) -> Fi
     found.opened = min(len(listed), MAX_OPENED)
     for number in range(found.opened):
         recording = listed[number * len(listed) // found.opened]
-        files = [folder.root / file for file in recording.files]
+        reading = dataset.reading_of(recording.name, recording.fields)
         try:
-            one = examine(files, dataset.reading_of(recording.name), recording.events)
+            one = examine(folder.root, recording, reading)
             found.mains.update([one.mains] if one.mains else [])
             if one.screening.problem:
                 raise one.screening.problem

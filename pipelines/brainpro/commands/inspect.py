@@ -9,21 +9,23 @@ from typing import Any
 
 import numpy as np
 
+from brainpro.artifacts import Workspace
 from brainpro.commands.examine import counted, examine
 from brainpro.config.cut import Filter
 from brainpro.config.dataset import Dataset
-from brainpro.config.files import checked, load, names
+from brainpro.config.files import all_names, checked, load
 from brainpro.config.paths import FOLDER_FORMATS, FORMATS, ending_of
-from brainpro.config.reading import Reading
+from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.inventory import inventory
+from brainpro.datasets.places import folder_of
 from brainpro.datasets.readers.source import Block, Segment, Source
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError, SetAsideError
 from brainpro.preprocess.continuous import filtered, prepare
 from brainpro.preprocess.filtering import low_pass_for
 from brainpro.preprocess.positions import cap_positions
-from brainpro.text import aligned, printable
+from brainpro.text import plain_table, printable
 from brainpro_core.template import MAX_SAMPLES, SFREQ
 
 BIDS_DEPTH = 4  # the dataset, subject, session and eeg folders
@@ -43,9 +45,10 @@ def inspect(
     reading = checked(Reading, reading.model_dump() | dict(settings or {}), "The options")
     if reading.cap:
         cap_positions(reading.cap)
-    found = examine([root / each for each in recording.files], reading, recording.events)
+    found = examine(root, recording, reading)
     source, channels, problem = found.source, found.screening.channels, found.screening.problem
-    mains = reading.mains if dataset else reading.mains or found.mains
+    given = reading.mains if dataset else reading.mains or AUTO
+    mains = found.mains if given == AUTO else given
 
     band, segments, faults = Filter(), source.segments, {}
     if not problem:
@@ -89,22 +92,30 @@ def _place(
     file: Path, project: Path, name: str | None
 ) -> tuple[str | None, Path, Recording, Reading]:
     """The dataset that holds the file, if any, and the recording as that lists it."""
-    for each in [name] if name else names(project, "datasets"):
+    workspace, real = Workspace.from_environment(), file.parent.resolve() / file.name
+    for each in [name] if name else all_names(project, "datasets"):
         try:
             dataset = load(Dataset, project, "datasets", each)
         except BrainProError:
             if name:
                 raise
             continue
-        root = dataset.folder_from(project).resolve()
-        if dataset.folder and (real := file.parent.resolve() / file.name).is_relative_to(root):
+        root = folder_of(workspace, project, each, dataset).resolve()
+        if not dataset.simulate and real.is_relative_to(root):
             path = real.relative_to(root).as_posix()
             for recording in inventory(dataset, Folder(root, walk(root)), asked=())[0]:
                 if path in recording.files and recording.subject:
-                    return each, root, recording, dataset.reading_of(recording.name)
+                    reading = dataset.reading_of(recording.name, recording.fields)
+                    return each, root, recording, reading
         if name:
             root, recording = _alone(file)
-            return name, root, recording, dataset.reading_of(file.name)
+            fields = dataset.fields_of(file.name) or {}
+            return (
+                name,
+                root,
+                replace(recording, fields=fields),
+                dataset.reading_of(file.name, fields),
+            )
     return None, *_alone(file), Reading()
 
 
@@ -157,5 +168,5 @@ def as_text(facts: Mapping[str, Any]) -> str:
     for each in channels:
         size = "" if each["rms_uv"] is None else f"{each['rms_uv']:,.1f}"
         rows.append((each["name"], each["site"] or "-", size.rjust(6), each["reason"]))
-    table = ["  ".join(row).rstrip() for row in aligned(rows)]
+    table = plain_table(rows).splitlines()
     return "\n".join(map(printable, [*(f"{k:8} {v}" for k, v in lines.items() if v), "", *table]))

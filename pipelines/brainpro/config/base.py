@@ -5,9 +5,19 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 
 T = TypeVar("T")
+# A list of datasets, or of classes, that extends another one should not keep the old entries.
+_REPLACED_WHOLE = {"corpus", "benchmarks", "classes", "select", "processes", "protocols"}
+_REPLACED_WHOLE |= {"channels", "columns", "expect", "only", "leave_out"}
 
 
 def _lower_case(value: Any) -> Any:
@@ -36,6 +46,29 @@ def lower_keys(values: dict[Any, Any]) -> dict[Any, Any]:
     if len(lowered) < len(values):
         raise ValueError(f"a setting is given twice among {', '.join(map(str, values))}")
     return lowered
+
+
+def merged(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
+    values = lower_keys(parent)
+    for key, value in lower_keys(child).items():
+        both_nest = isinstance(value, dict) and isinstance(values.get(key), dict)
+        nests = both_nest and key not in _REPLACED_WHOLE
+        values[key] = merged(values[key], value) if nests else value
+    return values
+
+
+def problems_in(error: ValidationError) -> list[str]:
+    def described(problem: Any) -> str:
+        if problem["type"] == "value_error":
+            return str(problem["ctx"]["error"])
+        if problem["type"] == "missing":
+            return "this setting is required"
+        return f"{problem['msg']} (found {problem['input']!r})"
+
+    return [
+        f"{'.'.join(map(str, problem['loc']))}: {described(problem)}".removeprefix(": ")
+        for problem in error.errors()
+    ]
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

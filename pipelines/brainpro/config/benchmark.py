@@ -1,37 +1,152 @@
-"""`configs/benchmarks/NAME.yaml`: a labelled task on one dataset, and how its people are split."""
+"""`configs/benchmarks/NAME.yaml`: a labelled task on one dataset, and how it is split."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+    model_validator,
+)
 
-from brainpro.config.base import AnyCase, Name, Note, Settings
+from brainpro.config.base import (
+    AnyCase,
+    Name,
+    Note,
+    OneOrMore,
+    Settings,
+    merged,
+    problems_in,
+    suggestion,
+)
 from brainpro.config.cut import Cut
+from brainpro.config.dataset import SUBJECT
+from brainpro.config.expected import Counts
 from brainpro.config.recipes import Finetuning
-from brainpro.config.selection import Text, Values, Where
+from brainpro.config.selection import Text, Where
 
-Protocol = AnyCase[Literal["sound", "reference"]]
+PROTOCOLS = ("sound", "reference")
+ROLES = ("train", "validation", "test")
+# What a split may ask of a window, beside the fields of its recording.
+WINDOW_FIELDS = ("part", "event_number")
+
+
+def _known_protocol(name: str) -> str:
+    if name not in PROTOCOLS:
+        raise ValueError(f"unknown protocol {name!r}. {suggestion(name, PROTOCOLS)}")
+    return name
+
+
+def _as_conditions(members: Any) -> Any:
+    """Values alone are subjects."""
+    listed = members if isinstance(members, list) else [members]
+    return members if any(isinstance(each, dict) for each in listed) else {SUBJECT: members}
+
+
+ProtocolName = Annotated[AnyCase[str], AfterValidator(_known_protocol)]
+Members = Annotated[OneOrMore[Where], Field(min_length=1), BeforeValidator(_as_conditions)]
 
 
 class Split(Settings):
-    """Cross-validation over subjects, or three lists of subjects."""
+    """Cross-validation over subjects, or who and what is in each of three splits."""
 
     folds: Annotated[int, Field(ge=3)] | None = None
-    train: Values | None = None
-    validation: Values | None = None
-    test: Values | None = None
+    train: Members | None = None
+    validation: Members | None = None
+    test: Members | None = None
+    validation_share: Annotated[float, Field(gt=0, le=0.5)] | None = None
+    validation_seed: NonNegativeInt = 0
+    within_subject: bool = False
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        missing = [self.train, self.validation, self.test].count(None)
-        if missing != (3 if self.folds else 0):
+        if self.validation and self.validation_share:
+            raise ValueError("give either validation or validation_share")
+        given = [self.train, self.validation or self.validation_share, self.test]
+        if given.count(None) != (3 if self.folds else 0):
             raise ValueError("give either folds, or all of train, validation and test")
+        if self.within_subject and self.is_by_subject:
+            raise ValueError("within_subject: this split keeps people apart. Remove the line")
         return self
+
+    def members(self, role: str) -> list[Where]:
+        return getattr(self, role) or []
+
+    def subjects(self, role: str) -> list[str]:
+        return [each for where in self.members(role) for each in where.get(SUBJECT, [])]
+
+    @property
+    def is_by_subject(self) -> bool:
+        conditions = (where for role in ROLES for where in self.members(role))
+        return not self.validation_share and all(each.keys() == {SUBJECT} for each in conditions)
+
+    def field_conditions(self) -> list[Where]:
+        return [
+            {field: values for field, values in where.items() if field not in WINDOW_FIELDS}
+            for role in ROLES
+            for where in self.members(role)
+        ]
+
+
+class Protocol(Split):
+    changes: dict[AnyCase[str], Any] = Field(default={})  # to how the benchmark is cut
+    expect: Counts | None = None
+    caveat: Note = ""
 
 
 class Benchmark(Cut):
     description: Note = ""
+    caveat: Note = ""
     dataset: Name
     classes: Annotated[dict[Text, Where], Field(min_length=2)]
-    protocols: dict[Protocol, Split] = Field(default={"sound": Split(folds=5)}, min_length=1)
+    protocols: dict[ProtocolName, Protocol] = Field(
+        default={"sound": Protocol(folds=5)}, min_length=1
+    )
+    keep_out_of_corpus: bool = False
     finetuning: Finetuning = Finetuning()
     shuffle_labels: bool = False
+
+    @model_validator(mode="after")
+    def _usable_protocols(self) -> Self:
+        changeable = Cut.model_fields.keys() - {"classes"}
+        for name, protocol in self.protocols.items():
+            key = f"protocols.{name}.changes"
+            for setting in sorted(protocol.changes.keys() - changeable):
+                raise ValueError(f"{key}: {setting} is not one. {suggestion(setting, changeable)}")
+            try:
+                keeps_copies = self.under(name).keep_copies
+            except ValidationError as error:
+                raise ValueError(f"{key}: {'; '.join(problems_in(error))}") from None
+            if keeps_copies and name == "sound":
+                raise ValueError("keep_copies: a sound protocol has none. Set it under reference")
+        return self
+
+    def under(self, protocol: str) -> Self:
+        """The benchmark with this protocol's changes made."""
+        if not (changes := self.protocols[protocol].changes):
+            return self
+        values = merged(self.model_dump(exclude={"protocols"}), changes)
+        unchanged = self.protocols[protocol].model_copy(update={"changes": {}})
+        return self.model_validate(values | {"protocols": {protocol: unchanged}})
+
+    def kept_out(self) -> list[Where]:
+        """The people whom pretraining on the same dataset must leave out."""
+        tested = (each.subjects("test") for each in self.protocols.values())
+        return [{SUBJECT: each} for each in tested if each and self.keep_out_of_corpus]
+
+    def narrowed_to(self, subset: Where) -> Self:
+        """For a part of the benchmark, of which the counts are unknown."""
+        if not subset:
+            return self
+        note = "; ".join(f"{field} {', '.join(values)}" for field, values in subset.items())
+        update = {
+            "only": subset,
+            "caveat": f"Only a part of the benchmark: {note}. {self.caveat}".strip(),
+            "protocols": {
+                name: each.model_copy(update={"expect": None})
+                for name, each in self.protocols.items()
+            },
+        }
+        return self.model_copy(update=update)

@@ -49,9 +49,15 @@ class Windows(Settings):
 
 class Cut(Settings):
     select: OneOrMore[Where] = Field(default=[])
-    filter: Filter = Filter()
+    only: Where = Field(default={})  # must hold as well
+    leave_out: OneOrMore[Where] = Field(default=[])
+    filter: Filter | None = Filter()
+    average_reference: bool = False
+    ica_eog: OneOrMore[Text] = Field(default=[])
     windows: Windows
     classes: dict[Text, Where] = Field(default={})
+    keep_faults: bool = False
+    keep_copies: bool = False
 
     @model_validator(mode="after")
     def _one_kind_of_class(self) -> Self:
@@ -69,7 +75,7 @@ class Cut(Settings):
         return [event for where in self.classes.values() for event in where.get(EVENT, [])]
 
     def conditions(self) -> list[Where]:
-        return [*self.select, *self.field_conditions().values()]
+        return [*self.select, self.only, *self.field_conditions().values()]
 
     def field_conditions(self) -> dict[str, Where]:
         """For each class, what it asks of a recording's fields."""
@@ -87,11 +93,13 @@ class Cut(Settings):
         }
 
     def uses(self, fields: Mapping[str, str]) -> bool:
-        return is_selected(self.select, fields) and bool(
-            not self.classes or self.classes_in(fields)
-        )
+        has_class = not self.classes or bool(self.classes_in(fields))
+        is_chosen = is_selected(self.select, fields) and holds(self.only, fields)
+        return has_class and is_chosen and self.may_select(fields)
 
     def may_select(self, fields: Mapping[str, str]) -> bool:
+        if not may_hold(self.only, fields) or any(holds(w, fields) for w in self.leave_out):
+            return False
         return not self.select or any(may_hold(where, fields) for where in self.select)
 
     def lacks(self, fields: Mapping[str, str]) -> list[str]:

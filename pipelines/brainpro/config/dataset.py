@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings
+from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings, suggestion
+from brainpro.config.download import Download
+from brainpro.config.expected import Contents
 from brainpro.config.paths import (
     ALL_FORMATS,
     ANY_FORMAT,
@@ -15,19 +17,17 @@ from brainpro.config.paths import (
     compiled,
     composed,
     ending_of,
+    filled,
     fits,
+    template_fields,
 )
-from brainpro.config.reading import Override, Reading
+from brainpro.config.reading import Mains, Override, Reading
 from brainpro.config.selection import Text, Where, holds
 
 BIDS = "bids"
 SUBJECT = "subject"
 UNKNOWN_SUBJECT = "unknown"
-
-
-class Download(Settings):
-    url: Annotated[str, Field(pattern=r"^https?://[^/]+")]
-    checksums: str  # a `sha256sum` listing in configs/checksums, which also lists the files
+BIDS_FIELDS = {"sub": SUBJECT, "ses": "session", "task": "task", "acq": "acquisition", "run": "run"}
 
 
 class Simulation(Settings):
@@ -55,10 +55,18 @@ class Dataset(Reading):
     description: Note = ""
     citation: Note = ""
     licence: Note = ""
+    access: AnyCase[Literal["account", "agreement"]] | None = None
+    apply: Note = ""
+    gigabytes: PositiveFloat | None = None
+    expect: Contents | None = None
     download: Download | None = None
     folder: Text | None = None
     simulate: Simulation | None = None
     files: Annotated[OneOrMore[str], Field(min_length=1)]
+    subject: str | None = None
+    companions: OneOrMore[str] = Field(default=[])
+    alternative_layouts: bool = False
+    one_file_per: OneOrMore[AnyCase[str]] = Field(default=[])
     table: Table | None = None
     events: Table | None = None
     compound_ids: bool = False
@@ -66,7 +74,7 @@ class Dataset(Reading):
     exclude: OneOrMore[str] = Field(default=[])
     process: Name
     process_rules: list[ProcessRule] = Field(default=[])
-    mains: Literal[50, 60] | None
+    mains: Mains
     overrides: OneOrMore[Override] = Field(default=[])
     max_loss: Annotated[float, Field(ge=0, le=1)] = 0.25
 
@@ -86,15 +94,20 @@ class Dataset(Reading):
                 raise ValueError("{event} is kept for annotations; give the field another name")
             if ending_of(pattern) not in endings:
                 raise ValueError(f"give {BIDS}, or a pattern that ends in {', '.join(endings)}")
-            if re.search(r"[}*][{*]", pattern.replace("**/", "/")):
+            if re.search(r"[}*][{*]", re.sub(r"\*\*/|\{\w+:0\d\}", "/", pattern)):
                 raise ValueError("put text between two fields, or it is unclear where one ends")
         return [PLACEHOLDER.sub(lambda found: found[0].lower(), pattern) for pattern in files]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if [self.download, self.folder, self.simulate].count(None) != 2:
+        sources = [each for each in (self.download, self.folder, self.simulate) if each is not None]
+        if len(sources) > 1 or not (sources or self.access):
             raise ValueError("give exactly one of download, folder and simulate")
-        named = [self.is_bids or "{subject}" in pattern for pattern in self.files]
+        if self.access and not self.apply:
+            raise ValueError("access: say under `apply` where to apply")
+        self._require_fields()
+        named = [SUBJECT in compiled(each).groupindex for each in self.files]
+        named = [each or self.is_bids or bool(self.subject) for each in named]
         if self.subjects_unknown and any(named):
             raise ValueError("subjects_unknown: remove this line, as `files` names the subject")
         if not (all(named) or self.subjects_unknown or (self.table and not any(named))):
@@ -104,13 +117,31 @@ class Dataset(Reading):
             )
         return self
 
+    def _require_fields(self) -> None:
+        each = self.expect.each if self.expect else {}
+        known = set(BIDS_FIELDS.values()) if self.is_bids else self.path_fields
+        asked = {
+            "subject": template_fields(self.subject or ""),
+            "companions": {field for one in self.companions for field in template_fields(one)},
+            "one_file_per": set(self.one_file_per),
+            "overrides.where": {field for one in self.overrides for field in one.where},
+            "expect.each": set(each),
+        }
+        for key, fields in asked.items():
+            for field in sorted(fields - known):
+                raise ValueError(f"{key}: `files` has no {{{field}}}. {suggestion(field, known)}")
+        for name in self.download.names if self.download else []:
+            for field in sorted(template_fields(name) - each.keys()):
+                raise ValueError(f"download.names: list the values of {field} under expect.each")
+
     @property
     def is_bids(self) -> bool:
         return self.files == [BIDS]
 
     @property
     def path_fields(self) -> set[str]:
-        return {field for pattern in self.files for field in compiled(pattern).groupindex}
+        own = {field for pattern in self.files for field in compiled(pattern).groupindex}
+        return own | {SUBJECT} if self.subject else own
 
     def folder_from(self, project: Path) -> Path:
         return project / Path(self.folder or "").expanduser()
@@ -119,14 +150,16 @@ class Dataset(Reading):
         """What a path, relative to the dataset's root, says by the first pattern that it fits."""
         for pattern in self.files:
             if found := compiled(pattern).fullmatch(composed(path)):
-                return dict.fromkeys(sorted(self.path_fields), "") | found.groupdict()
+                own = {field: value.strip() for field, value in found.groupdict().items()}
+                fields = dict.fromkeys(sorted(self.path_fields), "") | own
+                return fields | {SUBJECT: filled(self.subject, fields)} if self.subject else fields
         return None
 
-    def reading_of(self, path: str) -> Reading:
+    def reading_of(self, path: str, fields: Mapping[str, str]) -> Reading:
         settings = self.model_dump(include=set(Reading.model_fields))
         for override in self.overrides:
-            if any(fits(path, glob) for glob in override.paths):
-                settings |= override.model_dump(exclude={"paths"}, exclude_unset=True)
+            if override.applies(path, fields):
+                settings |= override.model_dump(exclude={"paths", "where"}, exclude_unset=True)
         return Reading(**settings)
 
     def excludes(self, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -33,14 +34,22 @@ FORMATS = {
     ".con": "KIT",
 }
 TEXT_FORMATS = {".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
-ARRAY_FORMATS = {".mat": "MAT", ".npy": "NPY", ".npz": "NPZ", **TEXT_FORMATS}
+ARRAY_FORMATS = {
+    ".mat": "MAT",
+    ".npy": "NPY",
+    ".npz": "NPZ",
+    ".pkl": "a pickled array",
+    **TEXT_FORMATS,
+}
 ALL_FORMATS = FORMATS | ARRAY_FORMATS
 FOLDER_FORMATS = (".mff", ".mefd", ".ds")
 # Other programs use these endings too, so such a file is a recording only if a pattern says so.
 COMMON_ENDINGS = {".dat", *ARRAY_FORMATS}
 ANY_FORMAT = ".*"
+ARCHIVE_ENDINGS = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2", ".7z", ".rar")
 
-PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)\}|\*\*/|\*", re.IGNORECASE)
+PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)(?::0(\d))?\}|\*\*/|\*", re.IGNORECASE)
+TEMPLATE_FIELD = re.compile(r"\{(\w+)(?::0(\d))?\}")
 
 
 def ending_of(path: str) -> str:
@@ -65,7 +74,7 @@ def fits(path: str, glob: str) -> bool:
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """A regular expression with a group for each `{field}`."""
+    """A regular expression with a group for each `{field}`. `{field:02}` is two digits."""
     pattern, ending = composed(pattern), ""
     if pattern.endswith(ANY_FORMAT):
         endings = "|".join(re.escape(each) for each in FORMATS if each not in COMMON_ENDINGS)
@@ -77,6 +86,18 @@ def compiled(pattern: str) -> re.Pattern[str]:
         if field is None:
             regex += "[^/]*" if found[0] == "*" else "(?:.*/)?"
         else:
-            regex += f"(?P={field})" if field in seen else f"(?P<{field}>[^/]+?)"
+            value = rf"\d{{{found[2]}}}" if found[2] else "[^/]+?"
+            regex += f"(?P={field})" if field in seen else f"(?P<{field}>{value})"
             seen.add(field)
     return re.compile(regex + re.escape(pattern[end:]) + ending, re.IGNORECASE)
+
+
+def filled(template: str, fields: Mapping[str, str]) -> str:
+    """`S{subject:02}` is `S07` for subject 7."""
+    return TEMPLATE_FIELD.sub(
+        lambda found: fields[found[1].lower()].zfill(int(found[2] or 0)), template
+    )
+
+
+def template_fields(template: str) -> set[str]:
+    return {field.lower() for field, _ in TEMPLATE_FIELD.findall(template)}

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
+
+from pydantic import Field
 
 from brainpro.config.base import Settings, suggestion
 from brainpro.config.benchmark import Benchmark
@@ -13,10 +15,20 @@ from brainpro.config.files import find, load
 from brainpro.config.profile import BenchmarkEntry, Profile
 from brainpro.config.recipes import Finetuning, Model
 from brainpro.config.selection import Where
-from brainpro.errors import BrainProError
+from brainpro.errors import BrainProError, some
 
 DEFAULT_PROFILE = "demo"
 CORPUS = "the corpus"  # names a cut; with its space, it cannot be a benchmark's name
+ALLOW_PARTIAL = (
+    "To go on with what is there, give --allow-partial, or set `allow_partial: true` in the "
+    "profile. The results will say so."
+)
+
+
+class Condition(NamedTuple):
+    key: str  # the file and the setting that hold it
+    where: Where
+    must_match: bool = True
 
 
 class Plan(Settings):
@@ -26,34 +38,78 @@ class Plan(Settings):
     model: Model
     datasets: dict[str, Dataset]
     benchmarks: dict[str, Benchmark]  # with the profile's protocols and recipe applied
+    # With `allow_partial`, those whose files are not there.
+    left_out_of_corpus: list[str] = Field(default=[])
+    benchmarks_left_out: list[str] = Field(default=[])
+
+    def without(self, absent: Collection[str]) -> Self:
+        """Without these datasets, and the benchmarks on them."""
+        corpus = {k: v for k, v in self.profile.corpus.items() if k not in absent}
+        benchmarks = {k: v for k, v in self.benchmarks.items() if v.dataset not in absent}
+        if not corpus:
+            raise BrainProError(f"No dataset of the corpus is there: {some(self.profile.corpus)}.")
+        update = {
+            "profile": self.profile.model_copy(update={"corpus": corpus}),
+            "datasets": {k: v for k, v in self.datasets.items() if k not in absent},
+            "benchmarks": benchmarks,
+            "left_out_of_corpus": [k for k in self.profile.corpus if k not in corpus],
+            "benchmarks_left_out": [k for k in self.benchmarks if k not in benchmarks],
+        }
+        plan = self.model_copy(update=update)
+        plan.require_trained_branches({p for k in corpus for p in self.datasets[k].processes})
+        return plan
 
     def cuts(self, dataset: str) -> dict[str, Cut]:
-        """The uses of a dataset: `CORPUS`, and the benchmarks on it."""
+        """The uses of a dataset: `CORPUS`, and the benchmarks' protocols on it."""
         cuts: dict[str, Cut] = {}
+        own = {name: each for name, each in self.benchmarks.items() if each.dataset == dataset}
         if entry := self.profile.corpus.get(dataset):
             settings = self.profile.preprocessing
+            tested = [where for benchmark in own.values() for where in benchmark.kept_out()]
             cuts[CORPUS] = Cut(
-                select=entry.select, filter=settings.filter, windows=settings.windows
+                select=entry.select,
+                leave_out=tested,
+                filter=settings.filter,
+                windows=settings.windows,
             )
-        return cuts | {name: cut for name, cut in self.benchmarks.items() if cut.dataset == dataset}
+        for name, benchmark in own.items():
+            cuts |= {use: benchmark.under(protocol) for protocol, use in self.uses(name).items()}
+        return cuts
+
+    def uses(self, benchmark: str) -> dict[str, str]:
+        """For each protocol, the name of its windows. Protocols that cut alike share them."""
+        return {
+            name: f"{benchmark} {name}" if protocol.changes else benchmark
+            for name, protocol in self.benchmarks[benchmark].protocols.items()
+        }
 
     def file(self, kind: str, name: str) -> Path:
         return find(Path(self.project), kind, name)
 
-    def conditions(self, dataset: str) -> Iterator[tuple[str, Where]]:
-        """Each condition on a dataset's recordings, after the file and the key that hold it."""
+    def benchmark_file(self, use: str) -> Path:
+        return self.file("benchmarks", use.split()[0])
+
+    def conditions(self, dataset: str) -> Iterator[Condition]:
         for rule in self.datasets[dataset].process_rules:
-            yield f"{self.file('datasets', dataset)}: process_rules", rule.where
+            yield Condition(f"{self.file('datasets', dataset)}: process_rules", rule.where, False)
         for use, cut in self.cuts(dataset).items():
             if use == CORPUS:
                 start = f"{self.file('profiles', self.name)}: corpus.{dataset}."
             else:
-                start = f"{self.file('benchmarks', use)}: "
-            yield from ((f"{start}select", where) for where in cut.select)
-            yield from ((f"{start}classes.{k}", v) for k, v in cut.field_conditions().items())
+                start = f"{self.benchmark_file(use)}: "
+            yield from (Condition(f"{start}select", where) for where in cut.select)
+            yield Condition(f"{self.file('profiles', self.name)}: select of {use}", cut.only)
+            yield from (Condition(f"{start}leave_out", where, False) for where in cut.leave_out)
+            for name, where in cut.field_conditions().items():
+                yield Condition(f"{start}classes.{name}", where)
+        for name, benchmark in self.benchmarks.items():
+            for protocol, split in benchmark.protocols.items():
+                key = f"{self.file('benchmarks', name)}: protocols.{protocol}"
+                if benchmark.dataset == dataset:
+                    yield from (Condition(key, each, False) for each in split.field_conditions())
 
     def require_fields(self, dataset: str, known: Collection[str]) -> None:
-        for key, where in self.conditions(dataset):
+        for key, where, _ in self.conditions(dataset):
             for field in sorted(where.keys() - known):
                 raise BrainProError(
                     f"{key}: dataset {dataset} has no field {{{field}}}. {suggestion(field, known)}"
@@ -78,6 +134,8 @@ def load_plan(profile: str | None = None, project: str | Path = ".") -> Plan:
     name = (profile or os.environ.get("BRAINPRO_PROFILE") or DEFAULT_PROFILE).lower()
     project = Path(project).resolve()
     settings = load(Profile, project, "profiles", name)
+    if os.environ.get("BRAINPRO_ALLOW_PARTIAL") == "1":
+        settings = settings.model_copy(update={"allow_partial": True})
     file = find(project, "profiles", name)
     benchmarks = {
         each: load(Benchmark, project, "benchmarks", each, f"{file}: benchmarks")
@@ -87,6 +145,10 @@ def load_plan(profile: str | None = None, project: str | Path = ".") -> Plan:
     for each, benchmark in benchmarks.items():
         named_by.setdefault(benchmark.dataset, f"{find(project, 'benchmarks', each)}: dataset")
     datasets = {each: load(Dataset, project, "datasets", each, by) for each, by in named_by.items()}
+    for each, entry in settings.corpus.items():
+        if entry.process:
+            update = {"process": entry.process, "process_rules": []}
+            datasets[each] = datasets[each].model_copy(update=update)
     plan = Plan(
         name=name,
         project=str(project),
@@ -117,7 +179,8 @@ def _in_profile(name: str, benchmark: Benchmark, profile: Profile, dataset: Data
         recipe |= layer.finetuning.model_dump(exclude_unset=True)
     recipe["branches"] = recipe.get("branches") or [dataset.process]
     protocols = {protocol: benchmark.protocols[protocol] for protocol in entry.protocols}
-    return benchmark.model_copy(update={"finetuning": Finetuning(**recipe), "protocols": protocols})
+    update = {"finetuning": Finetuning(**recipe), "protocols": protocols}
+    return benchmark.model_copy(update=update).narrowed_to(entry.select)
 
 
 def _check_references(plan: Plan) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings, lower_keys
-from brainpro.config.benchmark import Protocol
+from brainpro.config.benchmark import ProtocolName
 from brainpro.config.recipes import Distinct, Finetuning, Preprocessing, Pretraining
 from brainpro.config.selection import Where
 
@@ -25,10 +25,12 @@ def _by_name(entries: Any) -> Any:
 
 class CorpusEntry(Settings):
     select: OneOrMore[Where] = Field(default=[])
+    process: Name | None = None
 
 
 class BenchmarkEntry(Settings):
-    protocols: Annotated[OneOrMore[Protocol], Distinct] = Field(default=["sound"])
+    protocols: Annotated[OneOrMore[ProtocolName], Distinct] = Field(default=["sound"])
+    select: Where = Field(default={})
     finetuning: Finetuning = Finetuning()
 
 
@@ -36,6 +38,7 @@ class Profile(Settings):
     description: Note = ""
     model: Name
     corpus: Annotated[dict[Name, CorpusEntry], Field(min_length=1), BeforeValidator(_by_name)]
+    allow_partial: bool = False
     preprocessing: Preprocessing = Preprocessing()
     pretraining: Pretraining = Pretraining()
     benchmarks: Annotated[dict[Name, BenchmarkEntry], BeforeValidator(_by_name)] = Field(default={})

@@ -1,11 +1,20 @@
 """What a dataset's YAML can say about how its files are read."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from brainpro.config.base import AnyCase, OneOrMore, Settings
-from brainpro.config.selection import Text
+from brainpro.config.paths import fits
+from brainpro.config.selection import Text, Where, holds
 
 Axis = AnyCase[Literal["trial", "channel", "time"]]
 _MICROVOLTS = {"v": 1e6, "mv": 1e3, "uv": 1.0, "nv": 1e-3}
@@ -24,12 +33,33 @@ def microvolts_in(unit: str) -> float | None:
     return _MICROVOLTS.get(unit)
 
 
+AUTO: Final = "auto"
+Mains = Literal[50, 60, "auto"] | None
+Reader = AnyCase[Literal["atten", "bcic2020-test", "bnci", "seed-vii"]]
+
+
+class Trial(Settings):
+    onset: NonNegativeFloat
+    end: PositiveFloat
+    event: Text
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.end <= self.onset:
+            raise ValueError("end must come after onset")
+        return self
+
+
 class Reading(Settings):
-    mains: Literal[50, 60] | None = None
+    reader: Reader | None = None
+    mains: Mains = None
     cap: str | None = None
     channels: list[Text | None] | dict[Text, Text | None] | None = None
     unit: str | None = None
     scale: PositiveFloat | None = None
+    plausible_uv: Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)] | None = None
+    sample_bits: Literal[16, 32] | None = None
+    trials: list[Trial] | None = None
     trigger: Text | None = None
     trigger_mask: PositiveInt | None = None
     event_column: str | None = None
@@ -37,6 +67,9 @@ class Reading(Settings):
     sfreq: PositiveFloat | None = None
     key: Text | None = None
     labels_key: Text | None = None
+    channels_key: Text | None = None
+    sfreq_key: Text | None = None
+    labels: list[Text] | None = None
     axes: list[Axis] | None = None
 
     @field_validator("unit")
@@ -49,8 +82,8 @@ class Reading(Settings):
     @field_validator("mains", mode="before")
     @classmethod
     def _known_mains(cls, mains: object) -> object:
-        if mains not in (50, 60, None):
-            raise ValueError(f"give 50, 60 or null, without quotes or a unit, not {mains!r}")
+        if mains not in (50, 60, AUTO, None):
+            raise ValueError(f"give 50, 60, auto or null, without quotes or a unit, not {mains!r}")
         return mains
 
     @field_validator("channels", mode="before")
@@ -71,4 +104,15 @@ class Reading(Settings):
 class Override(Reading):
     """Other settings for some of a dataset's files."""
 
-    paths: Annotated[OneOrMore[str], Field(min_length=1)]
+    paths: OneOrMore[str] = Field(default=[])
+    where: Where = Field(default={})
+
+    @model_validator(mode="after")
+    def _for_some_files(self) -> Self:
+        if not (self.paths or self.where):
+            raise ValueError("say which files it is for, with paths or where")
+        return self
+
+    def applies(self, path: str, fields: Mapping[str, str]) -> bool:
+        fits_a_path = not self.paths or any(fits(path, glob) for glob in self.paths)
+        return fits_a_path and holds(self.where, fields)

@@ -98,9 +98,14 @@ class Finetuning(Optimisation):
     dropout: Share = 0.1
     linear_probe: bool = False
     epochs: PositiveInt = 50
+    stop_after: PositiveInt | None = None  # epochs, while the schedule still spans them all
     batch_size: PositiveInt = 64
     learning_rate: PositiveFloat = 1e-4
     final_learning_rate: NonNegativeFloat = 1e-6
     max_gradient_norm: PositiveFloat = 1.0
     label_smoothing: Share = 0.1
     seeds: Annotated[OneOrMore[NonNegativeInt], Distinct] = Field(default=[0, 1, 2, 3, 4])
+
+    @property
+    def last_epoch(self) -> int:
+        return min(self.epochs, self.stop_after or self.epochs)

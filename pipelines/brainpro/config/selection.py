@@ -1,7 +1,7 @@
 """Choosing recordings by their fields, such as subject, task and run."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -54,6 +54,12 @@ def is_among(value: str, values: Sequence[str]) -> bool:
         elif canonical(wanted) == canonical(value):
             return True
     return False
+
+
+def spelled_out(values: Sequence[str]) -> Iterator[str]:
+    for value in values:
+        ends = _RANGE.fullmatch(value)
+        yield from map(str, range(int(ends[1]), int(ends[2]) + 1)) if ends else [value]
 
 
 def holds(where: Where, fields: Mapping[str, str]) -> bool:

@@ -9,10 +9,11 @@ from brainpro.config.cut import Cut
 from brainpro.config.dataset import SUBJECT, Dataset
 from brainpro.config.selection import bare_id, holds
 from brainpro.datasets.companions import Folder
+from brainpro.datasets.completeness import missing_recordings
 from brainpro.datasets.inventory import inventory, not_in_table
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.ledger.accounts import NO_CLASS
+from brainpro.ledger.accounts import MISSING, NO_CLASS
 
 _SIMPLE_ID = re.compile(r"((s|sub|subj|subject|p|participant)[ _-])?[^\W_]+", re.IGNORECASE)
 
@@ -20,7 +21,7 @@ _SIMPLE_ID = re.compile(r"((s|sub|subj|subject|p|participant)[ _-])?[^\W_]+", re
 def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
     """The recordings that some use may select. Those that none will read are set aside."""
     dataset, cuts = plan.datasets[name], plan.cuts(name).values()
-    asked = {field for _, where in plan.conditions(name) for field in where}
+    asked = {field for each in plan.conditions(name) for field in each.where}
     try:
         recordings, known = inventory(dataset, folder, asked)
         chosen = [each for each in recordings if any(c.may_select(each.fields) for c in cuts)]
@@ -29,18 +30,19 @@ def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
     except BrainProError as error:
         raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
     plan.require_fields(name, known)
-    for key, where in plan.conditions(name):
-        if not key.endswith("process_rules"):
+    for key, where, must_match in plan.conditions(name):
+        if must_match:
             _require_matches(key, where, recordings)
     wanted, unread = {each.name for each in used}, SetAsideError(NO_CLASS, "no use reads it.")
-    return [e if e.name in wanted or e.reason else e.set_aside(unread) for e in chosen]
+    chosen = [e if e.name in wanted or e.reason else e.set_aside(unread) for e in chosen]
+    return chosen + missing_recordings(dataset, folder, cuts)
 
 
 def for_cut(dataset: Dataset, cut: Cut, recordings: list[Recording]) -> list[Recording]:
     """Those that a use selects, set aside where they have no class for it."""
 
     def classed(recording: Recording) -> Recording:
-        if not recording.subject:
+        if not recording.subject or recording.reason == MISSING:
             return recording
         if cut.uses(recording.fields):
             lacks_events = (
@@ -81,7 +83,7 @@ def require_clear_ids(dataset: Dataset, recordings: list[Recording]) -> None:
                 f"{other.name} and {recording.name} spell a subject as {other.subject} and as "
                 f"{subject}. Use one spelling for one person, and clearly different ids for two."
             )
-        from_path = SUBJECT in dataset.path_fields
+        from_path = SUBJECT in dataset.path_fields and not dataset.subject
         if from_path and not dataset.compound_ids and not _SIMPLE_ID.fullmatch(subject):
             raise BrainProError(
                 f"{recording.name} would belong to subject {subject!r}. If part of that is a "

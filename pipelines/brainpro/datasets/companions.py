@@ -55,7 +55,7 @@ class Folder:
     """A dataset's files, indexed so that finding each recording's costs no further listing."""
 
     def __init__(self, root: Path, paths: Iterable[str]) -> None:
-        self.root, self.paths = root, list(paths)
+        self.root, self.paths = root, sorted(paths)
         self._spelled = {path.lower(): path for path in self.paths}
         self._sidecars: dict[tuple[PurePosixPath, str | None], list[str]] = defaultdict(list)
         for path in self.paths:

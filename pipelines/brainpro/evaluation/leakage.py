@@ -32,3 +32,14 @@ def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame, same_ids: Collectio
             f"the pretraining corpus holds people who are tested: {some(named)}. Leave them out "
             "with `select` under `corpus` in the profile."
         )
+
+
+def require_no_test_copies(test: pl.DataFrame, others: pl.DataFrame) -> None:
+    """Even a protocol that keeps copies must not test on one of what it trained or chose on."""
+    pairs = [each.select("samples_digest", "recording").unique() for each in (test, others)]
+    copies = pairs[0].join(pairs[1], "samples_digest", suffix="_seen").drop("samples_digest")
+    for tested, seen in sorted(copies.rows()):
+        if tested != seen:
+            raise BrainProError(
+                f"the test recording {tested} is a copy of {seen}. Leave one out with `exclude`."
+            )

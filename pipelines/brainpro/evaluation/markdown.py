@@ -1,5 +1,6 @@
 """`results.md`, laid out so that it also reads well in a terminal."""
 
+from textwrap import fill
 from typing import Any
 
 import polars as pl
@@ -20,8 +21,12 @@ SHOWN_FOR_TWO_CLASSES = ("balanced_accuracy", "auroc", "auc_pr")
 SHOWN_FOR_MORE = ("balanced_accuracy", "kappa", "f1_weighted")
 
 
-def results_markdown(profile: str, scores: pl.DataFrame, pretraining: Summary) -> str:
+def results_markdown(
+    profile: str, scores: pl.DataFrame, pretraining: Summary, left_out: list[str]
+) -> str:
     parts = [f"# Results of the {profile} profile", _pretraining(pretraining)]
+    if left_out:
+        parts.append(f"Benchmarks left out, for lack of their files: {', '.join(left_out)}.")
     for table in scores.partition_by("benchmark", "protocol", maintain_order=True):
         parts += _section(table)
     parts.append(
@@ -35,6 +40,8 @@ def _pretraining(summary: Summary) -> str:
     data = ", ".join(summary["datasets"])
     text = f"Pretrained for {summary['steps']} steps on {summary['windows']} windows of {data}"
     text += " (simulated)." if summary["simulated"] else "."
+    if lacks := summary.get("corpus_lacks"):
+        text += f"\nThe corpus is partial. It lacks {escaped(', '.join(lacks))}."
     if zeros := summary["held_out_zero_fill_error"]:
         text += (
             "\nMean squared error on the masked patches of held-out recordings: "
@@ -47,10 +54,11 @@ def _section(scores: pl.DataFrame) -> list[str]:
     facts = scores.row(0, named=True)
     heading = f"## {facts['benchmark']}, {facts['protocol']} protocol"
     folds = f" in {facts['folds']} folds" if facts["folds"] > 1 else ""
-    note = (
-        f"{facts['windows']} test windows from {facts['subjects']} unseen people{folds}. "
-        f"Chance is {1 / facts['classes']:.3f}."
-    )
+    people = f"{facts['subjects']} unseen people{folds}"
+    if facts["within_subject"]:
+        heading += " (within-subject)"
+        people = f"{facts['subjects']} people who were also trained on"
+    note = f"{facts['windows']} test windows from {people}. Chance is {1 / facts['classes']:.3f}."
     if lost := facts["subjects_lost"]:
         note += (
             f"\nLost, for lack of any usable window: subject {some(map(escaped, lost), most=100)}."
@@ -61,6 +69,8 @@ def _section(scores: pl.DataFrame) -> list[str]:
         )
     if facts["shuffled_labels"]:
         note += " The labels are shuffled, as a control."
+    if facts["caveat"]:
+        note += "\n" + fill(escaped(" ".join(facts["caveat"].split())), 100)
     if facts["simulated"]:
         heading += " (simulated)"
         note += "\nSimulated data: this checks the wiring and is not a result."

@@ -1,28 +1,42 @@
-"""Splitting a benchmark's people into training, validation and test. Only their ids decide."""
+"""Splitting a benchmark into training, validation and test. No file's place in a list decides."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from brainpro.artifacts import fingerprint
-from brainpro.config.benchmark import Benchmark, Split
-from brainpro.config.selection import canonical, is_among
+from brainpro.artifacts import Artifact, fingerprint
+from brainpro.config.benchmark import ROLES, WINDOW_FIELDS, Benchmark, Split
+from brainpro.config.selection import canonical, holds, is_among
+from brainpro.datasets.recordings import read_listing
 from brainpro.errors import BrainProError, some
+from brainpro.store.index import read_index
 
-ROLES = ("train", "validation", "test")
+Fields = Mapping[str, Mapping[str, str]]
+"""For each recording's name, its fields."""
+_TRIAL = pl.concat_str("recording", *WINDOW_FIELDS, separator="#", ignore_nulls=True).alias("trial")
 
 
 @dataclass(frozen=True)
 class Fold:
+    """The subjects of each split."""
+
     train: list[str]
     validation: list[str]
     test: list[str]
 
     def windows(self, index: pl.DataFrame, role: str) -> pl.DataFrame:
         return index.filter(pl.col("subject").is_in(getattr(self, role)))
+
+
+class TrialFold(Fold):
+    """The trials of each split, where subjects alone do not decide."""
+
+    def windows(self, index: pl.DataFrame, role: str) -> pl.DataFrame:
+        return index.filter(_TRIAL.is_in(getattr(self, role)))
 
 
 def subject_number(subject: str) -> int:
@@ -42,7 +56,7 @@ def folds_of(split: Split, subjects: Iterable[str], lost: Sequence[str] = ()) ->
             Fold(sorted(set(subjects) - {*validation, *test}), validation, test)
             for validation, test in pairs
         ]
-    lists = [[s for s in subjects if is_among(s, getattr(split, role))] for role in ROLES]
+    lists = [[s for s in subjects if is_among(s, split.subjects(role))] for role in ROLES]
     for subject in subjects:
         roles = [role for role, members in zip(ROLES, lists, strict=True) if subject in members]
         if len(roles) != 1:
@@ -53,7 +67,7 @@ def folds_of(split: Split, subjects: Iterable[str], lost: Sequence[str] = ()) ->
     for role, members in zip(ROLES, lists, strict=True):
         absent = [
             each
-            for each in getattr(split, role)
+            for each in split.subjects(role)
             if not any(is_among(member, [each]) for member in (*members, *lost))
         ]
         if absent:
@@ -61,17 +75,75 @@ def folds_of(split: Split, subjects: Iterable[str], lost: Sequence[str] = ()) ->
     return [Fold(*lists)]
 
 
-def usable_folds(
-    benchmark: Benchmark, split: Split, index: pl.DataFrame, lost: Sequence[str] = ()
-) -> list[Fold]:
-    """The split's folds, if each can be trained, chosen on and tested."""
-    folds = folds_of(split, index["subject"], lost)
+def _trial_fold(
+    split: Split, index: pl.DataFrame, fields: Fields, classes: Sequence[str]
+) -> TrialFold:
+    trials = index.select(_TRIAL, "recording", "subject", "label", *WINDOW_FIELDS)
+    lists: dict[str, list[str]] = {role: [] for role in ROLES}
+    roles_of: dict[str, set[str]] = {subject: set() for subject in index["subject"].unique().sort()}
+    for trial in trials.unique("trial", keep="first", maintain_order=True).iter_rows(named=True):
+        own = {**fields[trial["recording"]], **{key: str(trial[key]) for key in WINDOW_FIELDS}}
+        roles = [role for role in ROLES if any(holds(each, own) for each in split.members(role))]
+        if len(roles) > 1:
+            raise BrainProError(f"windows of {trial['recording']} are in {' and '.join(roles)}.")
+        for role in roles:
+            lists[role].append(trial["trial"])
+            roles_of[trial["subject"]].add(role)
+    for subject, among in roles_of.items():
+        if not among:
+            raise BrainProError(f"subject {subject} is in no split. Use `select` to leave one out.")
+        if not split.within_subject and (len(among) > 1 or split.validation_share):
+            raise BrainProError(
+                f"subject {subject} is in more than one split. If that is meant, set "
+                "`within_subject: true`, and the table will say so."
+            )
+    if split.validation_share:
+        training = trials.filter(pl.col("trial").is_in(lists["train"]))
+        lists["validation"] = _validation_trials(split, training, classes)
+        lists["train"] = sorted({*lists["train"]} - {*lists["validation"]})
+    return TrialFold(**lists)
+
+
+def _validation_trials(split: Split, training: pl.DataFrame, classes: Sequence[str]) -> list[str]:
+    """A share of each recording's trials, stratified by class, as scikit-learn draws it."""
+    from sklearn.model_selection import train_test_split
+
+    by_recording: dict[str, dict[str, int]] = defaultdict(dict)
+    for trial, recording, label in training.select("trial", "recording", "label").iter_rows():
+        by_recording[recording][trial] = classes.index(label)
+    chosen: list[str] = []
+    for recording, targets in by_recording.items():
+        try:
+            chosen += train_test_split(
+                list(targets),
+                test_size=split.validation_share,
+                random_state=split.validation_seed,
+                stratify=list(targets.values()),
+            )[1]
+        except ValueError:
+            raise BrainProError(f"{recording} has too few trials for validation_share.") from None
+    return chosen
+
+
+def folds_for(benchmark: Benchmark, split: Split, windows: Artifact) -> list[Fold]:
+    index = read_index(windows)
+    if split.is_by_subject:
+        return folds_of(split, index["subject"], windows.summary.get("subjects_lost", []))
+    fields = {each.name: each.fields for each in read_listing(windows)}
+    return [_trial_fold(split, index, fields, list(benchmark.classes))]
+
+
+def require_usable(benchmark: Benchmark, folds: list[Fold], index: pl.DataFrame) -> None:
+    """Each fold can be trained, chosen on and tested."""
     for number, fold in enumerate(folds):
         for role in ROLES:
             if not getattr(fold, role):
+                how = (
+                    f" Folds go by subject number modulo {len(folds)}: use fewer folds, or list "
+                    "the subjects of each split."
+                )
                 raise BrainProError(
-                    f"fold {number} has nobody in its {role} split. Folds go by subject number "
-                    f"modulo {len(folds)}: use fewer folds, or list the subjects of each split."
+                    f"fold {number} has nobody in its {role} split.{how if len(folds) > 1 else ''}"
                 )
     needs_every_class = [
         (f"the {role} split of fold {number}", fold.windows(index, role))
@@ -82,7 +154,6 @@ def usable_folds(
     for what, windows in [*needs_every_class, ("the test split", tested)]:
         if absent := sorted(set(benchmark.classes) - set(windows["label"])):
             raise BrainProError(f"{what} has no window of class {some(absent)}.")
-    return folds
 
 
 def with_targets(benchmark: Benchmark, index: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,9 @@ from brainpro.datasets.recordings import Recording
 LEDGER, ELECTRODES = "ledger.parquet", "electrodes.parquet"
 KEPT = "kept"
 # Reasons for setting a recording aside that lose nothing that was wanted.
-DUPLICATE, NO_CLASS, OTHER_FORMAT = HARMLESS = ("duplicate", "in no class", "another format")
+DUPLICATE, NO_CLASS, OTHER_FORMAT = ("duplicate", "in no class", "another format")
+MISSING = "missing"  # from the publisher's release, which `allow_partial` must permit
+HARMLESS = (DUPLICATE, NO_CLASS, OTHER_FORMAT, MISSING)
 _SCHEMA = pl.Schema(
     {
         "recording": pl.String,

@@ -14,7 +14,7 @@ from brainpro.datasets.readers.source import Block, Segment, Source
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError
 from brainpro.preprocess.digest import Digest, hashed_channels
-from brainpro.preprocess.faults import Watch
+from brainpro.preprocess.faults import KINDS, MISSING, Watch
 from brainpro.preprocess.filtering import resample_and_filter, resampled_length
 from brainpro.preprocess.montage import Channel
 from brainpro.preprocess.spans import Spans, merged, pieces
@@ -73,10 +73,11 @@ def to_folder(folder: Path) -> Sink:
 def prepare(
     source: Source,
     channels: list[Channel],
-    band: Filter,
+    band: Filter | None,
     mains: int | None,
     window_seconds: float,
     sink: Sink,
+    keep_faults: bool = False,
 ) -> tuple[Continuous, list[Segment]]:
     """Also returns the source's samples behind each stretch."""
     name_at = {channel.site: channel.name for channel in channels if channel.site}
@@ -96,7 +97,8 @@ def prepare(
     # Most recordings have no fault, so filter while looking, and again only if there is one.
     with np.errstate(invalid="ignore", over="ignore"):
         sink(filtered(source, source.segments, watched, band, mains))
-    faults = watch.verdict(round(window_seconds * source.sfreq), _marked(source, names))
+    kinds = (MISSING,) if keep_faults else KINDS
+    faults = watch.verdict(round(window_seconds * source.sfreq), _marked(source, names), kinds)
     dead = {names[row]: reason for row, reason in faults.dead.items()}
     alive, segments = [name for name in names if name not in dead], _outside(source, faults.gaps)
     segments = [each for each in segments if _is_long_enough(each, source)]
@@ -127,7 +129,7 @@ def filtered(
     source: Source,
     segments: list[Segment],
     blocks_of: Callable[[Segment], Iterable[Block]],
-    band: Filter,
+    band: Filter | None,
     mains: int | None,
 ) -> Iterator[Block]:
     for segment in segments:

@@ -1,7 +1,7 @@
 """Where electrodes are flat, saturated or missing, and whether that costs them or the time."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,7 +63,12 @@ class Watch:
             self._held[int(rows[at]), float(values[at])].append(span)
         self._last, self._seen = block[:, -1:].copy(), self._seen + block.shape[1]
 
-    def verdict(self, window: int, marked: Iterable[tuple[int, Spans]] = ()) -> Faults:
+    def verdict(
+        self,
+        window: int,
+        marked: Iterable[tuple[int, Spans]] = (),
+        counted: Collection[str] = KINDS,
+    ) -> Faults:
         """`window` is a window's length, and `marked` are spans that are bad in one row."""
         found: dict[tuple[int, str], list[Spans]] = defaultdict(list)
         for row, spans in marked:
@@ -76,7 +81,11 @@ class Watch:
             spans = spans[np.diff(spans)[:, 0] >= (self._clip if is_limit else self._flat)]
             if len(spans):
                 found[row, SATURATED if is_limit else FLAT].append(spans)
-        by_kind = {place: merged(np.concatenate(each)) for place, each in found.items()}
+        by_kind = {
+            place: merged(np.concatenate(each))
+            for place, each in found.items()
+            if place[1] in counted
+        }
 
         def of(rows: set[int], *kinds: str) -> Spans:
             chosen = [s for (row, kind), s in by_kind.items() if row in rows and kind in kinds]

@@ -27,8 +27,8 @@ DECIMATOR_SHARPNESS = 400
 FFT_TAPS = 4
 
 
-def low_pass_for(band: Filter, sfreq: float) -> float:
-    return min(band.high, HIGHEST_SHARE_OF_RATE * sfreq)
+def low_pass_for(band: Filter | None, sfreq: float) -> float:
+    return min(band.high if band else HIGHEST_SHARE_OF_RATE * SFREQ, HIGHEST_SHARE_OF_RATE * sfreq)
 
 
 def resampled_length(n_times: int, sfreq: float) -> int:
@@ -36,19 +36,22 @@ def resampled_length(n_times: int, sfreq: float) -> int:
 
 
 def resample_and_filter(
-    blocks: Iterable[Block], n_times: int, sfreq: float, band: Filter, mains: int | None
+    blocks: Iterable[Block], n_times: int, sfreq: float, band: Filter | None, mains: int | None
 ) -> Iterator[Block]:
     """One gapless, finite stretch, in (channel, time) blocks. Sample 0 keeps its time."""
-    taps = _taps(band.low, low_pass_for(band, sfreq), mains if band.notch else None)
-    length, blocks = resampled_length(n_times, sfreq), _without_offset(blocks)
+    length, high = resampled_length(n_times, sfreq), low_pass_for(band, sfreq)
+    blocks = _without_offset(blocks) if band else blocks
     if sfreq != SFREQ:
         pad = _pad_for(sfreq)
         start = resampled_length(pad, sfreq)
         if sfreq % SFREQ:
             blocks = _resampled(_padded(blocks, pad), sfreq)
         else:
-            blocks = _decimated(_padded(blocks, pad), round(sfreq / SFREQ), band.high)
+            blocks = _decimated(_padded(blocks, pad), round(sfreq / SFREQ), high)
         blocks = _between(blocks, start, start + length)
+    if not band:
+        return iter(blocks)
+    taps = _taps(band.low, high, mains if band.notch else None)
     return _convolved(_padded(blocks, len(taps) // 2), taps, length)
 
 

@@ -80,6 +80,8 @@ def screen(source: Source, reading: Reading) -> Screening:
     is_tiny = size < PLAUSIBLE_MICROVOLTS[0] and whole < 10 * PLAUSIBLE_MICROVOLTS[0]
     if unitless or size > PLAUSIBLE_MICROVOLTS[1] or is_tiny:
         return Screening(award(claims), None, found.hum, _wrong_unit(size, bool(unitless), reading))
+    if reading.plausible_uv and not min(reading.plausible_uv) <= size <= max(reading.plausible_uv):
+        return Screening(award(claims), None, found.hum, _unlike_its_dataset(size, reading))
     for row, name in enumerate(names):
         if reason := _fault(found, row, size):
             claims[name] = reason
@@ -192,4 +194,13 @@ def _wrong_unit(size: float, is_unitless: bool, reading: Reading) -> SetAsideErr
         f"its typical amplitude is {size:.3g} µV, and scalp EEG has about {USUAL_MICROVOLTS}. If "
         f"its unit is wrong, set `scale: {scale:g}` in the dataset's YAML, under `overrides` if "
         "other files are right.",
+    )
+
+
+def _unlike_its_dataset(size: float, reading: Reading) -> SetAsideError:
+    low, high = sorted(reading.plausible_uv or ())
+    return SetAsideError(
+        "impossible amplitude",
+        f"its typical amplitude is {size:.3g} µV with `scale: {reading.scale or 1:g}`, outside the "
+        f"{low:g} to {high:g} of `plausible_uv`. Correct one of them in the dataset's YAML.",
     )

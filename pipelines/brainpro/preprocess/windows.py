@@ -34,6 +34,8 @@ class Window(NamedTuple):
     onset: float  # seconds from the start of the recording
     start: int | None  # in the filtered signal; None if no stretch holds all of it
     label: str | None
+    part: int  # which of the recording's unbroken parts, from 1
+    event_number: int | None = None  # among all its events in time order, from 1
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,16 @@ def choose_windows(
     read: Callable[[int, int], NDArray[np.float32]],
     settings: Windows,
     classes: Mapping[str, list[str]],
+    keep_faults: bool = False,
 ) -> Choice:
     """`classes` are those that the recording can hold. Without events, all of it is tiled."""
     wanted = [event for events in classes.values() for event in events]
     candidates = list((_at_events if wanted else _tiles)(recording, settings, classes))
     marked = [e for e in recording.events if e.is_bad and not (e.channels or is_event(e, wanted))]
     faults = {kind: [*spans] for kind, spans in recording.faults.items()}
-    faults[MARKED] += [[event.onset, event.onset + event.duration] for event in marked]
+    faults[MARKED] += [
+        [event.onset, event.onset + event.duration] for event in marked if not keep_faults
+    ]
     flaws = {kind: merged(spans) for kind, spans in faults.items()}
 
     @cache
@@ -131,10 +136,19 @@ def _tiles(
 ) -> Iterator[Window]:
     if len(classes) > 1:
         raise BrainProError(f"the recording belongs to more than one class: {', '.join(classes)}.")
+    borders = _borders(recording)
     for first, last, onset in recording.stretches:
         skipped = max(round((settings.offset - onset) * SFREQ), 0)
+        label, part = (
+            next(iter(classes), None),
+            bisect_right(borders, onset + _ROUNDING_SECONDS) + 1,
+        )
         for start in range(first + skipped, last - settings.samples + 1, settings.samples):
-            yield Window(onset + (start - first) / SFREQ, start, next(iter(classes), None))
+            yield Window(onset + (start - first) / SFREQ, start, label, part)
+
+
+def _borders(recording: Continuous) -> list[float]:
+    return [(before[1] + after[0]) / 2 for before, after in pairwise(recording.recorded)]
 
 
 def _at_events(
@@ -142,7 +156,8 @@ def _at_events(
 ) -> Iterator[Window]:
     onsets = [stretch.onset for stretch in recording.stretches]
     before = (math.nan, math.nan, "")
-    for (begins, ends), time, label in sorted(_times(recording, settings, classes)):
+    for part, time, label, event_number in sorted(_times(recording, settings, classes)):
+        begins, ends = recording.recorded[part]
         if begins == before[0] and time - before[1] < SAME_EVENT_SECONDS:  # marked twice
             if label != before[2]:
                 raise BrainProError(f"the window at {time:g} s is both {before[2]} and {label}.")
@@ -154,20 +169,23 @@ def _at_events(
         fits = offset >= 0 and first + offset + settings.samples <= last
         # Beyond its event's own epoch or run, a window would hold another trial.
         fits &= begins - _SLACK_SECONDS <= onset < ends - _SLACK_SECONDS
-        yield Window(onset + offset / SFREQ, first + offset if fits else None, label)
+        start = first + offset if fits else None
+        yield Window(onset + offset / SFREQ, start, label, part + 1, event_number)
 
 
 def _times(
     recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
-) -> Iterator[tuple[list[float], float, str]]:
-    """For each window: the recorded span that is nearest to its event, its time and its label."""
-    borders = [(before[1] + after[0]) / 2 for before, after in pairwise(recording.recorded)]
+) -> Iterator[tuple[int, float, str, int]]:
+    """For each window: the recorded span nearest to its event, its time, label and event number."""
+    borders = _borders(recording)
+    # Events of no class count too, so that choosing other classes renumbers nothing.
+    onsets = sorted({e.onset for e in recording.events if not (e.is_break or e.is_bad)})
     for event in recording.events:
         for label in (label for label, wanted in classes.items() if is_event(event, wanted)):
-            own = recording.recorded[bisect_right(borders, event.onset + _ROUNDING_SECONDS)]
-            count = settings.per_event
+            part = bisect_right(borders, event.onset + _ROUNDING_SECONDS)
+            count, number = settings.per_event, bisect_right(onsets, event.onset)
             if count == "all":
-                length = min(event.duration, own[1] - event.onset)
+                length = min(event.duration, recording.recorded[part][1] - event.onset)
                 count = int((length - settings.offset + _SLACK_SECONDS) / settings.seconds)
-            for number in range(count):
-                yield own, event.onset + settings.offset + number * settings.seconds, label
+            for step in range(count):
+                yield part, event.onset + settings.offset + step * settings.seconds, label, number

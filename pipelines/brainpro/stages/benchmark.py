@@ -8,17 +8,18 @@ import polars as pl
 
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.config import Plan
-from brainpro.config.benchmark import Benchmark
-from brainpro.errors import BrainProError
-from brainpro.evaluation.leakage import require_unseen
-from brainpro.evaluation.protocols import ROLES, Fold, usable_folds, with_targets
+from brainpro.config.benchmark import ROLES, Benchmark
+from brainpro.errors import BrainProError, some
+from brainpro.evaluation.counts import compare_counts
+from brainpro.evaluation.leakage import require_no_test_copies, require_unseen
+from brainpro.evaluation.protocols import Fold, folds_for, require_usable, with_targets
 from brainpro.parallel import build_all, default_workers
 from brainpro.stages.per_recording import for_use
 from brainpro.stages.sources import root_of
 from brainpro.store.index import HISTORY, PREDICTIONS, SEEN, read_index, read_table, write_table
 from brainpro_core import Architecture
 
-VERSIONS = {"finetuned": 1, "bandpower": 1, "predictions": 2}
+VERSIONS = {"finetuned": 1, "bandpower": 1, "predictions": 3}
 
 
 @dataclass(frozen=True)
@@ -68,22 +69,30 @@ class Run:
 
 
 def checked_folds(
-    workspace: Workspace, plan: Plan, name: str, windows: Artifact, corpus: pl.DataFrame
+    workspace: Workspace,
+    plan: Plan,
+    name: str,
+    windows: Mapping[str, Artifact],
+    corpus: pl.DataFrame,
 ) -> dict[str, list[Fold]]:
     """Each protocol's folds, once it is sure that nothing tested was trained on."""
-    benchmark, index = plan.benchmarks[name], read_index(windows)
+    benchmark = plan.benchmarks[name]
     roots = {each: root_of(workspace, plan, each).resolve() for each in plan.datasets}
     own = roots[benchmark.dataset]
     same_ids = [
         k for k, root in roots.items() if root.is_relative_to(own) or own.is_relative_to(root)
     ]
-    lost = windows.summary.get("subjects_lost", [])
     folds: dict[str, list[Fold]] = {}
-    for protocol, split in benchmark.protocols.items():
+    for protocol, use in plan.uses(name).items():
+        data = for_use(windows, use)
+        index = read_index(data)
         try:
-            folds[protocol] = usable_folds(benchmark, split, index, lost)
+            folds[protocol] = folds_for(benchmark, benchmark.protocols[protocol], data)
+            require_usable(benchmark, folds[protocol], index)
             for fold in folds[protocol]:
-                require_unseen(fold.windows(index, "test"), corpus, same_ids)
+                train, validation, test = (fold.windows(index, role) for role in ROLES)
+                require_unseen(test, corpus, same_ids)
+                require_no_test_copies(test, pl.concat([train, validation]))
         except BrainProError as error:
             raise BrainProError(f"Benchmark {name}, {protocol} protocol: {error}") from None
     return folds
@@ -98,10 +107,11 @@ def predictions(
     report: Report = print,
 ) -> Artifact:
     """Run every protocol, model, fold and seed of benchmark `name` that has not been run."""
-    benchmark, data = plan.benchmarks[name], for_use(windows, name)
+    benchmark = plan.benchmarks[name]
+    data = {protocol: for_use(windows, use) for protocol, use in plan.uses(name).items()}
     plan.require_trained_branches(pretrained.summary["trained_branches"])
     corpus = read_table(pretrained.path / SEEN)
-    folds = checked_folds(workspace, plan, name, data, corpus)
+    folds = checked_folds(workspace, plan, name, windows, corpus)
     starts: dict[str, Path | Architecture | None] = {
         "brainpro": pretrained.path,
         "brainpro-scratch": plan.model.core_architecture(),
@@ -110,11 +120,12 @@ def predictions(
 
     recipes, places = {}, {}
     for protocol, protocol_folds in folds.items():
+        task = benchmark.under(protocol), data[protocol]
         for model in plan.profile.rows:
             for seed in benchmark.finetuning.seeds if starts[model] else [0]:
                 for number, fold in enumerate(protocol_folds):
                     label = f"{protocol}, {model}, seed {seed}, fold {number}"
-                    run = Run(label, workspace.home, benchmark, data, fold, seed, starts[model])
+                    run = Run(label, workspace.home, *task, fold, seed, starts[model])
                     recipes[label] = _recipe(name, run)
                     places[label] = {
                         "benchmark": name,
@@ -137,7 +148,7 @@ def predictions(
     def workers() -> int:
         import torch
 
-        report(f"{len(recipes)} runs of up to {benchmark.finetuning.epochs} epochs")
+        report(f"{len(recipes)} runs of up to {benchmark.finetuning.last_epoch} epochs")
         return 1 if torch.cuda.is_available() else default_workers()
 
     runs, _ = build_all(workspace, recipes, on_built, workers)
@@ -148,11 +159,28 @@ def predictions(
             for label, run in runs.items()
         ]
         write_table(folder / PREDICTIONS, pl.concat(tables))
-        return {"benchmark": name, "runs": len(runs), "predictions": sum(map(len, tables)), **lost}
+        count = sum(map(len, tables))
+        return {"benchmark": name, "runs": len(runs), "predictions": count, "protocols": notes}
 
-    lost = {key: data.summary.get(key) for key in ("subjects_lost", "recordings_lost")}
-    inputs = {"version": VERSIONS["predictions"], "runs": list(places.values()), **lost}
+    notes = {protocol: _notes(benchmark, protocol, each) for protocol, each in data.items()}
+    inputs = {"version": VERSIONS["predictions"], "runs": list(places.values()), "notes": notes}
     return workspace.build(Recipe(f"predictions/{name}", inputs, make))
+
+
+def _notes(benchmark: Benchmark, protocol: str, windows: Artifact) -> Summary:
+    """What a reader of the protocol's table must know."""
+    own, caveats = benchmark.protocols[protocol], [benchmark.caveat]
+    caveats.append(own.caveat)
+    if missing := windows.summary.get("missing"):
+        caveats.append(f"Missing from the publisher's release: {some(missing, '; ')}.")
+    if differences := compare_counts(benchmark, protocol, windows):
+        caveats.append(f"Not the expected counts: {some(differences, '; ')}.")
+    return {
+        "subjects_lost": windows.summary.get("subjects_lost"),
+        "recordings_lost": windows.summary.get("recordings_lost"),
+        "within_subject": own.within_subject,
+        "caveat": " ".join(filter(None, caveats)) or None,
+    }
 
 
 def _recipe(name: str, run: Run) -> Recipe:
@@ -167,7 +195,7 @@ def _recipe(name: str, run: Run) -> Recipe:
     training = {
         "version": VERSIONS["finetuned"],
         "start": run.start.name if isinstance(run.start, Path) else run.start,
-        "recipe": run.benchmark.finetuning.model_dump(exclude={"seeds"}),
+        "recipe": run.benchmark.finetuning.model_dump(exclude={"seeds"}, exclude_none=True),
         "seed": run.seed,
     }
     return Recipe(f"finetuned/{name}", inputs | training, run)

@@ -8,7 +8,8 @@ import polars as pl
 
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.config import Plan
-from brainpro.config.plan import CORPUS
+from brainpro.config.plan import ALLOW_PARTIAL, CORPUS
+from brainpro.errors import BrainProError, some
 from brainpro.evaluation.curves import plot_curves
 from brainpro.stages.benchmark import checked_folds
 from brainpro.stages.per_recording import for_use
@@ -23,10 +24,10 @@ def corpus(
 ) -> Artifact:
     """Join the corpus's datasets, given by name, and hold some recordings out."""
     parts = [for_use(windows[name], CORPUS) for name in sorted(plan.profile.corpus)]
-    share = plan.profile.preprocessing.held_out
+    share, lacks = plan.profile.preprocessing.held_out, _lacks(plan, windows)
 
     def make(folder: Path) -> Summary:
-        joined = pl.concat([read_index(part) for part in parts])
+        joined = pl.concat([read_index(part) for part in parts], how="diagonal")
         index = _hold_out(_without_copies(joined), share)
         write_table(folder / INDEX, index)
         train = index.filter(~pl.col("held_out"))
@@ -36,19 +37,30 @@ def corpus(
             "copied_windows_dropped": len(joined) - len(index),
             "by_process": Counter(train["process"]),
             "by_dataset": Counter(train["dataset"]),
+            **lacks,
         }
 
     identities = [part.identity for part in parts]
-    inputs = {"version": VERSIONS["corpus"], "windows": identities, "held_out": share}
+    inputs = {"version": VERSIONS["corpus"], "windows": identities, "held_out": share, **lacks}
     artifact = workspace.build(Recipe("corpus", inputs, make))
 
     # Fine-tuning checks both again, but this is before the hours of pretraining.
     plan.require_trained_branches(artifact.summary["by_process"])
     for name, benchmark in plan.benchmarks.items():
         if benchmark.dataset in plan.profile.corpus:
-            data = for_use(windows[benchmark.dataset], name)
-            checked_folds(workspace, plan, name, data, read_index(artifact))
+            checked_folds(workspace, plan, name, windows[benchmark.dataset], read_index(artifact))
     return artifact
+
+
+def _lacks(plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]) -> Summary:
+    """What the corpus is short of, which the model then carries with it."""
+    lacks = [f"all of {name}" for name in plan.left_out_of_corpus]
+    for name in sorted(plan.profile.corpus):
+        if missing := windows[name][CORPUS].summary.get("missing"):
+            lacks.append(f"{name} ({some(missing, '; ', most=3)})")
+    if lacks and not plan.profile.allow_partial:
+        raise BrainProError(f"The corpus lacks {some(lacks)}. {ALLOW_PARTIAL}")
+    return {"lacks": lacks} if lacks else {}
 
 
 def _without_copies(index: pl.DataFrame) -> pl.DataFrame:
@@ -100,6 +112,7 @@ def pretrained_model(
             "datasets": list(corpus.summary["by_dataset"]),
             "trained_branches": sorted(corpus.summary["by_process"]),
             "simulated": simulated,
+            "corpus_lacks": corpus.summary.get("lacks", []),
         }
 
     inputs = {

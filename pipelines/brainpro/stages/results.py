@@ -7,15 +7,18 @@ import polars as pl
 
 from brainpro.artifacts import Artifact, Recipe, Summary, Workspace, write_atomically
 from brainpro.config import Plan
+from brainpro.errors import BrainProError
 from brainpro.evaluation.markdown import results_markdown
 from brainpro.stages.pretraining import CURVES
 from brainpro.store.index import PREDICTIONS, read_table, write_table
 
-VERSIONS = {"tables": 2}
+VERSIONS = {"tables": 3}
 SCORES = "results.parquet"
 MARKDOWN = "results.md"
-_LOSSES = pl.Schema(
-    {"benchmark": pl.String(), "subjects_lost": pl.List(pl.String()), "recordings_lost": pl.Int64()}
+_NOTES = pl.Schema(
+    dict.fromkeys(["benchmark", "protocol"], pl.String())
+    | {"subjects_lost": pl.List(pl.String()), "recordings_lost": pl.Int64()}
+    | {"within_subject": pl.Boolean(), "caveat": pl.String()}
 )
 
 
@@ -28,17 +31,26 @@ def tables(
 ) -> Artifact:
     """Score the benchmarks' predictions, and copy the tables to `results/PROFILE`."""
 
+    for each in predictions:
+        if "protocols" not in each.summary:
+            raise BrainProError(f"{each.name} is from an earlier release. Run `brainpro run`.")
+
     def make(folder: Path) -> Summary:
         from brainpro.evaluation.scores import SCHEMA, scores_from
 
         parts = [read_table(each.path / PREDICTIONS) for each in predictions]
         saved = pl.concat(parts) if parts else pl.DataFrame()
         scores = scores_from(saved) if parts else pl.DataFrame(schema=SCHEMA)
-        lost = pl.DataFrame([each.summary for each in predictions], _LOSSES)
-        scores = scores.join(lost, "benchmark", "left", maintain_order="left")
+        notes = [
+            {"benchmark": each.summary["benchmark"], "protocol": protocol, **own}
+            for each in predictions
+            for protocol, own in each.summary["protocols"].items()
+        ]
+        keys = ["benchmark", "protocol"]
+        scores = scores.join(pl.DataFrame(notes, _NOTES), keys, "left", maintain_order="left")
         write_table(folder / PREDICTIONS, saved)
         write_table(folder / SCORES, scores)
-        text = results_markdown(plan.name, scores, pretrained.summary)
+        text = results_markdown(plan.name, scores, pretrained.summary, plan.benchmarks_left_out)
         (folder / MARKDOWN).write_text(text, encoding="utf-8")
         return {"scores": len(scores)}
 
@@ -47,6 +59,7 @@ def tables(
         "profile": plan.name,
         "predictions": [each.name for each in predictions],
         "pretrained": pretrained.name,
+        "left_out": plan.benchmarks_left_out,
     }
     artifact = workspace.build(Recipe("tables", inputs, make))
     files = [artifact.path / name for name in (SCORES, MARKDOWN, PREDICTIONS)]

@@ -13,7 +13,7 @@ from brainpro.artifacts import Artifact, Report, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.config.cut import Cut
 from brainpro.config.paths import ending_of
-from brainpro.config.reading import Reading
+from brainpro.config.reading import AUTO, Reading
 from brainpro.config.selection import canonical
 from brainpro.datasets.choice import for_cut
 from brainpro.datasets.recordings import (
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from brainpro.datasets.readers import Source
 
 CHANNELS = "channels.json"
+_SHAPES_THE_SIGNAL = {"keep_faults", "average_reference", "ica_eog"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class _Files:
         # Otherwise the new content would be stored under the old one's fingerprint.
         if content_digest(self.paths, self.known) != self.recording.digest:
             raise BrainProError("it has changed since it was listed. Run `brainpro run` again.")
-        return open_source(self.paths, self.reading, self.recording.events)
+        return open_source(self.paths, self.reading, self.recording.events, self.recording.fields)
 
 
 class _Dataset:
@@ -59,7 +60,8 @@ class _Dataset:
     def files(self, recording: Recording) -> _Files:
         paths = [self._root / file for file in recording.files]
         known = {key: self._known[key] for key in map(str, within(paths)) if key in self._known}
-        return _Files(recording, paths, self._settings.reading_of(recording.name), known)
+        reading = self._settings.reading_of(recording.name, recording.fields)
+        return _Files(recording, paths, reading, known)
 
 
 def montage(
@@ -77,6 +79,8 @@ def montage(
             "endings": [ending_of(file) for file in recording.files],
             "reading": files.reading.model_dump(exclude={"mains"}, exclude_none=True),
         }
+        if files.reading.reader:  # which may take labels from them
+            inputs["fields"] = recording.fields
         return inputs, partial(_map, files)
 
     done = each_recording(workspace, "montage", name, read_listing(raw), work, report)
@@ -112,6 +116,7 @@ def filtered(
                 "mains": files.reading.mains,
                 "window_seconds": cut.windows.seconds,
                 "triggers": bool(cut.events),
+                **cut.model_dump(include=_SHAPES_THE_SIGNAL, exclude_defaults=True),
             }
             return inputs, partial(_filter, workspace, files, cut)
 
@@ -172,23 +177,37 @@ def _map(files: _Files, folder: Path) -> Summary:
 
 
 def _filter(workspace: Workspace, files: _Files, cut: Cut, folder: Path) -> Summary:
+    from brainpro.datasets.readers.bids import stated_mains
     from brainpro.datasets.readers.triggers import with_triggers
+    from brainpro.preprocess import mixing
     from brainpro.preprocess.continuous import prepare, to_folder
     from brainpro.preprocess.filtering import low_pass_for
     from brainpro.preprocess.montage import Channel
+    from brainpro.preprocess.screening import screen
 
     mapped = workspace.open(files.recording.artifact)
     channels = [Channel(**each) for each in json.loads((mapped.path / CHANNELS).read_bytes())]
     source = files.open()
     if cut.events:
         source.events = with_triggers(source, files.reading)
-    continuous, _ = prepare(
-        source, channels, cut.filter, files.reading.mains, cut.windows.seconds, to_folder(folder)
+    if files.reading.mains == AUTO:
+        mains = stated_mains(files.paths) or screen(source, files.reading).hum
+    else:
+        mains = files.reading.mains
+    continuous, segments = prepare(
+        source, channels, cut.filter, mains, cut.windows.seconds, to_folder(folder), cut.keep_faults
     )
+    name_at = {each.site: each.name for each in channels}
+    names = [name_at[site] for site in continuous.sites]
+    if cut.ica_eog:
+        mixing.apply(mixing.without_eyes(source, segments, names, cut.ica_eog), folder)
+    if cut.average_reference:
+        mixing.apply(mixing.against_average(len(names)), folder)
     continuous.save(folder)
     return {
         "seconds": source.seconds,
         "source_sfreq": source.sfreq,
+        "mains": mains,
         "low_pass": low_pass_for(cut.filter, source.sfreq),
         "dead_sites": [
             each.site for each in channels if each.site not in (None, *continuous.sites)

@@ -12,13 +12,16 @@ from pydantic_core import to_json
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, write_atomically
 from brainpro.config import Plan
 from brainpro.config.dataset import Simulation
-from brainpro.config.files import find
+from brainpro.config.paths import stem_of
+from brainpro.config.reading import AUTO, Mains
+from brainpro.datasets.availability import availability_in
 from brainpro.datasets.choice import choose
 from brainpro.datasets.companions import Folder, walk
-from brainpro.datasets.download import download_folder, fetch, read_checksums
-from brainpro.datasets.inventory import tables_of
+from brainpro.datasets.downloads import Remote, fetch
+from brainpro.datasets.layout import tables_of
+from brainpro.datasets.places import folder_of, is_fetched
 from brainpro.datasets.recordings import Recording, content_digest, write_listing
-from brainpro.errors import SetAsideError
+from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.ledger.accounts import NO_CLASS
 from brainpro.parallel import default_workers
 from brainpro.stages.per_recording import report_set_aside
@@ -33,16 +36,15 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
         workspace.build(_simulation(name, dataset.simulate, dataset.mains))
     root = root_of(workspace, plan, name)
 
-    if dataset.download:
-        listing = dataset.download.checksums.removesuffix(".sha256")
-        checksums = read_checksums(find(Path(plan.project), "checksums", listing, (".sha256",)))
-        url, folder = dataset.download.url, Folder(root, checksums)
-        if tables := tables_of(dataset, folder):
-            fetch(workspace, url, {path: checksums[path] for path in tables}, known, report)
-        chosen = choose(plan, name, folder)
-        files = [file for recording in chosen if not recording.reason for file in recording.files]
-        fetch(workspace, url, {path: checksums[path] for path in files}, known, report)
+    if is_fetched(workspace, name, dataset):
+        try:
+            chosen = _fetched(workspace, plan, name, known, report)
+        finally:  # so that finished files need not be read again
+            write_atomically(_digests(workspace, name), to_json(known))
     else:
+        found = availability_in(workspace, plan, name)
+        if found.state == "missing":
+            raise BrainProError(f"Dataset {name} is missing. {found.advice}")
         chosen = choose(plan, name, Folder(root, walk(root)))
 
     def with_digest(recording: Recording) -> Recording:
@@ -74,6 +76,29 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
     return workspace.build(Recipe(f"raw/{name}", inputs, make))
 
 
+def _fetched(
+    workspace: Workspace, plan: Plan, name: str, known: dict[str, Any], report: Report
+) -> list[Recording]:
+    dataset = plan.datasets[name]
+    remote = Remote(workspace, Path(plan.project), dataset)
+    remote.list_online()
+    if remote.settings.archives:
+        if not (archives := remote.archives(plan.cuts(name).values())):
+            raise BrainProError(
+                f"{plan.file('datasets', name)}: no file that is selected fits `archives`. The "
+                f"publisher lists {some(remote.files)}."
+            )
+        fetch(remote, archives, known, report)
+        folders = map(stem_of, archives)
+        paths = [f"{folder}/{path}" for folder in folders for path in walk(remote.root / folder)]
+        return choose(plan, name, Folder(remote.root, paths))
+    folder = Folder(remote.root, remote.files)
+    fetch(remote, tables_of(dataset, folder), known, report)
+    chosen = choose(plan, name, folder)
+    fetch(remote, (f for each in chosen if not each.reason for f in each.files), known, report)
+    return chosen
+
+
 def _digests(workspace: Workspace, name: str) -> Path:
     return workspace.home / "digests" / f"{name}.json"
 
@@ -88,12 +113,12 @@ def root_of(workspace: Workspace, plan: Plan, name: str) -> Path:
     dataset = plan.datasets[name]
     if dataset.simulate:
         return workspace.home / _simulation(name, dataset.simulate, dataset.mains).name
-    if dataset.download:
-        return download_folder(workspace, dataset.download.url)
-    return dataset.folder_from(Path(plan.project))
+    return folder_of(workspace, Path(plan.project), name, dataset)
 
 
-def _simulation(name: str, settings: Simulation, mains: int | None) -> Recipe:
+def _simulation(name: str, settings: Simulation, given: Mains) -> Recipe:
+    mains = None if given == AUTO else given
+
     def make(folder: Path) -> Summary:
         from brainpro.datasets.simulator import simulate
 

@@ -1,7 +1,7 @@
 """The stage from filtered signals to Zarr shards, their index and the ledger."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,15 @@ from pydantic_core import to_json
 
 from brainpro.artifacts import Artifact, Report, Summary, Workspace, fingerprint, write_atomically
 from brainpro.config import Plan
-from brainpro.config.cut import Cut, Windows
-from brainpro.datasets.recordings import Event, Recording, read_listing
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.config.benchmark import WINDOW_FIELDS
+from brainpro.config.cut import Cut
+from brainpro.datasets.copies import without_copies
+from brainpro.datasets.recordings import Event, Recording, read_listing, write_listing
+from brainpro.errors import BrainProError, some
 from brainpro.ledger.accounts import (
-    DUPLICATE,
     ELECTRODES,
     LEDGER,
+    MISSING,
     electrodes_of,
     ledger_of,
     summary_of,
@@ -56,12 +58,24 @@ def windows(
     def cut_all(use: str, cut: Cut) -> Done:
         def work(recording: Recording) -> Work:
             classes = cut.classes_in(recording.fields)
-            inputs = {"filtered": recording.artifact, "windows": cut.windows, "classes": classes}
-            return inputs, partial(_cut, workspace, recording, cut.windows, classes)
+            inputs: Summary = {
+                "filtered": recording.artifact,
+                "windows": cut.windows,
+                "classes": classes,
+            }
+            if classes:
+                inputs["keep_faults"] = cut.keep_faults
+            return inputs, partial(_cut, workspace, recording, cut, classes)
 
         recordings = read_listing(for_use(filtered, use))
         done = each_recording(workspace, "windows", name, recordings, work, report)
-        return _without_copies(done, cut, report)
+        if cut.keep_copies:
+            return done
+        recordings = without_copies(done.recordings, done.summaries("samples_digest"), cut)
+        copies = [each for each in recordings if each.reason and each.name in done.artifacts]
+        report_set_aside(copies, report)
+        kept = {each.name: done.artifacts[each.name] for each in recordings if not each.reason}
+        return Done(recordings, kept)
 
     def indexed(use: str, cut: Cut) -> Artifact:
         done, (ledger, electrodes) = results[use], ledgers[use]
@@ -93,6 +107,7 @@ def windows(
             _require_windows(index, use, cut, why)
             for file, table in {INDEX: index, LEDGER: ledger, ELECTRODES: electrodes}.items():
                 write_table(folder / file, table)
+            write_listing(folder, done.recordings)
             return {
                 "identity": fingerprint(described),
                 "windows": len(index),
@@ -101,6 +116,7 @@ def windows(
                 "by_process": Counter(index["process"]),
                 "by_label": Counter(index["label"].drop_nulls()),
                 "dropped": sum(map(Counter, done.summaries("dropped").values()), Counter[str]()),
+                "missing": ledger.filter(reason=MISSING)["recording"].to_list(),
                 **summary_of(ledger),
             }
 
@@ -119,34 +135,6 @@ def windows(
     return {use: indexed(use, cut) for use, cut in cuts.items()}
 
 
-def _without_copies(done: Done, cut: Cut, report: Report) -> Done:
-    """Of recordings with the same samples, keep the one with the shortest name.
-
-    A benchmark keeps none if they differ in subject or class, since one of them is mislabelled.
-    """
-    groups, digests = defaultdict(list), done.summaries("samples_digest")
-    for recording in sorted(done.recordings, key=lambda each: (len(each.name), each.name)):
-        if not recording.reason:
-            groups[digests[recording.name]].append(recording)
-    copies: dict[str, Recording] = {}
-    for first, *others in groups.values():
-        why = SetAsideError(DUPLICATE, f"it holds the same samples as {first.name}.")
-        meanings = {(each.subject, *cut.classes_in(each.fields)) for each in (first, *others)}
-        if cut.classes and len(meanings) > 1:
-            why = SetAsideError(
-                "conflicting copies",
-                f"{some(each.name for each in (first, *others))} hold the same samples, under "
-                "different subjects or classes. List the wrong ones under `exclude`.",
-            )
-            others.append(first)
-        copies |= {each.name: each.set_aside(why) for each in others}
-    report_set_aside(list(copies.values()), report)
-    return Done(
-        [copies.get(recording.name, recording) for recording in done.recordings],
-        {name: artifact for name, artifact in done.artifacts.items() if name not in copies},
-    )
-
-
 def _require_events(
     workspace: Workspace, plan: Plan, use: str, cut: Cut, filtered: Artifact
 ) -> None:
@@ -160,7 +148,7 @@ def _require_events(
     for wanted in cut.events:
         if not any(is_event(Event(0, 0, text), [wanted]) for text in texts):
             raise BrainProError(
-                f"{plan.file('benchmarks', use)}: classes: no recording has the event {wanted}. "
+                f"{plan.benchmark_file(use)}: classes: no recording has the event {wanted}. "
                 f"Choose from: {some(texts, most=30) or 'none; is there a `trigger` to name?'}."
             )
 
@@ -176,24 +164,28 @@ def _require_windows(index: pl.DataFrame, use: str, cut: Cut, why: str) -> None:
 def _cut(
     workspace: Workspace,
     recording: Recording,
-    settings: Windows,
+    cut: Cut,
     classes: Mapping[str, list[str]],
     folder: Path,
 ) -> Summary:
     from brainpro.preprocess.continuous import Continuous
     from brainpro.preprocess.windows import choose_windows
 
-    source = workspace.open(recording.artifact).path
+    source, settings = workspace.open(recording.artifact).path, cut.windows
     continuous = Continuous.load(source)
     read = partial(continuous.read, source)
-    choice = choose_windows(continuous, read, settings, classes)
+    choice = choose_windows(continuous, read, settings, classes, cut.keep_faults)
     sites = [continuous.sites[row] for row in choice.rows]
     if choice.windows:
         signals = (read(each.start or 0, settings.samples)[choice.rows] for each in choice.windows)
         write_windows(
             folder / ARRAY, signals, (len(choice.windows), settings.samples), sites, choice.peak
         )
-    onsets = [{"onset": round(each.onset, 9), "label": each.label} for each in choice.windows]
+    columns = ("label", *WINDOW_FIELDS) if classes else ()
+    onsets = [
+        {"onset": round(each.onset, 9), **{key: getattr(each, key) for key in columns}}
+        for each in choice.windows
+    ]
     (folder / ONSETS).write_bytes(to_json(onsets))
     noisy = [site for site in continuous.sites if site not in sites]
     return {

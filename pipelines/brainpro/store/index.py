@@ -26,6 +26,8 @@ SCHEMA = pa.schema(
         ("shard", pa.string()),
         ("row", pa.int32()),
         ("samples_digest", pa.string()),
+        ("part", pa.int32()),
+        ("event_number", pa.int32()),
     ]
 )
 

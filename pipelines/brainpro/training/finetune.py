@@ -50,7 +50,7 @@ def finetune(
     history = []
     best_rank, best_epoch, best_weights = (-math.inf, -math.inf), 0, model.state_dict()
     reported = time.monotonic()
-    for epoch in range(1, recipe.epochs + 1):
+    for epoch in range(1, recipe.last_epoch + 1):
         model.train()
         total = torch.zeros((), device=device)
         order = np.random.default_rng([seed, epoch])
@@ -78,7 +78,7 @@ def finetune(
             }
         )
         if time.monotonic() - reported > REPORT_SECONDS:
-            report(f"epoch {epoch}/{recipe.epochs}, validation {metric} {merit:.3f}")
+            report(f"epoch {epoch}/{recipe.last_epoch}, validation {metric} {merit:.3f}")
             reported = time.monotonic()
         if (merit, -validation_loss) > best_rank:
             best_rank, best_epoch = (merit, -validation_loss), epoch

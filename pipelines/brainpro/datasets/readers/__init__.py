@@ -2,7 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from brainpro.config.paths import (
 from brainpro.config.reading import Reading, microvolts_in
 from brainpro.config.selection import canonical
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.arrays import needs, open_array
+from brainpro.datasets.readers.arrays import open_array
 from brainpro.datasets.readers.bids import apply_sidecars
 from brainpro.datasets.readers.brainvision import open_brainvision
 from brainpro.datasets.readers.columns import open_columns
@@ -28,14 +29,20 @@ from brainpro.datasets.readers.fif import open_fif
 from brainpro.datasets.readers.gdf import open_gdf
 from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.neuroscan import open_neuroscan
-from brainpro.datasets.readers.source import Source, cut_short, not_eeg, parsing
+from brainpro.datasets.readers.published import READERS, Release
+from brainpro.datasets.readers.source import Source, cut_short, needs, not_eeg, parsing
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError, some
 
 __all__ = ["Source", "open_source"]
 
 
-def open_source(files: Sequence[Path], reading: Reading, events: Sequence[Event] = ()) -> Source:
+def open_source(
+    files: Sequence[Path],
+    reading: Reading,
+    events: Sequence[Event] = (),
+    fields: Mapping[str, str] | None = None,
+) -> Source:
     """`files` are the recording's own, then its companions and sidecars. `events` are a table's."""
     ending = ending_of(files[0].name)
     kind = ALL_FORMATS.get(ending)
@@ -44,11 +51,16 @@ def open_source(files: Sequence[Path], reading: Reading, events: Sequence[Event]
         raise SetAsideError("unreadable", f"its ending is none of {endings}. Give one of those.")
     with parsing(kind):
         scratch, openable = _with_lower_case_endings(files)
-        source = _open(ending, files, openable, reading)
+        general = partial(_open, ending, files, openable, reading)
+        if reading.reader:
+            source = READERS[reading.reader](Release(files, reading, fields or {}, general))
+        else:
+            source = general()
         source.scratch = (source.scratch, scratch)
         _require_signal(source)
         apply_sidecars(source, files, reading)
-    source.use_table(events)
+    listed = [Event(each.onset, each.end - each.onset, each.event) for each in reading.trials or []]
+    source.use_table(events or listed)
     source.break_at_markers()
     try:
         _apply_settings(source, reading)
@@ -73,7 +85,7 @@ def _open(ending: str, files: Sequence[Path], path: Path, reading: Reading) -> S
         case ".cnt":
             with path.open("rb") as file:
                 if file.read(4) not in (b"RIFF", b"RF64"):
-                    return open_neuroscan(path)
+                    return open_neuroscan(path, reading.sample_bits)
             _require_package("antio")
             return from_mne(mne.io.read_raw_ant(path))
         case ".raw" | ".egi":
@@ -90,7 +102,7 @@ def _open(ending: str, files: Sequence[Path], path: Path, reading: Reading) -> S
         case _ if ending in TEXT_FORMATS:
             return open_columns(path, reading)
         case _ if ending in ARRAY_FORMATS:
-            return open_array(path, ending, reading)
+            return open_array(path, reading)
     return from_mne(mne.io.read_raw(path))
 
 

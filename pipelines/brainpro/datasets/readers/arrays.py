@@ -1,7 +1,6 @@
-"""MAT, NPY and NPZ arrays, whose names, rate and unit are in the dataset's YAML."""
+"""Arrays without a header, whose names, rate and unit come from the dataset's YAML."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -9,20 +8,21 @@ from typing import Any
 import h5py
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import loadmat
 
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.source import Source, cut_short, joined, numbered
+from brainpro.datasets.readers.source import Source, joined, needs, numbered, told_apart
+from brainpro.datasets.readers.variables import (
+    Variables,
+    mapped,
+    named,
+    signals_in,
+    values_of,
+    variables_in,
+)
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import whole
-from brainpro.errors import SetAsideError, some
-
-DESCRIPTION = "not described"
-
-
-def needs(what: str) -> SetAsideError:
-    return SetAsideError(DESCRIPTION, f"{what} in the dataset's YAML.")
+from brainpro.errors import SetAsideError
 
 
 def rate_of(reading: Reading) -> float:
@@ -31,21 +31,48 @@ def rate_of(reading: Reading) -> float:
     return reading.sfreq
 
 
-def open_array(path: Path, ending: str, reading: Reading) -> Source:
-    sfreq = rate_of(reading)
+def rows_of(reading: Reading) -> list[str]:
+    """Stand-in labels, which `channels` then renames."""
     if not isinstance(reading.channels, list):
         raise needs("an array does not name its channels. List them in order under `channels`")
-    arrays = {"": _mapped(path)} if ending == ".npy" else dict(_arrays_in(path, ending))
-    array = arrays["" if ending == ".npy" else _signal_key(arrays, reading.key)]
-    cells = array if isinstance(array, list) else [array]
+    return numbered(len(reading.channels))
+
+
+def open_array(path: Path, reading: Reading) -> Source:
+    variables = variables_in(path)
+    if reading.sfreq_key:
+        sfreq = float(_stated(variables, "sfreq_key", reading.sfreq_key)[0])
+    else:
+        sfreq = rate_of(reading)
+    if reading.channels_key:
+        names = [str(n).strip() for n in _stated(variables, "channels_key", reading.channels_key)]
+    else:
+        names = rows_of(reading)
+    source = from_arrays(signals_in(variables, reading.key), sfreq, names, reading.axes)
+    if reading.labels_key:
+        found = named(variables, "labels_key", reading.labels_key)
+        labels = [label for each in found for label in _labels(each, len(source.segments))]
+        label_trials(source, labels, "labels_key")
+    elif reading.labels:
+        label_trials(source, reading.labels, "labels")
+    return source
+
+
+def from_arrays(
+    cells: Sequence[Any], sfreq: float, names: list[str], axes: Sequence[str] | None = None
+) -> Source:
+    """The cells and their trials follow each other, with a break between them."""
     if any(cell.dtype.kind not in "iuf" for cell in cells):
         raise SetAsideError("unreadable", "its array does not hold real numbers. Save it again.")
-    order = -1 if isinstance(array, h5py.Dataset) else 1  # HDF5 has MATLAB's axes in reverse
-    axes = _axes(cells[0].shape[::order], reading.axes, len(reading.channels))[::order]
+    order = -1 if isinstance(cells[0], h5py.Dataset) else 1  # HDF5 has MATLAB's axes in reverse
+    axes = _axes(cells[0].shape[::order], axes, len(names))[::order]
     sizes: list[dict[str, int]] = [dict(zip(axes, cell.shape, strict=True)) for cell in cells]
-    if len({size["channel"] for size in sizes}) > 1:
+    n_channels = sizes[0]["channel"]
+    if any(size["channel"] != n_channels for size in sizes):
         raise needs("its cells differ in their number of channels. Choose another `key`")
-    n_times = sum(cell.size for cell in cells) // sizes[0]["channel"]
+    if len(names) != n_channels:
+        raise needs(f"it has {n_channels} channels, not {len(names)}. Correct `channels`")
+    n_times = sum(cell.size for cell in cells) // n_channels
     limits.require_extent(sfreq, n_times / sfreq)
     trials = [(n, trial) for n, size in enumerate(sizes) for trial in range(size.get("trial", 1))]
     lengths = [sizes[cell]["time"] for cell, _ in trials]
@@ -53,92 +80,43 @@ def open_array(path: Path, ending: str, reading: Reading) -> Source:
     def part(number: int, time: slice) -> NDArray[Any]:
         cell, trial = trials[number]
         place: dict[str, Any] = {"trial": trial, "channel": slice(None), "time": time}
-        # A map that stayed open would keep every page that was read in memory.
-        stored = _mapped(path) if ending == ".npy" else cells[cell]
+        stored = cells[cell]
+        if isinstance(stored, np.memmap):  # which would keep every page that was read in memory
+            stored = mapped(Path(str(stored.filename)))
         piece = stored[tuple(place[axis] for axis in axes)]
         return piece if axes.index("channel") < axes.index("time") else piece.T
 
-    source = Source(numbered(sizes[0]["channel"]), sfreq, n_times, joined(lengths, part), {})
-    starts = [0, *accumulate(lengths)]
-    source.split_at(starts)
-    if reading.labels_key:
-        labels = np.ravel(arrays[_key(arrays, "labels_key", reading.labels_key)]).tolist()
-        if len(labels) != len(trials):
-            raise needs(
-                f"it has {len(trials)} trials and {len(labels)} labels. Correct `labels_key`"
-            )
-        source.events = [
-            Event(start / sfreq, length / sfreq, whole(str(label).strip()))
-            for start, length, label in zip(starts, lengths, labels, strict=False)
-        ]
+    source = Source(told_apart(names), sfreq, n_times, joined(lengths, part), {})
+    source.split_at(list(accumulate(lengths)))
     return source
 
 
-def _mapped(path: Path) -> NDArray[Any]:
-    try:
-        return np.load(path, mmap_mode="r", allow_pickle=False)
-    except ValueError as error:
-        if "greater than file size" in str(error):
-            raise cut_short("it is smaller than its header says") from error
-        raise SetAsideError(
-            "unreadable", "it is damaged, or holds Python objects. Save a plain array of numbers."
-        ) from error
+def label_trials(source: Source, labels: Sequence[object], setting: str) -> None:
+    if len(labels) != len(source.segments):
+        raise needs(
+            f"it has {len(source.segments)} trials and {len(labels)} labels. Correct `{setting}`"
+        )
+    source.events = [
+        Event(onset, (stop - start) / source.sfreq, whole(str(label).strip()))
+        for (start, stop, onset), label in zip(source.segments, labels, strict=True)
+    ]
 
 
-def _arrays_in(path: Path, ending: str) -> Iterator[tuple[str, Any]]:
-    if ending == ".npz":
-        limits.require_loadable_zip(path)
-        with np.load(path, allow_pickle=False) as archive:
-            for name in archive:
-                with suppress(ValueError):  # Python objects, which are never loaded
-                    yield name, archive[name]
-    elif h5py.is_hdf5(path):
-        yield from _nested(h5py.File(path))
-    else:
-        limits.require_loadable_mat(path)
-        yield from _nested(loadmat(path, simplify_cells=True))
+def _stated(variables: Variables, setting: str, key: str) -> list[Any]:
+    first, *others = map(values_of, named(variables, setting, key))
+    if any(other != first for other in others):
+        raise needs(f"the variables that fit {key} disagree. Narrow `key` and `{setting}`")
+    return first
 
 
-def _nested(group: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each variable and field. A cell array of matrices is a list, as is one field of structs."""
-    for name, item in group.items():
-        if name.startswith(("__", "#")):
-            continue
-        if isinstance(item, np.ndarray) and item.dtype == object:
-            item = list(item.ravel())
-        if isinstance(item, Mapping):
-            yield from _nested(item, f"{prefix}{name}.")
-        elif not isinstance(item, list):
-            yield prefix + name, item if hasattr(item, "shape") else np.array(item)
-        elif item and all(isinstance(each, Mapping) for each in item):
-            fields = {field: [each.get(field) for each in item] for field in item[0]}
-            yield from _nested(fields, f"{prefix}{name}.")
-        elif item and all(getattr(each, "ndim", 0) > 1 for each in item):
-            yield prefix + name, item
-        elif all(np.isscalar(each) for each in item):
-            yield prefix + name, np.array(item)
-
-
-def _shape(array: Any) -> tuple[int, ...]:
-    return (len(array), *array[0].shape) if isinstance(array, list) else array.shape
-
-
-def _key(arrays: Mapping[str, Any], setting: str, key: str | None) -> str:
-    spelled = [name for name in arrays if key and name.lower() == key.lower()]
-    if spelled := [name for name in spelled if name == key or len(spelled) == 1]:
-        return spelled[0]
-    # Labs name variables after people, so only the cause has the names, for `inspect` to show.
-    shapes = some("×".join(map(str, _shape(each))) for each in arrays.values() if _shape(each))
-    found = f"it has no variable {key}" if key else "it is unclear which variable is the signal"
-    raise needs(
-        f"{found} (its arrays are {shapes or 'none'}; `brainpro inspect` names them). "
-        f"Set `{setting}`"
-    ) from LookupError(f"its variables are {some(arrays, most=20)}")
-
-
-def _signal_key(arrays: Mapping[str, Any], key: str | None) -> str:
-    matrices = [name for name, array in arrays.items() if sum(n > 1 for n in _shape(array)) > 1]
-    return _key(arrays, "key", matrices[0] if key is None and len(matrices) == 1 else key)
+def _labels(variable: Any, n_trials: int) -> list[Any]:
+    """A one-hot table gives class numbers from 1, as MATLAB counts."""
+    table = np.squeeze(variable)
+    if table.ndim == 2 and table.shape.count(n_trials) == 1:
+        table = table if len(table) == n_trials else table.T
+        if np.isin(table, (0, 1)).all() and (table.sum(1) == 1).all():
+            return (table.argmax(1) + 1).tolist()
+    return values_of(variable)
 
 
 def _axes(shape: tuple[int, ...], given: Sequence[str] | None, n_channels: int) -> Sequence[str]:

@@ -48,6 +48,11 @@ def apply_sidecars(source: Source, files: Sequence[Path], reading: Reading) -> N
         )
 
 
+def stated_mains(files: Sequence[Path]) -> int | None:
+    stated = described(files).get("PowerLineFrequency")
+    return next((hz for hz in (50, 60) if stated in (hz, str(hz))), None)
+
+
 def described(files: Sequence[Path]) -> dict[str, object]:
     """The recording's JSON sidecars, of which a nearer overrides a farther."""
     sidecars = [_json(file) for file in files if f"_{file.name.lower()}".endswith("_eeg.json")]

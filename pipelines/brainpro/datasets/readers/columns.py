@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from brainpro.config.reading import Reading, microvolts_in
 from brainpro.config.selection import canonical
-from brainpro.datasets.readers.arrays import needs, rate_of
+from brainpro.datasets.readers.arrays import rate_of
 from brainpro.datasets.readers.column_layout import Layout
-from brainpro.datasets.readers.source import Source, not_eeg, trigger_labels
+from brainpro.datasets.readers.source import Source, needs, not_eeg, trigger_labels
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError
 

@@ -1,6 +1,7 @@
 """Neuroscan CNT, whose header does not say whether a sample has 16 or 32 bits."""
 
 import struct
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import from_mne
-from brainpro.datasets.readers.source import Source, cut_short
+from brainpro.datasets.readers.source import Source, cut_short, needs
 
 # Offsets in the header, as in MNE's reader.
 _CHANNELS, _EVENT_TABLE = 370, 886
@@ -17,7 +18,7 @@ _CHANNELS, _EVENT_TABLE = 370, 886
 _LARGE_BYTES = 2 * 10**9
 
 
-def open_neuroscan(path: Path) -> Source:
+def open_neuroscan(path: Path, bits: int | None = None) -> Source:
     with path.open("rb") as file:
         header = file.read(900)
     limits.require_channels(*struct.unpack_from("<H", header, _CHANNELS))
@@ -26,12 +27,17 @@ def open_neuroscan(path: Path) -> Source:
         raise cut_short("it ends before its event table")
     # MNE's default takes the fifth letter of a label for the mark of a bad channel.
     read = partial(mne.io.read_raw_cnt, path, header="new")
-    try:
-        raw = read()  # which works if the header counts the samples rightly
-    except RuntimeError:
-        recount = size < _LARGE_BYTES
+    raw, recount = None, size < _LARGE_BYTES
+    if not bits:
+        with suppress(RuntimeError):
+            raw = read()  # which works if the header counts the samples rightly
+    if raw is None:
         raw = read(data_format="int16", recompute_n_samples=recount)
-        if _has_32_bits(path, len(raw.ch_names), raw._raw_extras[0]["channel_offset"], raw.n_times):
+        block = raw._raw_extras[0]["channel_offset"]
+        is_wide = _has_32_bits(path, len(raw.ch_names), block, raw.n_times)
+        if bits and is_wide != (bits == 32):
+            raise needs(f"its samples do not look like {bits} bits. Correct `sample_bits`")
+        if is_wide:
             raw = read(data_format="int32", recompute_n_samples=recount)
     source = from_mne(raw)
     source.positions = {}  # they are places on the recording screen, not on the head

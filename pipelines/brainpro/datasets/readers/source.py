@@ -127,6 +127,10 @@ def parsing(kind: str) -> Iterator[None]:
         ) from error
 
 
+def needs(what: str) -> SetAsideError:
+    return SetAsideError("not described", f"{what} in the dataset's YAML.")
+
+
 def cut_short(evidence: str, seconds: float | None = None) -> SetAsideError:
     return SetAsideError(
         "truncated", f"it is cut short: {evidence}. Copy or export it again.", seconds

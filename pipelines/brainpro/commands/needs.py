@@ -1,0 +1,76 @@
+"""All that a job lacks, found before any work starts."""
+
+from dataclasses import dataclass
+from textwrap import indent
+
+from brainpro.artifacts import Workspace
+from brainpro.config import Plan, load_plan
+from brainpro.config.plan import ALLOW_PARTIAL
+from brainpro.datasets.availability import Availability, availability_in, with_what_is_there
+from brainpro.datasets.downloads.content import require_space, room_for
+from brainpro.errors import BrainProError, some
+from brainpro.text import plain_table, printable, size_in_words
+
+
+@dataclass(frozen=True)
+class Needs:
+    workspace: Workspace
+    plan: Plan
+    datasets: dict[str, Availability]
+
+    def overview(self) -> str:
+        rows = [["Dataset", "State", "To download"]]
+        rows += [[name, each.state, _to_download(each)] for name, each in self.datasets.items()]
+        sizes = [each.bytes_to_fetch for each in self.datasets.values()]
+        total = f"To download: about {size_in_words(sum(filter(None, sizes)))}"
+        if unknown := sizes.count(None):
+            total += f", and {unknown} of unknown size"
+        lines = [
+            plain_table(rows),
+            "",
+            f"{total}." if any(sizes) or unknown else "Nothing to download.",
+        ]
+        if self.plan.profile.allow_partial and (lacking := self._lacking()):
+            lines += ["", "The run will go on without these:", lacking]
+        return "\n".join(lines)
+
+    def require_met(self) -> None:
+        problems = []
+        if not self.plan.profile.allow_partial and (lacking := self._lacking()):
+            problems += [f"Profile {self.plan.name} lacks files:\n{lacking}\n\n{ALLOW_PARTIAL}"]
+        room = sum(
+            room_for(each.bytes_to_fetch, download)
+            for name, each in self.datasets.items()
+            if (download := self.plan.datasets[name].download)
+        )
+        try:
+            require_space(self.workspace.home / "downloads", room, "Downloading")
+            with_what_is_there(self.workspace, self.plan)
+        except BrainProError as error:
+            problems.append(str(error))
+        if problems:
+            raise BrainProError("\n\n".join(problems))
+
+    def _lacking(self) -> str:
+        parts = []
+        for name, each in self.datasets.items():
+            if each.advice:
+                size = self.plan.datasets[name].gigabytes
+                what = f"lacks {some(each.lacks, '; ')}" if each.lacks else "is missing"
+                whole = f"about {size_in_words(1e9 * size)}" if size else "size unknown"
+                advice = "\n".join(map(printable, each.advice.splitlines()))
+                parts.append(f"\n{name} ({whole}) {what}.\n{indent(advice, '  ')}")
+        return "\n".join(parts)
+
+
+def needs_of(job: str) -> Needs:
+    workspace, plan = Workspace.from_environment(), load_plan()
+    names = plan.profile.corpus if job == "pretrain" else plan.datasets
+    return Needs(workspace, plan, {name: availability_in(workspace, plan, name) for name in names})
+
+
+def _to_download(found: Availability) -> str:
+    if found.files_to_fetch == 0:
+        return ""
+    size = size_in_words(found.bytes_to_fetch) if found.bytes_to_fetch else "size unknown"
+    return f"{size}, {found.files_to_fetch:,} files" if found.files_to_fetch else size

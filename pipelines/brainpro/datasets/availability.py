@@ -1,0 +1,107 @@
+"""Whether a dataset's files are there, and what it would take to get them. Nothing is contacted."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from brainpro.artifacts import Workspace
+from brainpro.config import Plan
+from brainpro.config.cut import Cut
+from brainpro.config.dataset import Dataset
+from brainpro.config.paths import ARCHIVE_ENDINGS, ending_of
+from brainpro.datasets.companions import Folder, walk
+from brainpro.datasets.completeness import is_wanted, missing_recordings
+from brainpro.datasets.downloads import Remote
+from brainpro.datasets.layout import layout_of
+from brainpro.datasets.places import folder_of, is_fetched
+from brainpro.errors import BrainProError, some
+
+State = Literal["ready", "not downloaded", "partly downloaded", "incomplete", "missing"]
+
+
+@dataclass(frozen=True)
+class Availability:
+    state: State
+    folder: Path | None = None
+    files_to_fetch: int | None = 0  # None until the host has been asked
+    bytes_to_fetch: int | None = 0  # None if nothing tells
+    lacks: list[str] = field(default_factory=list)  # of the publisher's release
+    advice: str = ""  # where files must be supplied
+
+
+def availability(
+    workspace: Workspace, project: Path, name: str, dataset: Dataset, cuts: Collection[Cut] = ()
+) -> Availability:
+    """For what `cuts` select, or else for the whole dataset."""
+    if dataset.simulate:
+        return Availability("ready")
+    root = folder_of(workspace, project, name, dataset)
+    if is_fetched(workspace, name, dataset):
+        return _of_download(Remote(workspace, project, dataset), cuts)
+    if not dataset.expect and root.is_dir():
+        return Availability("ready", root)
+    folder = Folder(root, walk(root) if root.is_dir() else [])
+    if not folder.paths or not layout_of(dataset, folder).fields:
+        return Availability("missing", root, advice=how_to_supply(dataset, folder))
+    if lacks := [each.name for each in missing_recordings(dataset, folder, cuts)]:
+        return Availability("incomplete", root, lacks=lacks, advice=how_to_supply(dataset, folder))
+    return Availability("ready", root)
+
+
+def availability_in(workspace: Workspace, plan: Plan, name: str) -> Availability:
+    cuts = plan.cuts(name).values()
+    try:
+        return availability(workspace, Path(plan.project), name, plan.datasets[name], cuts)
+    except BrainProError as error:
+        raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
+
+
+def with_what_is_there(workspace: Workspace, plan: Plan) -> Plan:
+    """With `allow_partial`, the plan without the datasets that are missing altogether."""
+    if not plan.profile.allow_partial:
+        return plan
+    states = {name: availability_in(workspace, plan, name).state for name in plan.datasets}
+    absent = [name for name, state in states.items() if state == "missing"]
+    return plan.without(absent) if absent else plan
+
+
+def how_to_supply(dataset: Dataset, folder: Folder) -> str:
+    if not (dataset.access or dataset.expect):
+        return f"The folder {folder.root} does not exist."
+    lines = [dataset.apply] if dataset.apply else []
+    lines.append(f"Put the files in {folder.root}, or make that a link to your copy.")
+    lines.append(f"They must fit {some(dataset.files, ' or ')}.")
+    if archives := [path for path in folder.paths if ending_of(path) in ARCHIVE_ENDINGS]:
+        lines.append(f"Unpack {some(archives, most=3)}, which will not be done for you.")
+    elif folder.paths and not layout_of(dataset, folder).fields:
+        lines.append(f"None does. Found: {some(folder.paths, most=3)}.")
+    return "\n".join(lines)
+
+
+def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
+    dataset, lacks = remote.dataset, []
+    if not remote.list_offline():
+        grid = dataset.expect.combinations() if dataset.expect else [{}]
+        share = sum(is_wanted(fields, cuts) for fields in grid) / len(grid)
+        size = round(1e9 * dataset.gigabytes * share) if dataset.gigabytes else None
+        return Availability("not downloaded", remote.root, None, size)
+    if remote.settings.archives:
+        wanted = remote.archives(cuts)
+    else:
+        folder = Folder(remote.root, remote.files)
+        layout = layout_of(dataset, folder)
+        used = [path for path, fields in layout.fields.items() if is_wanted(fields, cuts)]
+        wanted = list({file: None for path in used for file in layout.files_of(path)})
+        lacks = [each.name for each in missing_recordings(dataset, folder, cuts)]
+    absent = [path for path in wanted if not (remote.root / path).is_file()]
+    state: State = "not downloaded" if len(absent) == len(wanted) else "partly downloaded"
+    advice = f"It is not in the listing of {remote.workspace.mirror or remote.settings.url}."
+    return Availability(
+        "incomplete" if lacks else state if absent or not wanted else "ready",
+        remote.root,
+        len(absent),
+        remote.size_of(absent),
+        lacks,
+        advice if lacks else "",
+    )

@@ -1,0 +1,220 @@
+"""Bringing files into the download folder. Each is checked aside, and kept only when whole."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pooch
+import requests
+
+from brainpro.artifacts import Report, describe_file, fingerprint
+from brainpro.config.paths import stem_of
+from brainpro.datasets.downloads import web
+from brainpro.datasets.downloads.archives import is_unpacked, unpack
+from brainpro.datasets.downloads.content import digest_of, require_data, require_space, room_for
+from brainpro.datasets.downloads.listing import FIRST_SEEN, LISTING, Remote
+from brainpro.datasets.recordings import remembered_sha256
+from brainpro.errors import BrainProError, some
+from brainpro.text import printable, size_in_words
+
+CONNECTIONS = 4
+CHUNK_BYTES = 2**18
+REPORT_SECONDS = 15.0
+# With this many failures and no success between them, the host is down or refuses us.
+MAX_FAILURES_IN_A_ROW = 4
+
+
+class _StoppedError(Exception):
+    pass
+
+
+def fetch(remote: Remote, paths: Iterable[str], known: dict[str, Any], report: Report) -> None:
+    """Sound files are left alone, so a run that was interrupted goes on where it was."""
+    with remote.workspace.lock(fingerprint(str(remote.root)), f"the downloads in {remote.root}"):
+        remote.list_offline()  # another run may have recorded checksums meanwhile
+        staging = remote.root / ".partial"
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            _Transfer(remote, staging, known).run(list(dict.fromkeys(paths)), report)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+class _Transfer:
+    def __init__(self, remote: Remote, staging: Path, known: dict[str, Any]) -> None:
+        self._remote, self._staging, self._known = remote, staging, known
+        self._stop, self._counting = threading.Event(), threading.Lock()
+        self._received = self._finished = self._failures_in_a_row = 0
+        self._problems: list[str] = []
+
+    def run(self, paths: list[str], report: Report) -> None:
+        remote = self._remote
+        missing = [path for path in paths if not self._is_sound(path)]
+        if not missing:
+            return
+        size, origin = remote.size_of(missing), remote.workspace.mirror or remote.settings.url
+        room = room_for(size, remote.settings)
+        require_space(remote.root, room, f"Downloading {len(missing)} files from {origin}")
+        total = f" of about {size_in_words(size)}" if size else ""
+        report(f"fetching {len(missing)} files{total} from {origin}")
+        pooch.get_logger().setLevel("WARNING")
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
+            try:
+                tasks = [pool.submit(self._attempt, path) for path in missing]
+                while wait(tasks, REPORT_SECONDS).not_done:
+                    so_far = f"{size_in_words(self._received)}{total}"
+                    report(f"fetched {self._finished} of {len(missing)} files, {so_far}")
+            finally:
+                self._stop.set()  # after Ctrl-C, without waiting for large files
+        for task in tasks:
+            task.result()
+        if self._problems:
+            lines = some(map(printable, sorted(self._problems)), separator="\n  ")
+            raise BrainProError(
+                f"Could not download {len(missing) - self._finished} of {len(missing)} files:\n  "
+                f"{lines}\nNothing of these is kept. Finished files are, so run again to go on. "
+                "BRAINPRO_MIRROR can name a folder or URL with copies: the one above the host's "
+                "folder, as `wget -r` leaves it."
+            )
+
+    def _is_sound(self, path: str) -> bool:
+        file, listed = self._remote.root / path, self._remote.files[path]
+        if not file.is_file():
+            return False
+        sha256 = remembered_sha256(file, self._known)
+        if not listed.checksum:  # put there by hand, or from a mirror that has since gone
+            try:
+                require_data(file, listed)
+            except BrainProError:
+                return False
+        elif listed.checksum != f"sha256:{sha256}" and self._known.get(listed.checksum) != sha256:
+            if digest_of(file, listed.checksum) != listed.checksum:
+                return False
+            self._known[listed.checksum] = sha256
+        if self._remote.is_archive(path):
+            try:
+                self._unpack(file, path, sha256)
+            except BrainProError as error:
+                raise BrainProError(f"{file}: {error}") from None
+        if not listed.checksum:
+            self._remote.note_first_seen(path, sha256)
+        return True
+
+    def _attempt(self, path: str) -> None:
+        try:
+            web.patiently(self._stop.wait)(self._from_any_place, path)
+        except _StoppedError:
+            return
+        except (BrainProError, OSError) as error:
+            with self._counting:
+                self._problems.append(f"{path}: {error.__notes__[0]}{web.in_words(error)}")
+                self._failures_in_a_row += web.is_passing(error)
+                if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+                    self._stop.set()
+        else:
+            with self._counting:
+                self._finished, self._failures_in_a_row = self._finished + 1, 0
+
+    def _from_any_place(self, path: str) -> None:
+        errors = []
+        for place in self._remote.places(path):
+            if self._stop.is_set():
+                raise _StoppedError
+            try:
+                return self._retrieve(place, path)
+            except (BrainProError, OSError) as error:
+                error.add_note(f"from {place}, " if isinstance(place, str) else "")
+                errors.append(error)
+        # What another attempt may mend comes first, and that a place lacks the file last.
+        raise min(errors, key=lambda error: (not web.is_passing(error), web.is_absent(error)))
+
+    def _retrieve(self, place: str | Path, path: str) -> None:
+        listed, target = self._remote.files[path], self._remote.root / path
+        if isinstance(place, Path) and not place.is_file():
+            raise FileNotFoundError(f"The mirror has no {place}.")
+
+        def check_headers(response: requests.Response, **_: Any) -> None:
+            length = response.headers.get("Content-Length", "")
+            if response.is_redirect or not response.ok:
+                return
+            if length.isdecimal():
+                require_space(self._staging, int(length), "it")
+            elif not (listed.checksum or listed.size or "Transfer-Encoding" in response.headers):
+                raise BrainProError("it comes without a length, so it may be cut short.")
+
+        def download(_: str, file: str, __: object) -> None:
+            with Path(file).open("wb") as opened:
+                counted = _Counted(opened, self)
+                if isinstance(place, Path):
+                    with place.open("rb") as source:
+                        shutil.copyfileobj(source, counted, CHUNK_BYTES)
+                else:
+                    options = {"timeout": web.TIMEOUT_SECONDS, "hooks": {"response": check_headers}}
+                    pooch.HTTPDownloader(chunk_size=CHUNK_BYTES, **options)(place, counted, None)
+            require_data(Path(file), listed)
+
+        with self._aside() as aside:
+            file = Path(aside, "file")
+            try:
+                pooch.retrieve(str(place), listed.checksum, file.name, aside, downloader=download)
+            except requests.RequestException:
+                raise  # some of which are value errors too
+            except ValueError:
+                raise BrainProError(self._wrong_checksum(path)) from None
+            sha256 = describe_file(file)["sha256"]
+            if self._remote.is_archive(path):
+                self._unpack(file, path, sha256)
+            file.chmod(self._remote.root.stat().st_mode & 0o666)  # pooch hides it from colleagues
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+        if not listed.checksum:
+            self._remote.note_first_seen(path, sha256)
+
+    def _unpack(self, archive: Path, path: str, sha256: str) -> None:
+        folder = self._remote.root / stem_of(path)
+        if is_unpacked(folder, sha256):
+            return
+        with self._aside() as aside:
+            unpack(archive, sha256, Path(aside, "new"))
+            if folder.exists():
+                folder.rename(Path(aside, "old"))
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            Path(aside, "new").rename(folder)
+
+    def _aside(self) -> tempfile.TemporaryDirectory[str]:
+        self._staging.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=self._staging)
+
+    def _wrong_checksum(self, path: str) -> str:
+        remote = self._remote
+        if path in remote.pinned:
+            return (
+                f"it does not have the pinned checksum {remote.pinned[path]}. It is damaged, or "
+                "another version of the file."
+            )
+        records = [
+            str(remote.root / n) for n in (LISTING, FIRST_SEEN) if (remote.root / n).exists()
+        ]
+        return (
+            f"it does not have the checksum on record, {remote.files[path].checksum}. If the "
+            f"publisher has changed it, delete {' and '.join(records) or 'the listing'}."
+        )
+
+    def count(self, n_bytes: int) -> None:
+        if self._stop.is_set():
+            raise _StoppedError
+        with self._counting:
+            self._received += n_bytes
+
+
+class _Counted:
+    def __init__(self, file: BinaryIO, transfer: _Transfer) -> None:
+        self._file, self._transfer, self.flush = file, transfer, file.flush
+
+    def write(self, chunk: bytes) -> int:
+        self._transfer.count(len(chunk))
+        return self._file.write(chunk)
