@@ -1,4 +1,5 @@
 description: Rest against serial subtraction, from the first minute of each recording.
+caveat: Rest always comes first, so slow drift can reveal the class.
 dataset: eegmat
 filter: {low: 0.5, high: 45, notch: false} # the publisher has removed the mains
 windows: {seconds: 4, max_per_recording: 15}
@@ -6,8 +7,14 @@ classes:
   rest: {run: 1}
   arithmetic: {run: 2}
 protocols:
-  sound: {folds: 6}
-  reference: {train: 0..27, validation: 28..31, test: 32..35}
+  sound:
+    folds: 6
+    expect: {windows: 1080, subjects: 36}
+  reference:
+    train: 0..27
+    validation: 28..31
+    test: 32..35
+    expect: {train: 840, validation: 120, test: 120, windows: 1080}
 finetuning: # the paper's
   branches: [affective]
   learning_rate: 1e-4

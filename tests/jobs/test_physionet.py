@@ -2,6 +2,7 @@
 
 import json
 
+import mne
 import polars as pl
 import pytest
 import zarr
@@ -67,3 +68,19 @@ def test_masked_patches_of_held_out_recordings_beat_zeros(home):
     model = summary(home / latest(home, "pretrained_model"))
     assert model["trained_branches"] == ["motor", "other"]
     assert model["held_out_masked_error"] < 0.8 * model["held_out_zero_fill_error"]
+
+
+def test_motor_imagery_benchmark_and_a_128_hz_file(project):
+    project.mirror(REAL_DATA / "mirror")
+    project.use("physionet-mi", select={"subject": "1..5"})
+    project.use("eegmmidb", select={"subject": 88, "run": 10})
+    index = project.index("eegmmidb", "physionet-mi")
+    assert set(index.group_by("recording").len()["len"]) == {15}
+    for (name,), rows in index.group_by("recording"):
+        file = REAL_DATA / "mirror/physionet.org/files/eegmmidb/1.0.0" / name
+        cues = [each for each in mne.read_annotations(file) if each["description"] != "T0"]
+        assert rows["onset"].to_list() == pytest.approx([each["onset"] for each in cues])
+        hands = [{"T1": "left-fist", "T2": "right-fist"}[each["description"]] for each in cues]
+        assert rows["label"].to_list() == hands
+    assert len(project.index("eegmmidb")) > 100
+    assert len(project.read(project.index("eegmmidb").row(0, named=True))) == 58

@@ -1,0 +1,28 @@
+description: Nine emotions, from three 10 s windows of each clip.
+caveat: All splits saw the same 28 clips, so recognising a clip is enough to score.
+dataset: faced
+filter: null # the publisher has filtered it
+windows: {seconds: 10, per_event: 3}
+keep_faults: true
+classes:
+  anger: {event: anger}
+  disgust: {event: disgust}
+  fear: {event: fear}
+  sadness: {event: sadness}
+  neutral: {event: neutral}
+  amusement: {event: amusement}
+  inspiration: {event: inspiration}
+  joy: {event: joy}
+  tenderness: {event: tenderness}
+protocols:
+  sound: &by-id
+    train: 0..79
+    validation: 80..99
+    test: 100..122
+    expect: {train: 6720, validation: 1680, test: 1932, windows: 10332}
+  reference: *by-id
+finetuning: # the paper's
+  branches: [affective]
+  learning_rate: 5e-4
+  hidden_factor: 8
+  pooling: all

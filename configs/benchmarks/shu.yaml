@@ -1,0 +1,25 @@
+description: Imagined left against right hand, from 4 s trials.
+dataset: shu
+filter: null # the publisher has filtered it
+windows: {seconds: 4}
+keep_faults: true
+classes:
+  left-hand: {event: 1}
+  right-hand: {event: 2}
+protocols:
+  sound: &by-id
+    train: 1..15
+    validation: 16..20
+    test: 21..25
+    expect:
+      windows: 11988
+      train: 7210
+      validation: 2431
+      test: 2347
+      unconfirmed: [train, validation, test]
+  reference: *by-id
+finetuning: # the paper's
+  branches: [motor]
+  learning_rate: 1e-4
+  hidden_factor: 1
+  pooling: avg

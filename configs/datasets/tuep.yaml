@@ -1,0 +1,10 @@
+description: The TUH EEG Epilepsy Corpus, 2.0.1.
+citation: Temple University Hospital EEG corpus
+licence: by agreement
+access: agreement
+apply: Register and sign at https://isip.piconepress.com/projects/nedc/html/tuh_eeg/, then rsync it.
+gigabytes: 33 # estimated
+expect: {recordings: 2298, subjects: 200}
+files: "**/{subject}_s{session}_t{token}.edf"
+process: other
+mains: 60

@@ -1,0 +1,50 @@
+"""The declared counts, through Dagster, on generated releases with every person and trial.
+
+SHU, SEED-VII and Mumtaz2016's windows depend on lengths that only the real files give.
+"""
+
+import shutil
+
+import pytest
+
+import releases
+from brainpro.evaluation.counts import counts_of
+from support import shell
+
+pytestmark = pytest.mark.slow
+RELEASES = {
+    "faced": lambda root: releases.faced(root, range(123)),
+    "seed-v": lambda root: releases.seed_v(root, range(1, 17)),
+    "bci-iv-2a": lambda root: releases.bci_iv_2a(root, range(1, 10), per_run=48),
+    "bcic2020-3": lambda root: releases.bcic2020(root, range(1, 16), 300, 50),
+    "atten": lambda root: releases.atten(root, range(1, 27), names="FP1 Cz Pz O1"),
+}
+
+
+@pytest.mark.parametrize("name", RELEASES)
+def test_counts_are_the_papers(project, name):
+    project.add_corpus()
+    RELEASES[name](project.supplied(name))
+    names = [name, "faced-new-clips"] if name == "faced" else [name]
+    entries = dict.fromkeys(names) | {name: {"protocols": ["sound", "reference"]}}
+    project.configure("profiles/test", benchmarks=entries, rows="bandpower")
+    result = shell("brainpro run prepare --profile test", project.folder, LOKY_MAX_CPU_COUNT=2)
+    shutil.rmtree(project.workspace.home)  # gigabytes
+    assert result.returncode == 0, result.stdout
+    assert "Warning" not in result.stdout
+    assert all(f"{each} has the expected counts" in result.stdout for each in names)
+
+
+def test_mumtaz_has_the_papers_files_in_each_split(project):
+    releases.mumtaz(project.supplied("mumtaz2016"))
+    project.use("mumtaz2016")
+    files = [
+        tuple(
+            each.filter(label=label)["recording"].n_unique() for label in ("healthy", "depressed")
+        )
+        for each in project.splits("mumtaz2016", "reference")
+    ]
+    assert files == [(37, 40), (8, 10), (12, 12)]
+    windows = project.windows("mumtaz2016")["mumtaz2016"]
+    counts = counts_of(project.plan.benchmarks["mumtaz2016"], "sound", windows)
+    assert (counts["subjects"], counts["recordings"], windows.summary["missing"]) == (61, 115, [])
