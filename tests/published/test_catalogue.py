@@ -1,6 +1,7 @@
 """The shipped profiles, what a run says before it starts, and the list of datasets."""
 
 import json
+import os
 import re
 
 import pytest
@@ -123,6 +124,14 @@ def test_dry_run_counts_only_what_is_selected_and_absent(brainpro, project):
     assert (result.exit_code, "started" in result.output) == (0, False)
     project.configure("datasets/eegmat", extends="eegmat", gigabytes=9e6)
     assert "and the disk has" in brainpro("run --profile physionet").output
+
+
+def test_dry_run_names_what_a_mirror_folder_lacks(brainpro, project, tmp_path):
+    releases.at(tmp_path, "mirror/physionet.org/files/eegmat/1.0.0/Subject00_1.edf").touch()
+    os.environ["BRAINPRO_MIRROR"] = str(tmp_path / "mirror")
+    output = brainpro("run --profile open --dry-run").output
+    assert re.search(r"eegmat: \S+/Subject00_2.edf, \S+, and 69 more", output)
+    assert "ds002721: s3.amazonaws.com/openneuro.org/ds002721\n" in output
 
 
 def test_supplied_files_are_checked(brainpro, project):

@@ -13,7 +13,7 @@ from brainpro.artifacts import Workspace
 from brainpro.commands.examine import counted, examine
 from brainpro.config.cut import Filter
 from brainpro.config.dataset import Dataset
-from brainpro.config.files import all_names, checked, load
+from brainpro.config.files import all_names, checked, load, names
 from brainpro.config.paths import FOLDER_FORMATS, FORMATS, ending_of
 from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.companions import Folder, walk
@@ -93,7 +93,9 @@ def _place(
 ) -> tuple[str | None, Path, Recording, Reading]:
     """The dataset that holds the file, if any, and the recording as that lists it."""
     workspace, real = Workspace.from_environment(), file.parent.resolve() / file.name
-    for each in [name] if name else all_names(project, "datasets"):
+    # Loading every shipped dataset takes a while, and most files belong to none.
+    has_releases = any((workspace.home / each).is_dir() for each in ("supplied", "downloads"))
+    for each in [name] if name else (all_names if has_releases else names)(project, "datasets"):
         try:
             dataset = load(Dataset, project, "datasets", each)
         except BrainProError:

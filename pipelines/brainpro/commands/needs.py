@@ -38,6 +38,10 @@ class Needs:
         problems = []
         if not self.plan.profile.allow_partial and (lacking := self._lacking()):
             problems += [f"Profile {self.plan.name} lacks files:\n{lacking}\n\n{ALLOW_PARTIAL}"]
+        if gaps := {k: v.not_in_mirror for k, v in self.datasets.items() if v.not_in_mirror}:
+            lines = [printable(f"  {name}: {some(paths, most=2)}") for name, paths in gaps.items()]
+            start = f"BRAINPRO_MIRROR is the only source, and {self.workspace.mirror} has no:"
+            problems.append("\n".join([start, *lines]))
         room = sum(
             room_for(each.bytes_to_fetch, download)
             for name, each in self.datasets.items()
@@ -73,4 +77,4 @@ def _to_download(found: Availability) -> str:
     if found.files_to_fetch == 0:
         return ""
     size = size_in_words(found.bytes_to_fetch) if found.bytes_to_fetch else "size unknown"
-    return f"{size}, {found.files_to_fetch:,} files" if found.files_to_fetch else size
+    return f"{size}, {found.files_to_fetch:,} files" if (found.files_to_fetch or 0) > 1 else size

@@ -13,6 +13,7 @@ from brainpro.config.paths import ARCHIVE_ENDINGS, ending_of
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.completeness import is_wanted, missing_recordings
 from brainpro.datasets.downloads import Remote
+from brainpro.datasets.downloads.web import host_and_path, mirror_folder
 from brainpro.datasets.layout import layout_of
 from brainpro.datasets.places import folder_of, is_fetched
 from brainpro.errors import BrainProError, some
@@ -28,6 +29,7 @@ class Availability:
     bytes_to_fetch: int | None = 0  # None if nothing tells
     lacks: list[str] = field(default_factory=list)  # of the publisher's release
     advice: str = ""  # where files must be supplied
+    not_in_mirror: list[str] = field(default_factory=list)  # if that is a folder
 
 
 def availability(
@@ -80,12 +82,13 @@ def how_to_supply(dataset: Dataset, folder: Folder) -> str:
 
 
 def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
-    dataset, lacks = remote.dataset, []
+    dataset, lacks, is_local = remote.dataset, [], bool(mirror_folder(remote.workspace.mirror))
     if not remote.list_offline():
         grid = dataset.expect.combinations() if dataset.expect else [{}]
         share = sum(is_wanted(fields, cuts) for fields in grid) / len(grid)
         size = round(1e9 * dataset.gigabytes * share) if dataset.gigabytes else None
-        return Availability("not downloaded", remote.root, None, size)
+        unlisted = [host_and_path(remote.settings.url)] if is_local else []
+        return Availability("not downloaded", remote.root, None, size, not_in_mirror=unlisted)
     if remote.settings.archives:
         wanted = remote.archives(cuts)
     else:
@@ -104,4 +107,9 @@ def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
         remote.size_of(absent),
         lacks,
         advice if lacks else "",
+        [
+            f"{host_and_path(remote.settings.url)}/{path}"
+            for path in absent
+            if is_local and not any(Path(place).is_file() for place in remote.places(path))
+        ],
     )
