@@ -7,7 +7,7 @@ download:
   url: https://doc.ml.tu-berlin.de/simultaneous_EEG_NIRS/EEG/
   names: VP{subject:03}.zip
   archives: VP{subject}.zip
-files: "**/VP{subject}/**/gonogo{run}.vhdr"
+files: "**/VP{subject:d}/**/gonogo{run:d}.vhdr"
 process: other
 mains: 50
 reader: atten

@@ -7,7 +7,7 @@ download:
   url: https://lampx.tugraz.at/~bci/database/001-2014/
   also_at: https://bnci-horizon-2020.eu/database/data-sets/001-2014/
   names: A{subject:02}{session}.mat
-files: "**/A{subject:02}{session}.mat"
+files: "**/A{subject:02}{session:T|E}.mat"
 process: motor
 mains: 50
 reader: bnci

@@ -5,8 +5,8 @@ gigabytes: 2.4 # estimated
 expect: {each: {subject: 1..15, set: [Training, Validation, Test]}}
 download: {url: https://api.osf.io/v2/nodes/pq7vb/files/osfstorage/, listed_by: osf}
 files: # other tracks have files of the same names
-  - "**/Track#3*/{set} set/Data_Sample{subject}.mat"
-  - "{set} set/Data_Sample{subject}.mat"
+  - "**/Track*3 */{set:Training|Validation|Test} set/Data_Sample{subject:d}.mat"
+  - "{set:Training|Validation|Test} set/Data_Sample{subject:d}.mat"
 companions: "**/{set} set/Track3_Answer Sheet_Test.xlsx"
 process: other
 mains: 60

@@ -7,7 +7,7 @@ download:
   url: https://zenodo.org/api/records/3266930
   listed_by: zenodo
   archives: subject_{subject}_mat.zip
-files: "**/subject_{subject}_session_{session}.mat"
+files: "**/subject_{subject:d}_session_{session:d}.mat"
 process: other
 mains: 50
 key: DATA

@@ -5,7 +5,7 @@ access: agreement
 apply: We know of no working address. Ask the eNTERFACE workshop, at enterface.net.
 gigabytes: 4 # estimated
 expect: {each: {subject: 1..5, session: 1..3}}
-files: "**/Part{subject}_IAPS_SES{session}_EEG_fNIRS_*.bdf"
+files: "**/Part{subject:d}_IAPS_SES{session:d}_EEG_fNIRS_*.bdf"
 process: affective
 mains: 50
 overrides: # here, a file need not have these labels

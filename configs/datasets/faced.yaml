@@ -5,7 +5,7 @@ access: account
 apply: With a Synapse account, get Processed_data from https://www.synapse.org/Synapse:syn50614194.
 gigabytes: 6.6 # estimated
 expect: {each: {subject: 0..122}}
-files: ["**/Processed_data/sub{subject}.pkl", "sub{subject}.pkl"]
+files: ["**/Processed_data/sub{subject:d}.pkl", "sub{subject:d}.pkl"]
 process: affective
 mains: 50
 sfreq: 250

@@ -5,7 +5,7 @@ access: account
 apply: Accept the rules at https://www.kaggle.com/c/grasp-and-lift-eeg-detection, and get train and test.
 gigabytes: 1 # zipped
 expect: {each: {subject: 1..12, series: 1..10}}
-files: "**/subj{subject}_series{series}_data.csv"
+files: "**/subj{subject:d}_series{series:d}_data.csv"
 process: motor
 mains: 50
 sfreq: 500

@@ -7,6 +7,6 @@ download:
   url: https://web.gin.g-node.org/robintibor/high-gamma-dataset/raw/master/data/
   also_at: https://data.nemar.org/nm000172/v1.0.3/sourcedata/
   names: "{set}/{subject}.edf"
-files: "**/{set}/{subject}.edf"
+files: "**/{set:train|test}/{subject:d}.edf"
 process: motor
 mains: 50

@@ -7,9 +7,9 @@ download:
   url: https://api.figshare.com/v2/articles/4244171/versions/2/files
   listed_by: figshare
   checksums: mumtaz2016.md5
-files:
-  - "**/*_{group} S{number} E{eyes}.edf" # H S15 EO was uploaded twice, and comes with file ids
-  - "**/{group} S{number} E{eyes}.edf"
+files: # some names have two spaces
+  - "**/*_{group:H|MDD} S{number:d} *E{eyes:C|O}.edf" # with its id, if uploaded twice
+  - "**/{group:H|MDD} S{number:d} *E{eyes:C|O}.edf"
 subject: "{group} S{number}" # numbers repeat across the groups
 one_file_per: [subject, eyes]
 process: other

@@ -6,7 +6,7 @@ expect: {each: {subject: 1..54, session: 1..2}}
 download:
   url: https://s3.ap-northeast-1.wasabisys.com/gigadb-datasets/live/pub/10.5524/100001_101000/100542/
   names: session{session}/s{subject}/sess{session:02}_subj{subject:02}_EEG_MI.mat
-files: "**/sess{session}_subj{subject}_EEG_MI.mat"
+files: "**/sess{session:d}_subj{subject:d}_EEG_MI.mat"
 process: motor
 mains: 60
 key: EEG_MI_*.x # train and test

@@ -5,7 +5,7 @@ access: agreement
 apply: Apply at https://bcmi.sjtu.edu.cn/home/seed/seed-v.html and sign the agreement.
 gigabytes: 40 # estimated
 expect: {each: {subject: 1..16, session: 1..3}}
-files: "**/{subject}_{session}_{date}.cnt"
+files: "**/{subject:d}_{session:01}_{date:08}*.cnt"
 one_file_per: [subject, session] # 7_1_20180411_repaired.cnt, the 49th file, lacks FC4
 process: affective
 mains: 50

@@ -5,10 +5,10 @@ access: agreement
 apply: Apply at https://bcmi.sjtu.edu.cn/home/seed/ and sign the agreement.
 expect: {each: {subject: 1..15}, recordings: 45}
 files:
-  - "**/SEED_RAW_EEG/{subject}_{session}.cnt"
-  - "{subject}_{session}.cnt"
-  - "**/Preprocessed_EEG/{subject}_{date}.mat"
-  - "{subject}_{date}.mat"
+  - "**/SEED_RAW_EEG/{subject:d}_{session:01}.cnt"
+  - "{subject:d}_{session:01}.cnt"
+  - "**/Preprocessed_EEG/{subject:d}_{date:08}.mat"
+  - "{subject:d}_{date:08}.mat"
 alternative_layouts: true
 process: affective
 mains: 50

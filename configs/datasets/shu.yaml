@@ -9,8 +9,8 @@ download: # later versions are encrypted
   checksums: shu.md5
   archives: mat.zip
 files:
-  - "**/sub-{subject}_ses-{session}_task_motorimagery_eeg.mat"
-  - "**/S{subject}/d{session}.mat" # as the paper's authors renamed them
+  - "**/sub-{subject:d}_ses-{session:d}_task_motorimagery_eeg.mat"
+  - "**/S{subject:d}/d{session:d}.mat" # as the paper's authors renamed them
 alternative_layouts: true
 process: motor
 mains: 50

@@ -7,7 +7,7 @@ download:
   url: https://physionet.org/files/siena-scalp-eeg/1.0.0/
   also_at: https://physionet-open.s3.amazonaws.com/siena-scalp-eeg/1.0.0/
   listed_by: sha256sums
-files: "**/PN{subject}/*-{run}.edf"
+files: "**/PN{subject:d}/*-{run}.edf"
 process: other
 mains: 50
 overrides:

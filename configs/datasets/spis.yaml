@@ -6,7 +6,7 @@ expect: {each: {subject: 2..11, eyes: [C, O]}}
 download:
   url: https://raw.githubusercontent.com/mastaneht/SPIS-Resting-State-Dataset/HEAD/
   names: Pre-SART EEG/S{subject:02}_restingPre_E{eyes}.mat
-files: "**/S{subject}_restingPre_E{eyes}.mat"
+files: "**/S{subject:d}_restingPre_E{eyes:C|O}.mat"
 process: other
 mains: 50
 key: dataRest

@@ -6,6 +6,6 @@ expect: {each: {subject: 1..22}}
 download:
   url: https://dataverse.tdl.org/dataset.xhtml?persistentId=doi:10.18738/T8/EG0LJI
   listed_by: dataverse
-files: "**/EEG_Cat_Study4_Resting_S{subject}.bdf"
+files: "**/EEG_Cat_Study4_Resting_S{subject:d}.bdf"
 process: other
 mains: 60

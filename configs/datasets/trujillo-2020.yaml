@@ -4,4 +4,4 @@ citation: Trujillo 2020, doi 10.18738/T8/SS2NHB
 gigabytes: 7 # estimated
 expect: {recordings: 96}
 download: {url: "https://dataverse.tdl.org/dataset.xhtml?persistentId=doi:10.18738/T8/SS2NHB"}
-files: "**/EEG_Cat_Study4_{task}_S{subject}.bdf"
+files: "**/EEG_Cat_Study4_{task}_S{subject:d}.bdf"

@@ -5,6 +5,6 @@ access: agreement
 apply: Register and sign at https://isip.piconepress.com/projects/nedc/html/tuh_eeg/, then rsync it.
 gigabytes: 33 # estimated
 expect: {recordings: 2298, subjects: 200}
-files: "**/{subject}_s{session}_t{token}.edf"
+files: "**/{subject}_s{session:d}_t{token:d}.edf"
 process: other
 mains: 60

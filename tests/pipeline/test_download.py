@@ -6,7 +6,9 @@ import zipfile
 from dataclasses import replace
 
 import pytest
+from scipy.io import savemat
 
+import writers
 from brainpro import stages
 from brainpro.datasets.downloads import transfer, web
 from brainpro.errors import BrainProError
@@ -115,6 +117,7 @@ def test_passing_faults_are_tried_again_after_ever_longer_waits(
     [
         (lambda handler, _: handler.answer(PAGE), "an HTML page"),
         (cut_short, "cut short"),
+        (lambda handler, file: handler.answer(file.read_bytes()[:5000], 206), "cut short"),
         (cut_short_silently, {"pinned": "checksum", "listed": "cut short", "named": "cut short"}),
         (
             lambda handler, _: handler.answer(b""),
@@ -138,6 +141,28 @@ def test_bad_content_is_refused_by_name_and_not_kept(project, server, published,
     server.requests.clear()
     assert fetch(project).summary["recordings"] == 3
     assert server.requests == ["set/3_a.edf"]
+
+
+@pytest.mark.usefixtures("server")  # for its short waits
+@pytest.mark.parametrize("ending", ["edf", "bdf", "mat", "zipped.mat", "73.mat"])
+def test_half_a_file_in_a_mirror_is_not_recorded_as_the_whole(project, tmp_path, ending):
+    file = tmp_path / f"mirror/data.example/1_a.{ending}"
+    file.parent.mkdir(parents=True)
+    if ending == "73.mat":
+        writers.mat73(file, x=noise(1))
+    elif ending.endswith("mat"):
+        savemat(file, {"x": noise(1), "y": noise(2)}, do_compression="zipped" in ending)
+    else:
+        writers.edf(file, noise(1), ["C3", "Cz", "C4"], 200)
+    declare(project, "https://data.example", names=file.name)
+    project.configure("datasets/lab", files=f"{{subject}}_a.{ending}")
+    whole = file.read_bytes()
+    for length in (100, len(whole) // 3, len(whole) - 1):
+        file.write_bytes(whole[:length])
+        with pytest.raises(BrainProError, match="cut short"):
+            fetch(project, str(tmp_path / "mirror"))
+    file.write_bytes(whole)
+    assert fetch(project, str(tmp_path / "mirror")).summary["recordings"] == 1
 
 
 def test_the_first_checksum_seen_is_held_to(project, server):
@@ -217,13 +242,14 @@ def test_every_page_of_a_listing_is_read_once(project, server, tmp_path, host):
     address, url = HOSTS[host]
     getattr(server, host)(address, tmp_path / "release")
     declare(project, f"https://{url or address}", listed_by=host)
-    project.configure("datasets/lab", files="{subject}-{run}.edf")
+    project.configure("datasets/lab", files="{subject}-{run}.edf", expect={"recordings": 11})
     (listing,) = server.pages
     server.faults[listing] = [lambda handler, _: handler.answer(PAGE)]
     with pytest.raises(BrainProError, match=f"not a listing as {host} gives it|line 2"):
         fetch(project, server.url)
     server.faults[listing] = [lambda handler, _: handler.answer(b"", 502)]
-    assert fetch(project, server.url).summary["recordings"] == 10
+    summary = fetch(project, server.url).summary
+    assert (summary["recordings"], summary["set_aside"]) == (10, {})  # the host's count wins
     server.requests.clear()
     assert fetch(project).reused  # with neither mirror nor publisher
 

@@ -13,13 +13,20 @@ from brainpro.errors import SetAsideError
 
 @given(
     arrays.arrays(arrays.floating_dtypes() | arrays.integer_dtypes(), arrays.array_shapes()),
-    st.sampled_from("CF"),
+    st.sampled_from("CFK"),
     st.integers(0, 5),
 )
 def test_any_array_of_numbers_comes_back(tmp_path_factory, array, order, protocol):
+    array = np.moveaxis(array, 0, -1)
     file = tmp_path_factory.mktemp("pickle") / "a.pkl"
     file.write_bytes(pickle.dumps(np.asarray(array, order=order), protocol))
     np.testing.assert_array_equal(load_array(file), array)
+
+
+def test_axes_in_any_order(tmp_path):
+    array = np.arange(24.0).reshape(2, 3, 4).transpose(1, 2, 0)
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(array, 5))
+    np.testing.assert_array_equal(load_array(tmp_path / "a.pkl"), array)
 
 
 def test_numpy_1_spells_its_module_otherwise(tmp_path):

@@ -9,6 +9,7 @@ from sklearn.model_selection import train_test_split
 
 import releases
 import writers
+from brainpro.datasets.availability import availability_in
 from brainpro.errors import BrainProError
 from hosts import md5
 from releases import error_of, key_of, sites_named
@@ -128,7 +129,7 @@ def test_seed_vii_labels_are_held_against_the_publishers_workbook(project):
             root / "emotion_label_and_stimuli_order.xlsx", [["Video"], *rows.tolist()]
         )
         assert len(project.index("seed-vii", "seed-vii")) == 160
-    table[0, 11] = "Sad"
+    table[0, 11] = "Sadness"
     releases.workbook(root / "emotion_label_and_stimuli_order.xlsx", table.tolist())
     with pytest.raises(BrainProError, match="gives the trials other emotions"):
         project.index("seed-vii", "seed-vii")
@@ -225,7 +226,7 @@ def test_bcic2020_answer_sheet_must_agree(project):
     releases.workbook(
         sheet := next(project.supplied("bcic2020-3").rglob("*.xlsx")), [[1] * 31] * 53
     )
-    assert "has other labels" in str(project.set_aside("bcic2020-3", "bcic2020-3"))
+    assert "do not have the NEMAR copy" in str(project.set_aside("bcic2020-3", "bcic2020-3"))
     sheet.unlink()
     assert len(project.splits("bcic2020-3", "sound")[2]) == 50
 
@@ -237,6 +238,9 @@ def test_atten_from_its_archives(project, server, tmp_path):
     releases.zipped(releases.at(server.folder, address), tmp_path / "release/VP021")
     project.mirror(server.url)
     project.use("atten", select={"subject": 21})
+    project.windows("atten")
+    lacks = availability_in(project.workspace, project.plan, "atten").lacks
+    assert lacks == ["subject 21, run 1", "subject 21, run 3"]
     row = project.index("atten", "atten").row(0, named=True)
     blinks = releases.blinks(row["onset"] + np.arange(800) / 200)
     assert abs(np.polyfit(blinks, project.read(row)["Fp1"], 1)[0]) < 0.05

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +13,7 @@ from brainpro import cli
 from brainpro.config import load_plan
 from brainpro.config.files import all_names
 from brainpro.errors import BrainProError
+from brainpro.stages.benchmark import checked_folds
 from brainpro_assets.graph import build_definitions
 from support import REPOSITORY, noise, shell, write_recording
 
@@ -149,6 +151,52 @@ def test_supplied_files_are_checked(brainpro, project):
     assert brainpro("run --profile test").output == "started\n"
 
 
+def touch(root, names):
+    for name in names:
+        releases.at(root, name).touch()
+
+
+def state(brainpro, name):
+    return json.loads(brainpro(f"datasets {name} --json").output)[0]["state"]
+
+
+def test_copies_and_other_releases_files_fill_no_gap(brainpro, project):
+    supply_tusl(project, range(56))
+    shutil.copytree(project.supplied("tusl") / "edf", project.supplied("tusl") / "backup")
+    touch(project.supplied("tusl"), (f"p{n % 38}_s{n:03}_t000 (1).edf" for n in range(56)))
+    assert "lacks 56 of 112 recordings" in brainpro("datasets tusl").output
+    for name in ("seed", "seed-fra", "seed-v", "seed-vii"):
+        files = (f"{n}_{day}_20180411.cnt" for n in range(1, 17) for day in (1, 2, 3))
+        touch(project.supplied(name), files)
+        assert state(brainpro, name) == ("ready" if name == "seed-v" else "missing")
+
+
+def test_the_complete_layout_is_used(brainpro, project):
+    touch(project.supplied("seed-vii"), (f"EEG_raw/{n}_20221015_1.cnt" for n in range(1, 21)))
+    assert state(brainpro, "seed-vii") == "incomplete"
+    touch(project.supplied("seed-vii"), (f"EEG_preprocessed/{n}.mat" for n in range(1, 21)))
+    assert state(brainpro, "seed-vii") == "ready"
+
+
+def test_dry_run_finds_a_selection_of_nothing(brainpro, project):
+    project.configure("profiles/test", corpus={"eegmmidb": {"select": {"subject": 1, "run": 15}}})
+    assert "no recording with run 15" in brainpro("run --profile test --dry-run").output
+
+
+def test_two_releases_in_one_folder_do_not_share_their_ids(project, tmp_path):
+    for n in (0, 28, 32):
+        write_recording(tmp_path / f"all/mmi/S{n:03}/S{n:03}R03.edf", noise(n))
+        for run in (1, 2):
+            write_recording(tmp_path / f"all/mat/Subject{n:02}_{run}.edf", noise([n, run]))
+    for name in ("eegmat", "eegmmidb"):
+        project.configure(f"datasets/{name}", extends=name, folder=str(tmp_path / "all"))
+    project.use("eegmmidb")
+    project.use("mental-arithmetic", protocols="reference")
+    corpus, windows = project.index("eegmmidb"), project.windows("eegmat")
+    folds = checked_folds(project.workspace, project.plan, "mental-arithmetic", windows, corpus)
+    assert folds["reference"][0].test == ["32"]
+
+
 def test_a_copy_elsewhere_is_named_in_a_file_of_the_same_name(project, tmp_path):
     releases.shu(tmp_path / "mine", [3], [1])
     project.configure("datasets/shu", extends="shu", folder=str(tmp_path / "mine"))
@@ -163,6 +211,10 @@ def test_no_way_of_running_trains_on_a_partial_corpus_unasked(project):
         project.corpus()
     project.configure("profiles/test", corpus=["tusl"])
     with pytest.raises(BrainProError, match=r"lacks tusl \(109 of 112 recordings\).*allow_partial"):
+        project.corpus()
+    project.configure("datasets/tusl", extends="tusl", expect={"recordings": 3})
+    next(project.supplied("tusl").rglob("*.edf")).write_bytes(b"")
+    with pytest.raises(BrainProError, match=r"lacks tusl \(1 (truncated|unreadable)\)"):
         project.corpus()
     assert not project.built("corpus")
 

@@ -116,6 +116,7 @@ def high_gamma(root, path):
 def music(root, path, mains="n/a"):
     at(root, "participants.tsv").write_text("participant_id\tage\nsub-01\t30\nsub-02\t31\n")
     at(root, path.replace(".edf", ".json")).write_text(json.dumps({"PowerLineFrequency": mains}))
+    at(root, path.replace("eeg.edf", "events.tsv")).write_text("")  # which a corpus does not need
     at(root, "stimuli/001.mp3").write_text("music")
     return edf(root, path, CLINICAL, 1000, extras=["GSR", "ECG", "VA1", "VA2", "VAtarg"])
 

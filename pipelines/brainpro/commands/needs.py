@@ -7,6 +7,7 @@ from brainpro.artifacts import Workspace
 from brainpro.config import Plan, load_plan
 from brainpro.config.plan import ALLOW_PARTIAL
 from brainpro.datasets.availability import Availability, availability_in, with_what_is_there
+from brainpro.datasets.choice import choose
 from brainpro.datasets.downloads.content import require_space, room_for
 from brainpro.errors import BrainProError, some
 from brainpro.text import plain_table, printable, size_in_words
@@ -42,6 +43,12 @@ class Needs:
             lines = [printable(f"  {name}: {some(paths, most=2)}") for name, paths in gaps.items()]
             start = f"BRAINPRO_MIRROR is the only source, and {self.workspace.mirror} has no:"
             problems.append("\n".join([start, *lines]))
+        for name, found in self.datasets.items():
+            try:
+                if found.listed:
+                    choose(self.plan, name, found.listed)
+            except BrainProError as error:
+                problems.append(str(error))
         room = sum(
             room_for(each.bytes_to_fetch, download)
             for name, each in self.datasets.items()

@@ -150,8 +150,7 @@ class Dataset(Reading):
         """What a path, relative to the dataset's root, says by the first pattern that it fits."""
         for pattern in self.files:
             if found := compiled(pattern).fullmatch(composed(path)):
-                own = {field: value.strip() for field, value in found.groupdict().items()}
-                fields = dict.fromkeys(sorted(self.path_fields), "") | own
+                fields = dict.fromkeys(sorted(self.path_fields), "") | found.groupdict()
                 return fields | {SUBJECT: filled(self.subject, fields)} if self.subject else fields
         return None
 

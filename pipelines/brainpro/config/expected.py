@@ -1,13 +1,14 @@
 """What a publisher's release holds, and how many windows a protocol makes of it."""
 
 import math
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice, product
 from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from brainpro.config.base import AnyCase, OneOrMore, Settings
-from brainpro.config.selection import Where, spelled_out
+from brainpro.config.selection import Where, canonical, spelled_out
 
 MAX_COMBINATIONS = 100_000
 Counted = Literal["windows", "train", "validation", "test", "recordings", "subjects"]
@@ -29,6 +30,30 @@ class Contents(Settings):
 
     def combinations(self) -> list[dict[str, str]]:
         return [dict(zip(self.each, values, strict=True)) for values in product(*self._values())]
+
+    def gaps(self, present: Collection[Mapping[str, str]]) -> dict[str, dict[str, str]]:
+        """What recordings with these fields leave open, in words and, where known, as fields."""
+        if absent := list(self._absent(present)):
+            return {", ".join(f"{k} {v}" for k, v in each.items()): each for each in absent}
+        # A backup of a file is no second recording.
+        found = {
+            "recordings": len({tuple(map(canonical, each.values())) for each in present}),
+            "subjects": len({canonical(each.get("subject", "")) for each in present}),
+        }
+        for kind, count in found.items():
+            if count < (stated := getattr(self, kind) or 0):
+                return {f"{stated - count:,} of {stated:,} {kind}": {}}
+        return {}
+
+    def _absent(self, present: Collection[Mapping[str, str]]) -> Iterator[dict[str, str]]:
+        """A path that lacks a field, such as one for all sessions, stands for every value."""
+        keys = {tuple(canonical(each[field]) for field in self.each) for each in present}
+        shapes = {tuple(map(bool, key)) for key in keys}
+        for fields in self.combinations() if self.each else []:
+            own = [canonical(value) for value in fields.values()]
+            spellings = (tuple(v * known for v, known in zip(own, s, strict=True)) for s in shapes)
+            if keys.isdisjoint(spellings):
+                yield fields
 
 
 class Counts(Settings):

@@ -48,8 +48,10 @@ COMMON_ENDINGS = {".dat", *ARRAY_FORMATS}
 ANY_FORMAT = ".*"
 ARCHIVE_ENDINGS = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2", ".7z", ".rar")
 
-PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)(?::0(\d))?\}|\*\*/|\*", re.IGNORECASE)
-TEMPLATE_FIELD = re.compile(r"\{(\w+)(?::0(\d))?\}")
+# After a colon: d for digits, 02 for two digits, or choices such as left|right.
+_FIELD = r"\{([a-z][a-z0-9_]*)(?::(d|0\d|\w+(?:\|\w+)+))?\}"
+TEMPLATE_FIELD = re.compile(_FIELD, re.IGNORECASE)
+PLACEHOLDER = re.compile(rf"{_FIELD}|\*\*/|\*", re.IGNORECASE)
 
 
 def ending_of(path: str) -> str:
@@ -74,7 +76,7 @@ def fits(path: str, glob: str) -> bool:
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """A regular expression with a group for each `{field}`. `{field:02}` is two digits."""
+    """A regular expression with a group for each `{field}`."""
     pattern, ending = composed(pattern), ""
     if pattern.endswith(ANY_FORMAT):
         endings = "|".join(re.escape(each) for each in FORMATS if each not in COMMON_ENDINGS)
@@ -86,17 +88,26 @@ def compiled(pattern: str) -> re.Pattern[str]:
         if field is None:
             regex += "[^/]*" if found[0] == "*" else "(?:.*/)?"
         else:
-            value = rf"\d{{{found[2]}}}" if found[2] else "[^/]+?"
+            value = _allowed(found[2])
             regex += f"(?P={field})" if field in seen else f"(?P<{field}>{value})"
             seen.add(field)
     return re.compile(regex + re.escape(pattern[end:]) + ending, re.IGNORECASE)
 
 
+def _allowed(form: str | None) -> str:
+    if form and form.isdecimal():
+        return rf"\d{{{int(form)}}}"
+    return r"\d+" if form == "d" else form or "[^/]+?"
+
+
 def filled(template: str, fields: Mapping[str, str]) -> str:
     """`S{subject:02}` is `S07` for subject 7."""
-    return TEMPLATE_FIELD.sub(
-        lambda found: fields[found[1].lower()].zfill(int(found[2] or 0)), template
-    )
+
+    def value(found: re.Match[str]) -> str:
+        width = int(found[2]) if (found[2] or "").isdecimal() else 0
+        return fields[found[1].lower()].zfill(width)
+
+    return TEMPLATE_FIELD.sub(value, template)
 
 
 def template_fields(template: str) -> set[str]:

@@ -9,12 +9,12 @@ from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
-from brainpro.config.paths import ARCHIVE_ENDINGS, ending_of
+from brainpro.config.paths import ARCHIVE_ENDINGS, ending_of, stem_of
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.completeness import is_wanted, missing_recordings
 from brainpro.datasets.downloads import Remote
 from brainpro.datasets.downloads.web import host_and_path, mirror_folder
-from brainpro.datasets.layout import layout_of
+from brainpro.datasets.layout import layout_of, tables_of
 from brainpro.datasets.places import folder_of, is_fetched
 from brainpro.errors import BrainProError, some
 
@@ -30,6 +30,7 @@ class Availability:
     lacks: list[str] = field(default_factory=list)  # of the publisher's release
     advice: str = ""  # where files must be supplied
     not_in_mirror: list[str] = field(default_factory=list)  # if that is a folder
+    listed: Folder | None = None  # its files, if all that tells its recordings apart is at hand
 
 
 def availability(
@@ -48,7 +49,7 @@ def availability(
         return Availability("missing", root, advice=how_to_supply(dataset, folder))
     if lacks := [each.name for each in missing_recordings(dataset, folder, cuts)]:
         return Availability("incomplete", root, lacks=lacks, advice=how_to_supply(dataset, folder))
-    return Availability("ready", root)
+    return Availability("ready", root, listed=folder)
 
 
 def availability_in(workspace: Workspace, plan: Plan, name: str) -> Availability:
@@ -73,11 +74,16 @@ def how_to_supply(dataset: Dataset, folder: Folder) -> str:
         return f"The folder {folder.root} does not exist."
     lines = [dataset.apply] if dataset.apply else []
     lines.append(f"Put the files in {folder.root}, or make that a link to your copy.")
-    lines.append(f"They must fit {some(dataset.files, ' or ')}.")
+    fit = (
+        "be the top of the BIDS tree" if dataset.is_bids else f"hold {some(dataset.files, ' or ')}"
+    )
+    lines.append(f"It must {fit}.")
+    if dataset.download:
+        lines.append("Without that folder, the dataset is downloaded.")
     if archives := [path for path in folder.paths if ending_of(path) in ARCHIVE_ENDINGS]:
         lines.append(f"Unpack {some(archives, most=3)}, which will not be done for you.")
     elif folder.paths and not layout_of(dataset, folder).fields:
-        lines.append(f"None does. Found: {some(folder.paths, most=3)}.")
+        lines.append(f"Found instead: {some(folder.paths, most=3)}.")
     return "\n".join(lines)
 
 
@@ -91,15 +97,19 @@ def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
         return Availability("not downloaded", remote.root, None, size, not_in_mirror=unlisted)
     if remote.settings.archives:
         wanted = remote.archives(cuts)
+        is_unpacked = all((remote.root / stem_of(each)).is_dir() for each in wanted)
+        folder = remote.unpacked(wanted) if is_unpacked else None
     else:
-        folder = Folder(remote.root, remote.files)
-        layout = layout_of(dataset, folder)
+        layout = layout_of(dataset, folder := remote.listed())
         used = [path for path, fields in layout.fields.items() if is_wanted(fields, cuts)]
         wanted = list({file: None for path in used for file in layout.files_of(path)})
+    if folder:
         lacks = [each.name for each in missing_recordings(dataset, folder, cuts)]
+        if not all((remote.root / table).is_file() for table in tables_of(dataset, folder)):
+            folder = None
     absent = [path for path in wanted if not (remote.root / path).is_file()]
     state: State = "not downloaded" if len(absent) == len(wanted) else "partly downloaded"
-    advice = f"It is not in the listing of {remote.workspace.mirror or remote.settings.url}."
+    advice = f"It is not among the files of {remote.workspace.mirror or remote.settings.url}."
     return Availability(
         "incomplete" if lacks else state if absent or not wanted else "ready",
         remote.root,
@@ -112,4 +122,5 @@ def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
             for path in absent
             if is_local and not any(Path(place).is_file() for place in remote.places(path))
         ],
+        folder,
     )

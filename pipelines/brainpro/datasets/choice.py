@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 
 from brainpro.config import Plan
 from brainpro.config.cut import Cut
@@ -61,9 +62,10 @@ def for_cut(dataset: Dataset, cut: Cut, recordings: list[Recording]) -> list[Rec
 
 def _require_matches(key: str, where: Mapping[str, list[str]], recordings: list[Recording]) -> None:
     present = [each.fields for each in recordings if holds(dict(where), each.fields)]
-    for field, values in where.items():
-        for value in values:
-            if not any(holds({field: [value]}, fields) for fields in present):
+    # First each value by itself, so that the one at fault is named.
+    for among, field in product(([each.fields for each in recordings], present), where):
+        for value in where[field]:
+            if not any(holds({field: [value]}, fields) for fields in among):
                 seen = sorted({each.fields.get(field, "") for each in recordings} - {""})
                 raise BrainProError(
                     f"{key}: {where} finds no recording with {field} {value}. The files have "

@@ -54,8 +54,8 @@ def entities_of(path: str) -> dict[str, str]:
 class Folder:
     """A dataset's files, indexed so that finding each recording's costs no further listing."""
 
-    def __init__(self, root: Path, paths: Iterable[str]) -> None:
-        self.root, self.paths = root, sorted(paths)
+    def __init__(self, root: Path, paths: Iterable[str], from_host: bool = False) -> None:
+        self.root, self.paths, self.from_host = root, sorted(paths), from_host
         self._spelled = {path.lower(): path for path in self.paths}
         self._sidecars: dict[tuple[PurePosixPath, str | None], list[str]] = defaultdict(list)
         for path in self.paths:

@@ -1,11 +1,9 @@
 """What a folder lacks of the publisher's release."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 
 from brainpro.config.cut import Cut
-from brainpro.config.dataset import SUBJECT, Dataset
-from brainpro.config.expected import Contents
-from brainpro.config.selection import canonical
+from brainpro.config.dataset import Dataset
 from brainpro.datasets.companions import Folder
 from brainpro.datasets.layout import layout_of
 from brainpro.datasets.recordings import Recording
@@ -23,27 +21,10 @@ def missing_recordings(dataset: Dataset, folder: Folder, cuts: Collection[Cut]) 
     if not (expect := dataset.expect):
         return []
     layout = layout_of(dataset, folder)
-    present = [*layout.fields.values(), *layout.excluded.values()]
-    absent = list(_absent(expect, present))
-    gaps = {
-        ", ".join(f"{field} {value}" for field, value in fields.items()): fields
-        for fields in absent
-        if is_wanted(fields, cuts)
-    }
-    people = {canonical(each.get(SUBJECT, "")) for each in present}
-    for kind, found in {"recordings": len(present), "subjects": len(people)}.items():
-        if not (absent or gaps) and found < (stated := getattr(expect, kind) or 0):
-            gaps[f"{stated - found:,} of {stated:,} {kind}"] = {}
+    gaps = expect.gaps([*layout.fields.values(), *layout.excluded.values()])
+    if folder.from_host:  # which knows better than we do how many files it has
+        gaps = {name: own for name, own in gaps.items() if own}
     why = SetAsideError(MISSING, "the publisher's release has this, and the folder does not.")
-    return [Recording(name, fields).set_aside(why) for name, fields in gaps.items()]
-
-
-def _absent(expect: Contents, present: list[dict[str, str]]) -> Iterator[dict[str, str]]:
-    """A file whose path lacks a field, such as one for all sessions, stands for every value."""
-    keys = {tuple(canonical(each[field]) for field in expect.each) for each in present}
-    shapes = {tuple(map(bool, key)) for key in keys}
-    for fields in expect.combinations() if expect.each else []:
-        own = [canonical(value) for value in fields.values()]
-        spellings = (tuple(v * known for v, known in zip(own, s, strict=True)) for s in shapes)
-        if keys.isdisjoint(spellings):
-            yield fields
+    return [
+        Recording(name, own).set_aside(why) for name, own in gaps.items() if is_wanted(own, cuts)
+    ]

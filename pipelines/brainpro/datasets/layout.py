@@ -127,21 +127,26 @@ def _stray(dataset: Dataset, path: str) -> SetAsideError:
 
 
 def _keep_one_layout(layout: Layout) -> None:
-    """The pattern that finds the most people, or the first of those."""
+    """The first pattern that finds the whole release, or else the one with the most people."""
     fitting = {
         pattern: {path for path in layout.fields if compiled(pattern).fullmatch(composed(path))}
         for pattern in layout.dataset.files
     }
-    best = max(
-        fitting, key=lambda p: len({layout.fields[each].get(SUBJECT) for each in fitting[p]})
-    )
+
+    def merit(pattern: str) -> tuple[bool, int]:
+        found, expect = [layout.fields[path] for path in fitting[pattern]], layout.dataset.expect
+        return bool(expect and not expect.gaps(found)), len({each.get(SUBJECT) for each in found})
+
+    best = max(fitting, key=merit)
     for path in sorted(layout.fields.keys() - fitting[best]):
         layout.pass_over(path, OTHER_FORMAT, f"the files that fit {best} are used instead.")
 
 
 def _keep_one_file_each(layout: Layout) -> None:
     first: dict[tuple[str, ...], str] = {}
-    for path in sorted(layout.fields, key=lambda each: (len(each), each)):
+    for path in sorted(
+        layout.fields, key=lambda each: (len(each.rpartition("/")[2]), len(each), each)
+    ):
         key = tuple(canonical(layout.fields[path][each]) for each in layout.dataset.one_file_per)
         if first.setdefault(key, path) != path:
             layout.pass_over(path, DUPLICATE, f"{first[key]} is used in its place.")

@@ -77,10 +77,8 @@ def checked_folds(
 ) -> dict[str, list[Fold]]:
     """Each protocol's folds, once it is sure that nothing tested was trained on."""
     benchmark = plan.benchmarks[name]
-    roots = {each: root_of(workspace, plan, each).resolve() for each in plan.datasets}
-    own = roots[benchmark.dataset]
     same_ids = [
-        k for k, root in roots.items() if root.is_relative_to(own) or own.is_relative_to(root)
+        each for each in plan.datasets if _share_ids(workspace, plan, each, benchmark.dataset)
     ]
     folds: dict[str, list[Fold]] = {}
     for protocol, use in plan.uses(name).items():
@@ -96,6 +94,15 @@ def checked_folds(
         except BrainProError as error:
             raise BrainProError(f"Benchmark {name}, {protocol} protocol: {error}") from None
     return folds
+
+
+def _share_ids(workspace: Workspace, plan: Plan, *names: str) -> bool:
+    """One folder holds the other, unless it merely holds two publishers' releases."""
+    one, other = (plan.datasets[name] for name in names)
+    if one.expect and other.expect and one.files != other.files and one.citation != other.citation:
+        return False
+    first, second = (root_of(workspace, plan, name).resolve() for name in names)
+    return first.is_relative_to(second) or second.is_relative_to(first)
 
 
 def predictions(

@@ -9,6 +9,7 @@ import polars as pl
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.config.plan import ALLOW_PARTIAL, CORPUS
+from brainpro.datasets.places import is_fetched
 from brainpro.errors import BrainProError, some
 from brainpro.evaluation.curves import plot_curves
 from brainpro.stages.benchmark import checked_folds
@@ -17,6 +18,7 @@ from brainpro.store.index import HISTORY, INDEX, SEEN, read_index, write_table
 
 VERSIONS = {"corpus": 1, "pretrained": 1}
 CURVES = "loss.png"
+_DAMAGE = ("truncated", "unreadable")
 
 
 def corpus(
@@ -24,7 +26,7 @@ def corpus(
 ) -> Artifact:
     """Join the corpus's datasets, given by name, and hold some recordings out."""
     parts = [for_use(windows[name], CORPUS) for name in sorted(plan.profile.corpus)]
-    share, lacks = plan.profile.preprocessing.held_out, _lacks(plan, windows)
+    share, lacks = plan.profile.preprocessing.held_out, _lacks(workspace, plan, windows)
 
     def make(folder: Path) -> Summary:
         joined = pl.concat([read_index(part) for part in parts], how="diagonal")
@@ -52,11 +54,18 @@ def corpus(
     return artifact
 
 
-def _lacks(plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]) -> Summary:
+def _lacks(
+    workspace: Workspace, plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]
+) -> Summary:
     """What the corpus is short of, which the model then carries with it."""
     lacks = [f"all of {name}" for name in plan.left_out_of_corpus]
     for name in sorted(plan.profile.corpus):
-        if missing := windows[name][CORPUS].summary.get("missing"):
+        summary, dataset = windows[name][CORPUS].summary, plan.datasets[name]
+        missing = [*summary.get("missing", [])]
+        # A download was checked, so what is wrong with it is the publisher's, and no gap.
+        if dataset.expect and not is_fetched(workspace, name, dataset):
+            missing += [f"{n} {why}" for why, n in summary["set_aside"].items() if why in _DAMAGE]
+        if missing:
             lacks.append(f"{name} ({some(missing, '; ', most=3)})")
     if lacks and not plan.profile.allow_partial:
         raise BrainProError(f"The corpus lacks {some(lacks)}. {ALLOW_PARTIAL}")

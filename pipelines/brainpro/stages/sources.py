@@ -12,7 +12,6 @@ from pydantic_core import to_json
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, write_atomically
 from brainpro.config import Plan
 from brainpro.config.dataset import Simulation
-from brainpro.config.paths import stem_of
 from brainpro.config.reading import AUTO, Mains
 from brainpro.datasets.availability import availability_in
 from brainpro.datasets.choice import choose
@@ -89,10 +88,8 @@ def _fetched(
                 f"publisher lists {some(remote.files)}."
             )
         fetch(remote, archives, known, report)
-        folders = map(stem_of, archives)
-        paths = [f"{folder}/{path}" for folder in folders for path in walk(remote.root / folder)]
-        return choose(plan, name, Folder(remote.root, paths))
-    folder = Folder(remote.root, remote.files)
+        return choose(plan, name, remote.unpacked(archives))
+    folder = remote.listed()
     fetch(remote, tables_of(dataset, folder), known, report)
     chosen = choose(plan, name, folder)
     fetch(remote, (f for each in chosen if not each.reason for f in each.files), known, report)

@@ -8,6 +8,7 @@ from pathlib import Path
 from brainpro.config.download import Download
 from brainpro.config.paths import ending_of
 from brainpro.datasets.downloads.hosts import RemoteFile
+from brainpro.datasets.downloads.lengths import is_cut_short
 from brainpro.datasets.downloads.web import CutShortError
 from brainpro.errors import BrainProError
 from brainpro.text import size_in_words
@@ -47,9 +48,16 @@ def require_data(file: Path, listed: RemoteFile) -> None:
     ending, size = ending_of(listed.path), file.stat().st_size
     if _WEB_PAGE.match(start) and ending not in (".html", ".htm", ".xml"):
         raise BrainProError("it is an HTML page, not data. The server may want a login.")
-    if size < (1 if listed.size is None and not listed.checksum else listed.size or 0):
-        raise CutShortError(f"it is cut short, at {size:,} of {listed.size or 'more'} bytes.")
-    if listed.size is not None and size > listed.size:
-        raise BrainProError(f"it has {size:,} bytes, and the listing says {listed.size:,}.")
-    if not listed.checksum and not start.startswith(_STARTS.get(ending, b"")):
+    if listed.size is not None and size != listed.size:
+        sizes = f"it has {size:,} bytes, and the listing says {listed.size:,}."
+        raise (
+            CutShortError(f"it is cut short: {sizes}")
+            if size < listed.size
+            else BrainProError(sizes)
+        )
+    if listed.checksum or listed.size == 0:
+        return
+    if size and not start.startswith(_STARTS.get(ending, b"")):
         raise BrainProError(f"it does not begin as a {ending} file does.")
+    if listed.size is None and (not size or is_cut_short(file, ending)):
+        raise CutShortError(f"it is cut short, at {size:,} bytes.")

@@ -12,8 +12,8 @@ from brainpro.artifacts import FORMAT_VERSION, Workspace, write_atomically
 from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import find
-from brainpro.config.paths import compiled, filled
-from brainpro.datasets.companions import walk
+from brainpro.config.paths import compiled, filled, stem_of
+from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.completeness import is_wanted
 from brainpro.datasets.downloads import web
 from brainpro.datasets.downloads.checksums import parse_checksums, stays_inside
@@ -72,6 +72,14 @@ class Remote:
         found = map(compiled(self.settings.archives or "").fullmatch, self.files)
         return [each.string for each in found if each and is_wanted(each.groupdict(), cuts)]
 
+    def listed(self) -> Folder:
+        return Folder(self.root, self.files, from_host=(self.root / LISTING).exists())
+
+    def unpacked(self, archives: Iterable[str]) -> Folder:
+        folders = map(stem_of, archives)
+        paths = [f"{folder}/{path}" for folder in folders for path in walk(self.root / folder)]
+        return Folder(self.root, paths)
+
     def size_of(self, paths: Collection[str]) -> int | None:
         """Where the listing gives none, a file's even share of the dataset's `gigabytes`."""
         sizes, total = [self.files[path].size for path in paths], self.dataset.gigabytes
@@ -123,8 +131,7 @@ class Remote:
         if (folder / "SHA256SUMS.txt").exists() and self.settings.listed_by == "sha256sums":
             return self._ask_host()
         return self._saved(folder / LISTING) or [
-            RemoteFile(path, web.below(self.settings.url, path), (folder / path).stat().st_size)
-            for path in walk(folder)
+            RemoteFile(path, web.below(self.settings.url, path)) for path in walk(folder)
         ]
 
     def _ask_host(self) -> list[RemoteFile]:

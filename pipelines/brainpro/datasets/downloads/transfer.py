@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -62,21 +62,24 @@ class _Transfer:
         total = f" of about {size_in_words(size)}" if size else ""
         report(f"fetching {len(missing)} files{total} from {origin}")
         pooch.get_logger().setLevel("WARNING")
-        with ThreadPoolExecutor(CONNECTIONS) as pool:
+        # Unlike an executor's, these threads do not hold up Ctrl-C while a server stalls.
+        with ThreadPool(CONNECTIONS) as pool:
             try:
-                tasks = [pool.submit(self._attempt, path) for path in missing]
-                while wait(tasks, REPORT_SECONDS).not_done:
+                tasks = pool.map_async(self._attempt, missing, chunksize=1)
+                tasks.wait(REPORT_SECONDS)
+                while not tasks.ready():
                     so_far = f"{size_in_words(self._received)}{total}"
                     report(f"fetched {self._finished} of {len(missing)} files, {so_far}")
+                    tasks.wait(REPORT_SECONDS)
+                tasks.get()
             finally:
-                self._stop.set()  # after Ctrl-C, without waiting for large files
-        for task in tasks:
-            task.result()
+                self._stop.set()
         if self._problems:
             lines = some(map(printable, sorted(self._problems)), separator="\n  ")
             raise BrainProError(
                 f"Could not download {len(missing) - self._finished} of {len(missing)} files:\n  "
-                f"{lines}\nNothing of these is kept. Finished files are, so run again to go on. "
+                f"{lines}\nNothing of these is kept. Finished files are, so run again to go on, "
+                "or `exclude` what cannot be had. "
                 "BRAINPRO_MIRROR can name a folder or URL with copies: the one above the host's "
                 "folder, as `wget -r` leaves it."
             )
@@ -141,6 +144,10 @@ class _Transfer:
             length = response.headers.get("Content-Length", "")
             if response.is_redirect or not response.ok:
                 return
+            if response.status_code != 200:
+                raise web.CutShortError(
+                    f"it is cut short: the server answered {response.status_code}."
+                )
             if length.isdecimal():
                 require_space(self._staging, int(length), "it")
             elif not (listed.checksum or listed.size or "Transfer-Encoding" in response.headers):

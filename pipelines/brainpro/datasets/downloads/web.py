@@ -17,7 +17,7 @@ TIMEOUT_SECONDS = 60
 ATTEMPTS = 6
 FIRST_WAIT_SECONDS = 1.0  # doubles with each attempt
 LONGEST_WAIT_SECONDS = 120
-_PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_PASSING_STATUSES = (408, 425, 429, *range(500, 600))
 
 
 class CutShortError(BrainProError):
@@ -107,9 +107,14 @@ def read(place: str | Path) -> bytes:
 
 def in_words(error: BaseException) -> str:
     if isinstance(error, requests.HTTPError) and error.response is not None:
-        return f"the server answered {error.response.status_code} {error.response.reason}."
+        return (
+            f"the server answered {error.response.status_code} {error.response.reason}".strip()
+            + "."
+        )
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "it is cut short: the connection broke before its end."
-    if isinstance(error, requests.RequestException) and is_passing(error):
+    if isinstance(error, requests.ConnectionError | requests.Timeout) and is_passing(error):
         return f"the server does not answer ({type(error).__name__})."
+    if isinstance(error, requests.exceptions.ContentDecodingError):
+        return "the server's compression of it is damaged."
     return str(error)

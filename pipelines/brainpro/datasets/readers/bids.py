@@ -5,7 +5,8 @@ file's own gaps when there is an events table, and lists the whole dataset for e
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -26,19 +27,18 @@ _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
 def apply_sidecars(source: Source, files: Sequence[Path], reading: Reading) -> None:
     """`files` has the sidecars that apply, the nearest last."""
     nearest = {file.name.rpartition("_")[2].lower(): file for file in files}
-    try:
+    with _as_bad_sidecar(source, files):
         if file := nearest.get("channels.tsv"):
             _apply_channels(source, _sheet(file, "name", "type"))
         if (file := nearest.get("electrodes.tsv")) and (frame := nearest.get("coordsystem.json")):
             _apply_positions(source, _sheet(file, "name", "x", "y", "z"), _json(frame))
-        if file := nearest.get("events.tsv"):
-            _apply_events(source, _sheet(file, "onset"), reading.event_column)
         sfreq = described(files).get("SamplingFrequency")
-    except SetAsideError:
-        raise
-    except BrainProError as error:
-        detail = str(error).replace(f"{files[0].parent}/", "")
-        raise SetAsideError("bad sidecar", detail, source.seconds) from None
+    try:
+        with _as_bad_sidecar(source, files):
+            if file := nearest.get("events.tsv"):
+                _apply_events(source, _sheet(file, "onset"), reading.event_column)
+    except SetAsideError as why:
+        source.events_problem = why
     if isinstance(sfreq, int | float) and abs(sfreq - source.sfreq) > 0.01 * sfreq:
         raise SetAsideError(
             "bad sidecar",
@@ -46,6 +46,17 @@ def apply_sidecars(source: Source, files: Sequence[Path], reading: Reading) -> N
             "Correct the wrong one.",
             source.seconds,
         )
+
+
+@contextmanager
+def _as_bad_sidecar(source: Source, files: Sequence[Path]) -> Iterator[None]:
+    try:
+        yield
+    except SetAsideError:
+        raise
+    except BrainProError as error:
+        detail = str(error).replace(f"{files[0].parent}/", "")
+        raise SetAsideError("bad sidecar", detail, source.seconds) from None
 
 
 def stated_mains(files: Sequence[Path]) -> int | None:

@@ -53,9 +53,9 @@ def load_array(path: Path) -> NDArray[Any]:
     match type(found).__name__:
         case "_reconstruct":
             _, shape, dtype, is_fortran, data = found.state
-            order = "F" if is_fortran else "C"
+            order, axes = "F" if is_fortran else "C", []
         case "_frombuffer":
-            data, dtype, shape, order = found.arguments
+            data, dtype, shape, order, *axes = found.arguments
         case _:
             raise _refused("holds no array")
     if not re.fullmatch(r"[iuf][1248]", dtype.arguments[0]):
@@ -63,4 +63,5 @@ def load_array(path: Path) -> NDArray[Any]:
     data = data.arguments[0] if isinstance(data, _Call) else data
     content = data.encode("latin1") if isinstance(data, str) else data
     numbers = np.dtype(dtype.arguments[0]).newbyteorder(dtype.state[1])
-    return np.frombuffer(content, numbers).reshape(shape, order="F" if order == "F" else "C")
+    array = np.frombuffer(content, numbers).reshape(shape, order="F" if order == "F" else "C")
+    return array.transpose(axes[0]) if order == "K" else array

@@ -45,6 +45,7 @@ class Source:
     events: list[Event] = field(default_factory=list)
     given_names: dict[str, str | None] = field(default_factory=dict)  # from the dataset's YAML
     has_event_table: bool = False
+    events_problem: SetAsideError | None = None  # which matters only to a use that needs events
     segments: list[Segment] = field(default_factory=list)
     block_samples: int = BLOCK_SAMPLES
     scratch: object = None  # temporary files, which last as long as this does

@@ -19,6 +19,8 @@ _STATUS_MASK = 0xFFFF
 def with_triggers(source: Source, reading: Reading) -> list[Event]:
     """The recording's events. A code that is both an annotation and a trigger would give each
     trial twice, so the annotation wins, unless the dataset names its `trigger`."""
+    if source.events_problem:
+        raise source.events_problem
     if reading.trigger:
         first, second = trigger_events(source, reading), source.events
     else:

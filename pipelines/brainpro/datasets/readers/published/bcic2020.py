@@ -31,7 +31,10 @@ def open_bcic2020_test(release: Release) -> Source:
     if workbook := release.companion(".xlsx"):
         column = [str(row[2 * subject]) for row in cells_of(workbook)[_ANSWER_ROWS]]
         if column != list(answers):
-            raise differs(f"{workbook.name} has other labels for it than the NEMAR copy")
+            raise differs(
+                f"rows 4 to 53 of {workbook.name} do not have the NEMAR copy's labels for it. "
+                "With `companions: []` in the dataset's YAML, those are used unchecked"
+            )
     source = release.open()
     if len(source.segments) != len(answers):
         raise differs(f"it has {len(source.segments)} trials, not {len(answers)}")

@@ -78,10 +78,16 @@ def _seconds(clock: str) -> float:
 
 def _require_same_labels(workbook: Path) -> None:
     """Its layout is undocumented, so it is read by rows and by columns."""
-    rows = [[str(cell).strip().lower() for cell in row] for row in cells_of(workbook)]
+    rows = [[_emotion(str(cell)) for cell in row] for row in cells_of(workbook)]
     orders = [
-        [cell for line in lines for cell in line if cell in EMOTIONS]
+        [cell for line in lines for cell in line if cell]
         for lines in (rows, zip(*rows, strict=True))
     ]
     if len(orders[0]) == len(LABELS) and LABELS not in orders:
         raise differs(f"{workbook.name} gives the trials other emotions than we have for them")
+
+
+def _emotion(cell: str) -> str | None:
+    """`Sadness` is sad, and `Angry` anger."""
+    stem = re.fullmatch(r"(happ|surpris|neutral|sad|disgust|fear|ang)[a-z]*", cell.strip().lower())
+    return stem and next(each for each in EMOTIONS if each.startswith(stem[1]))
