@@ -264,6 +264,16 @@ def test_a_plain_copy_in_a_mirror_folder_needs_no_listing(project, tmp_path):
     assert fetch(project, str(tmp_path / "mirror")).summary["recordings"] == 3
 
 
+def test_a_wget_copy_is_held_to_the_publishers_checksums(project, tmp_path):
+    record(folder := tmp_path / "mirror/physionet.org/set")
+    (folder / "SHA256SUMS.txt").write_text(
+        "".join(f"{sha256(folder / NAMES[0])} {n}\n" for n in NAMES)
+    )
+    declare(project, "https://physionet.org/set", listed_by="sha256sums")
+    with pytest.raises(BrainProError, match=r"2 of 3 files:\n.*checksum on record"):
+        fetch(project, str(tmp_path / "mirror"))
+
+
 def test_a_hosts_listing_cannot_leave_the_dataset(project, server):
     entry = {"key": "../1_a.edf", "size": 1, "checksum": "", "links": {"self": server.url}}
     server.pages["record"] = lambda _: {"files": [entry]}

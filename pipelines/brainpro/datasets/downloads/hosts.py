@@ -12,6 +12,7 @@ from defusedxml.ElementTree import fromstring
 from brainpro.datasets.downloads.checksums import checksum_of, parse_checksums
 from brainpro.datasets.downloads.web import below
 
+SUMS = "SHA256SUMS.txt"
 Read = Callable[[str], bytes]
 
 
@@ -23,7 +24,7 @@ class RemoteFile(NamedTuple):
 
 
 def _sha256sums(url: str, read: Read) -> Iterator[RemoteFile]:
-    listing = below(url, "SHA256SUMS.txt")
+    listing = below(url, SUMS)
     for path, checksum in parse_checksums(read(listing), listing).items():
         yield RemoteFile(path, below(url, path), None, checksum)
 

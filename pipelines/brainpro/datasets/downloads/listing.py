@@ -17,7 +17,7 @@ from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.completeness import is_wanted
 from brainpro.datasets.downloads import web
 from brainpro.datasets.downloads.checksums import parse_checksums, stays_inside
-from brainpro.datasets.downloads.hosts import HOSTS, RemoteFile
+from brainpro.datasets.downloads.hosts import HOSTS, SUMS, RemoteFile
 from brainpro.errors import BrainProError
 
 # Both lie among the downloads, so a dataset stays as it was first seen, and works offline.
@@ -31,6 +31,7 @@ class Remote:
         self.workspace, self.dataset, self.settings = workspace, dataset, dataset.download
         self.root = web.download_folder(workspace, self.settings.url)
         self.files: dict[str, RemoteFile] = {}
+        self._from_host = False
         self._project, self._folder = project, web.host_and_path(self.settings.url)
 
     def list_offline(self) -> bool:
@@ -42,21 +43,25 @@ class Remote:
             grid = expect.combinations() if expect else [{}]
             names = [filled(name, fields) for fields in grid for name in self.settings.names]
             self._take(RemoteFile(name, web.below(url, name)) for name in names or self.pinned)
-        else:
-            self._take(self._saved(self.root / LISTING) or self._in_mirror_folder())
+        elif listed := self._saved(self.root / LISTING) or self._mirrors_listing(is_offline=True):
+            self._take(listed, from_host=True)
+        elif (mirror := web.mirror_folder(self.workspace.mirror)) and (
+            mirror / self._folder
+        ).is_dir():
+            # Never saved, since it is only what the mirror holds today.
+            self._take(
+                RemoteFile(path, web.below(url, path)) for path in walk(mirror / self._folder)
+            )
         return bool(self.files)
 
     def list_online(self) -> None:
-        if self.settings.listed_by and not (self.root / LISTING).exists():
-            mirror = self.workspace.mirror
-            copy = mirror and self._saved(web.in_mirror(mirror, f"{self._folder}/{LISTING}"))
-            listed = copy or self._in_mirror_folder() or self._ask_host()
-            self._take(listed)
-            # Without checksums it is only what a mirror holds today.
-            if any(each.checksum for each in listed) or not web.mirror_folder(mirror):
-                content = {"format_version": FORMAT_VERSION, "files": listed}
-                write_atomically(self.root / LISTING, to_json(content))
-        self.list_offline()
+        if self.list_offline() and (not self._from_host or (self.root / LISTING).exists()):
+            return
+        if self.settings.listed_by:
+            listed = self._mirrors_listing() or self._ask_host()
+            self._take(listed, from_host=True)
+            content = {"format_version": FORMAT_VERSION, "files": listed}
+            write_atomically(self.root / LISTING, to_json(content))
 
     def places(self, path: str) -> list[str | Path]:
         """Where a file may be had, in the order in which to try."""
@@ -73,7 +78,7 @@ class Remote:
         return [each.string for each in found if each and is_wanted(each.groupdict(), cuts)]
 
     def listed(self) -> Folder:
-        return Folder(self.root, self.files, from_host=(self.root / LISTING).exists())
+        return Folder(self.root, self.files, self._from_host)
 
     def unpacked(self, archives: Iterable[str]) -> Folder:
         folders = map(stem_of, archives)
@@ -102,7 +107,8 @@ class Remote:
             file.write(f"{sha256}  {path}\n")
         self.files[path] = self.files[path]._replace(checksum=f"sha256:{sha256}")
 
-    def _take(self, files: Iterable[RemoteFile]) -> None:
+    def _take(self, files: Iterable[RemoteFile], from_host: bool = False) -> None:
+        self._from_host = from_host
         record = self.root / FIRST_SEEN
         seen = parse_checksums(record.read_bytes(), record) if record.exists() else {}
         for file in files:
@@ -123,16 +129,15 @@ class Remote:
         except (ValueError, KeyError, TypeError):
             raise BrainProError(f"{place} is no listing of ours. Delete it.") from None
 
-    def _in_mirror_folder(self) -> list[RemoteFile]:
-        """By our own listing, or the publisher's checksums, or else by the files themselves."""
-        mirror = web.mirror_folder(self.workspace.mirror)
-        if not mirror or not (folder := mirror / self._folder).is_dir():
+    def _mirrors_listing(self, is_offline: bool = False) -> list[RemoteFile]:
+        """One that we saved on another machine or, in a folder, the publisher's checksums."""
+        mirror, folder = self.workspace.mirror, web.mirror_folder(self.workspace.mirror)
+        if not mirror or (is_offline and not folder):
             return []
-        if (folder / "SHA256SUMS.txt").exists() and self.settings.listed_by == "sha256sums":
+        has_sums = folder and (folder / self._folder / SUMS).exists()
+        if has_sums and self.settings.listed_by == "sha256sums":
             return self._ask_host()
-        return self._saved(folder / LISTING) or [
-            RemoteFile(path, web.below(self.settings.url, path)) for path in walk(folder)
-        ]
+        return self._saved(web.in_mirror(mirror, f"{self._folder}/{LISTING}"))
 
     def _ask_host(self) -> list[RemoteFile]:
         url, host, mirror = self.settings.url, self.settings.listed_by, self.workspace.mirror
