@@ -307,7 +307,11 @@ def archives(project, server, tmp_path):
 
 def test_archives_are_selected_unpacked_and_mended(project, server, archives):
     project.configure("profiles/test", corpus={"lab": {"select": {"subject": 3}}})
+    own = web.download_folder(project.workspace, server.url) / "S3/notes.txt"
+    own.parent.mkdir(parents=True)
+    own.write_text("mine")
     assert fetch(project).summary["recordings"] == 1
+    assert downloaded(project)["notes.txt"].read_text() == "mine"
     downloaded(project)["a.edf"].write_bytes(b"damaged")
     assert fetch(project).reused
     assert downloaded(project)["a.edf"].read_bytes() == archives

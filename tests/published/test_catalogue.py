@@ -134,6 +134,12 @@ def test_dry_run_names_what_a_mirror_folder_lacks(brainpro, project, tmp_path):
     output = brainpro("run --profile open --dry-run").output
     assert re.search(r"eegmat: \S+/Subject00_2.edf, \S+, and 69 more", output)
     assert "ds002721: s3.amazonaws.com/openneuro.org/ds002721\n" in output
+    classes = {"rest": {"subject": 0, "run": 1}, "busy": {"subject": 1, "run": 2}}
+    project.configure("benchmarks/pair", extends="mental-arithmetic", classes=classes)
+    project.use("pair")
+    assert re.search(
+        r"eegmat: \S+/Subject01_2.edf\n", brainpro("run --profile test --dry-run").output
+    )
 
 
 def test_supplied_files_are_checked(brainpro, project):

@@ -13,8 +13,7 @@ from brainpro.config.paths import ARCHIVE_ENDINGS, ending_of, stem_of
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.completeness import is_wanted, missing_recordings
 from brainpro.datasets.downloads import Remote
-from brainpro.datasets.downloads.web import host_and_path, mirror_folder
-from brainpro.datasets.layout import layout_of, tables_of
+from brainpro.datasets.layout import Layout, layout_of, tables_of
 from brainpro.datasets.places import folder_of, is_fetched
 from brainpro.errors import BrainProError, some
 
@@ -74,10 +73,8 @@ def how_to_supply(dataset: Dataset, folder: Folder) -> str:
         return f"The folder {folder.root} does not exist."
     lines = [dataset.apply] if dataset.apply else []
     lines.append(f"Put the files in {folder.root}, or make that a link to your copy.")
-    fit = (
-        "be the top of the BIDS tree" if dataset.is_bids else f"hold {some(dataset.files, ' or ')}"
-    )
-    lines.append(f"It must {fit}.")
+    content = "the top of the BIDS tree" if dataset.is_bids else some(dataset.files, " or ")
+    lines.append(f"It must hold {content}.")
     if dataset.download:
         lines.append("Without that folder, the dataset is downloaded.")
     if archives := [path for path in folder.paths if ending_of(path) in ARCHIVE_ENDINGS]:
@@ -88,39 +85,44 @@ def how_to_supply(dataset: Dataset, folder: Folder) -> str:
 
 
 def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
-    dataset, lacks, is_local = remote.dataset, [], bool(mirror_folder(remote.workspace.mirror))
+    dataset, lacks = remote.dataset, []
     if not remote.list_offline():
         grid = dataset.expect.combinations() if dataset.expect else [{}]
         share = sum(is_wanted(fields, cuts) for fields in grid) / len(grid)
         size = round(1e9 * dataset.gigabytes * share) if dataset.gigabytes else None
-        unlisted = [host_and_path(remote.settings.url)] if is_local else []
+        unlisted = remote.not_in_mirror([])
         return Availability("not downloaded", remote.root, None, size, not_in_mirror=unlisted)
     if remote.settings.archives:
-        wanted = remote.archives(cuts)
+        wanted, perhaps = remote.archives(cuts), []
         is_unpacked = all((remote.root / stem_of(each)).is_dir() for each in wanted)
         folder = remote.unpacked(wanted) if is_unpacked else None
     else:
-        layout = layout_of(dataset, folder := remote.listed())
-        used = [path for path, fields in layout.fields.items() if is_wanted(fields, cuts)]
-        wanted = list({file: None for path in used for file in layout.files_of(path)})
+        wanted, perhaps = _files_for(cuts, layout_of(dataset, folder := remote.listed()))
     if folder:
         lacks = [each.name for each in missing_recordings(dataset, folder, cuts)]
         if not all((remote.root / table).is_file() for table in tables_of(dataset, folder)):
             folder = None
-    absent = [path for path in wanted if not (remote.root / path).is_file()]
-    state: State = "not downloaded" if len(absent) == len(wanted) else "partly downloaded"
+    absent = {path for path in (*wanted, *perhaps) if not (remote.root / path).is_file()}
+    state: State = "not downloaded" if absent >= {*wanted, *perhaps} else "partly downloaded"
     advice = f"It is not among the files of {remote.workspace.mirror or remote.settings.url}."
     return Availability(
         "incomplete" if lacks else state if absent or not wanted else "ready",
         remote.root,
-        len(absent),
-        remote.size_of(absent),
-        lacks,
-        advice if lacks else "",
-        [
-            f"{host_and_path(remote.settings.url)}/{path}"
-            for path in absent
-            if is_local and not any(Path(place).is_file() for place in remote.places(path))
-        ],
-        folder,
+        files_to_fetch=len(absent),
+        bytes_to_fetch=remote.size_of(absent),
+        lacks=lacks,
+        advice=advice if lacks else "",
+        not_in_mirror=remote.not_in_mirror(sorted(absent & {*wanted})),
+        listed=folder,
     )
+
+
+def _files_for(cuts: Collection[Cut], layout: Layout) -> tuple[list[str], list[str]]:
+    """Those that will be read, and those of which only a table can tell."""
+    wanted, perhaps = [], []
+    for path, fields in layout.fields.items():
+        if not cuts or any(cut.uses(fields) for cut in cuts):
+            wanted += layout.files_of(path)
+        elif any(cut.may_select(fields) and cut.lacks(fields) for cut in cuts):
+            perhaps += layout.files_of(path)
+    return wanted, perhaps

@@ -45,13 +45,10 @@ class Remote:
             self._take(RemoteFile(name, web.below(url, name)) for name in names or self.pinned)
         elif listed := self._saved(self.root / LISTING) or self._mirrors_listing(is_offline=True):
             self._take(listed, from_host=True)
-        elif (mirror := web.mirror_folder(self.workspace.mirror)) and (
-            mirror / self._folder
-        ).is_dir():
+        elif (mirror := web.mirror_folder(self.workspace.mirror)) is not None:
             # Never saved, since it is only what the mirror holds today.
-            self._take(
-                RemoteFile(path, web.below(url, path)) for path in walk(mirror / self._folder)
-            )
+            paths = walk(copy) if (copy := mirror / self._folder).is_dir() else []
+            self._take(RemoteFile(path, web.below(url, path)) for path in paths)
         return bool(self.files)
 
     def list_online(self) -> None:
@@ -69,6 +66,15 @@ class Remote:
         mirror = self.workspace.mirror
         copies = [web.in_mirror(mirror, f"{self._folder}/{path}")] if mirror else []
         return list(dict.fromkeys([*copies, *(web.located(url, mirror) for url in urls)]))
+
+    def not_in_mirror(self, paths: Iterable[str]) -> list[str]:
+        """Only of a mirror that is a folder can this be known offline."""
+        if not web.mirror_folder(self.workspace.mirror):
+            return []
+        if not self.files:
+            return [self._folder]
+        absent = (p for p in paths if not any(Path(each).is_file() for each in self.places(p)))
+        return [f"{self._folder}/{path}" for path in absent]
 
     def is_archive(self, path: str) -> bool:
         return bool(self.settings.archives and compiled(self.settings.archives).fullmatch(path))

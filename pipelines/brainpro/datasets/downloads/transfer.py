@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Iterable
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -14,7 +15,7 @@ import requests
 from brainpro.artifacts import Report, describe_file, fingerprint
 from brainpro.config.paths import stem_of
 from brainpro.datasets.downloads import web
-from brainpro.datasets.downloads.archives import is_unpacked, unpack
+from brainpro.datasets.downloads.archives import RECORD, is_unpacked, unpack
 from brainpro.datasets.downloads.content import digest_of, require_data, require_space, room_for
 from brainpro.datasets.downloads.listing import FIRST_SEEN, LISTING, Remote
 from brainpro.datasets.recordings import remembered_sha256
@@ -79,9 +80,8 @@ class _Transfer:
             raise BrainProError(
                 f"Could not download {len(missing) - self._finished} of {len(missing)} files:\n  "
                 f"{lines}\nNothing of these is kept. Finished files are, so run again to go on, "
-                "or `exclude` what cannot be had. "
-                "BRAINPRO_MIRROR can name a folder or URL with copies: the one above the host's "
-                "folder, as `wget -r` leaves it."
+                "or `exclude` what cannot be had. BRAINPRO_MIRROR can name a folder or URL with "
+                "copies: the one above the host's folder, as `wget -r` leaves it."
             )
 
     def _is_sound(self, path: str) -> bool:
@@ -187,8 +187,10 @@ class _Transfer:
             return
         with self._aside() as aside:
             unpack(archive, sha256, Path(aside, "new"))
-            if folder.exists():
+            if (folder / RECORD).exists():
                 folder.rename(Path(aside, "old"))
+            elif folder.exists():  # not ours to delete
+                folder.rename(folder.with_name(f".{folder.name}.replaced-{time.time_ns()}"))
             folder.parent.mkdir(parents=True, exist_ok=True)
             Path(aside, "new").rename(folder)
 
