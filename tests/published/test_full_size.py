@@ -48,3 +48,17 @@ def test_mumtaz_has_the_papers_files_in_each_split(project):
     windows = project.windows("mumtaz2016")["mumtaz2016"]
     counts = counts_of(project.plan.benchmarks["mumtaz2016"], "sound", windows)
     assert (counts["subjects"], counts["recordings"], windows.summary["missing"]) == (61, 115, [])
+
+
+def test_a_within_subject_benchmark_reaches_its_tables(project):
+    project.add_corpus()
+    project.configure("datasets/lab", process="other")
+    releases.bcic2020(project.supplied("bcic2020-3"), [1, 2])
+    project.use("bcic2020-3")
+    project.configure("profiles/test", rows=["brainpro", "bandpower"])
+    result = shell("brainpro run --profile test", project.folder)
+    assert result.returncode == 0, result.stdout
+    assert "Warning in windows bcic2020-3" in result.stdout
+    for protocol, windows in (("sound", 100), ("reference", 20)):
+        heading = f"{protocol} protocol (within-subject)\n\n{windows} test windows from 2 people"
+        assert heading in result.stdout

@@ -85,7 +85,7 @@ def how_to_supply(dataset: Dataset, folder: Folder) -> str:
 
 
 def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
-    dataset, lacks = remote.dataset, []
+    dataset, lacks, perhaps = remote.dataset, [], list[str]()
     if not remote.list_offline():
         grid = dataset.expect.combinations() if dataset.expect else [{}]
         share = sum(is_wanted(fields, cuts) for fields in grid) / len(grid)
@@ -93,7 +93,7 @@ def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
         unlisted = remote.not_in_mirror([])
         return Availability("not downloaded", remote.root, None, size, not_in_mirror=unlisted)
     if remote.settings.archives:
-        wanted, perhaps = remote.archives(cuts), []
+        wanted = remote.archives(cuts)
         is_unpacked = all((remote.root / stem_of(each)).is_dir() for each in wanted)
         folder = remote.unpacked(wanted) if is_unpacked else None
     else:
