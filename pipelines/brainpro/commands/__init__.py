@@ -1,1 +1,1 @@
-"""What `brainpro add` and `brainpro inspect` do, as functions."""
+"""What the `brainpro` commands do, as functions."""

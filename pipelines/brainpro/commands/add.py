@@ -29,7 +29,7 @@ from brainpro.config.recipes import Model
 from brainpro.datasets.choice import require_clear_ids
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.inventory import inventory
-from brainpro.datasets.layout import is_bids_recording, recordings_in, tables_of
+from brainpro.datasets.layout import is_bids_recording, layout_of, recordings_in, tables_of
 from brainpro.datasets.patterns import propose, with_blanks
 from brainpro.datasets.readers.column_layout import holds_signals
 from brainpro.errors import BrainProError, some
@@ -59,7 +59,7 @@ def add(
     dataset = checked(Dataset, values, "The options")
     if dataset.cap:
         cap_positions(dataset.cap)
-    recordings, fields = inventory(dataset, listed, asked=())
+    recordings, fields = inventory(layout_of(dataset, listed), asked=())
     require_clear_ids(dataset, recordings)
     found = look_at(dataset, listed, recordings)
     comments = {"folder": "only ever read"}
@@ -154,7 +154,7 @@ def _fits(folder: Folder, files: object, table: str) -> bool:
     """Whether the table describes these recordings, and is no table of trials."""
     trial = {"folder": ".", "process": "any", "mains": None, "files": files, "table": table}
     with suppress(BrainProError):
-        return "onset" not in inventory(checked(Dataset, trial, ""), folder, asked=())[1]
+        return "onset" not in inventory(layout_of(checked(Dataset, trial, ""), folder), asked=())[1]
     return False
 
 

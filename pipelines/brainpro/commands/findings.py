@@ -12,6 +12,7 @@ from brainpro.datasets.companions import Folder
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import SetAsideError, some
 from brainpro.preprocess.montage import TAKEN
+from brainpro.text import plain_table
 
 MAX_OPENED = 200
 MAX_NAMED = 3
@@ -59,8 +60,7 @@ class Findings:
         for reason, recordings in self.set_aside.items():
             rows.append(("Set aside", f"{len(recordings)} ({reason})"))
             rows += [("", f"{each.name}: {each.detail}") for each in recordings[:MAX_NAMED]]
-        width = max(len(title) for title, _ in rows)
-        return [f"{title:{width}}  {text}" for title, text in rows]
+        return plain_table(rows).splitlines()
 
 
 def _range(values: Collection[float]) -> str:

@@ -18,6 +18,7 @@ from brainpro.config.paths import FOLDER_FORMATS, FORMATS, ending_of
 from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.inventory import inventory
+from brainpro.datasets.layout import layout_of
 from brainpro.datasets.places import folder_of
 from brainpro.datasets.readers.source import Block, Segment, Source
 from brainpro.datasets.recordings import Recording
@@ -105,7 +106,7 @@ def _place(
         root = folder_of(workspace, project, each, dataset).resolve()
         if not dataset.simulate and real.is_relative_to(root):
             path = real.relative_to(root).as_posix()
-            for recording in inventory(dataset, Folder(root, walk(root)), asked=())[0]:
+            for recording in inventory(layout_of(dataset, Folder(root, walk(root))), asked=())[0]:
                 if path in recording.files and recording.subject:
                     reading = dataset.reading_of(recording.name, recording.fields)
                     return each, root, recording, reading
@@ -143,9 +144,7 @@ def _rms(
         return {}
     squares, count = np.zeros(len(names)), 0
     with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-        for block in filtered(
-            source, segments, lambda s: source.blocks(names, s.start, s.stop), band, mains
-        ):
+        for block in filtered(source, segments, names, band, mains):
             squares += np.square(block, dtype=np.float64).sum(1)
             count += block.shape[1]
         sizes = np.sqrt(squares / count).tolist()

@@ -119,7 +119,7 @@ class Dataset(Reading):
 
     def _require_fields(self) -> None:
         each = self.expect.each if self.expect else {}
-        known = set(BIDS_FIELDS.values()) if self.is_bids else self.path_fields
+        known = self.file_fields
         asked = {
             "subject": template_fields(self.subject or ""),
             "companions": {field for one in self.companions for field in template_fields(one)},
@@ -142,6 +142,11 @@ class Dataset(Reading):
     def path_fields(self) -> set[str]:
         own = {field for pattern in self.files for field in compiled(pattern).groupindex}
         return own | {SUBJECT} if self.subject else own
+
+    @property
+    def file_fields(self) -> set[str]:
+        """Those that a file's name gives, by pattern or by BIDS."""
+        return set(BIDS_FIELDS.values()) if self.is_bids else self.path_fields
 
     def folder_from(self, project: Path) -> Path:
         return project / Path(self.folder or "").expanduser()

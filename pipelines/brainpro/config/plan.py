@@ -102,11 +102,10 @@ class Plan(Settings):
             yield from (Condition(f"{start}leave_out", where, False) for where in cut.leave_out)
             for name, where in cut.field_conditions().items():
                 yield Condition(f"{start}classes.{name}", where)
-        for name, benchmark in self.benchmarks.items():
-            for protocol, split in benchmark.protocols.items():
+        for name in (name for name, each in self.benchmarks.items() if each.dataset == dataset):
+            for protocol, split in self.benchmarks[name].protocols.items():
                 key = f"{self.file('benchmarks', name)}: protocols.{protocol}"
-                if benchmark.dataset == dataset:
-                    yield from (Condition(key, each, False) for each in split.field_conditions())
+                yield from (Condition(key, each, False) for each in split.field_conditions())
 
     def require_fields(self, dataset: str, known: Collection[str]) -> None:
         for key, where, _ in self.conditions(dataset):

@@ -44,6 +44,8 @@ Values = Annotated[OneOrMore[Text], Field(min_length=1)]
 """Spelled-out values, or ranges of numbers such as `5..20`."""
 Where = Annotated[dict[str, Values], BeforeValidator(_fields)]
 """Holds for a recording when every field has one of its values."""
+Fields = Mapping[str, Mapping[str, str]]
+"""For each recording's path, its fields."""
 
 
 def is_among(value: str, values: Sequence[str]) -> bool:

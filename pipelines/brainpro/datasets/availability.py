@@ -44,10 +44,11 @@ def availability(
     if not dataset.expect and root.is_dir():
         return Availability("ready", root)
     folder = Folder(root, walk(root) if root.is_dir() else [])
-    if not folder.paths or not layout_of(dataset, folder).fields:
-        return Availability("missing", root, advice=how_to_supply(dataset, folder))
-    if lacks := [each.name for each in missing_recordings(dataset, folder, cuts)]:
-        return Availability("incomplete", root, lacks=lacks, advice=how_to_supply(dataset, folder))
+    layout = layout_of(dataset, folder) if folder.paths else Layout(dataset, folder)
+    if not layout.fields:
+        return Availability("missing", root, advice=_how_to_supply(layout))
+    if lacks := [each.name for each in missing_recordings(layout, cuts)]:
+        return Availability("incomplete", root, lacks=lacks, advice=_how_to_supply(layout))
     return Availability("ready", root, listed=folder)
 
 
@@ -68,7 +69,8 @@ def with_what_is_there(workspace: Workspace, plan: Plan) -> Plan:
     return plan.without(absent) if absent else plan
 
 
-def how_to_supply(dataset: Dataset, folder: Folder) -> str:
+def _how_to_supply(layout: Layout) -> str:
+    dataset, folder = layout.dataset, layout.folder
     if not (dataset.access or dataset.expect):
         return f"The folder {folder.root} does not exist."
     lines = [dataset.apply] if dataset.apply else []
@@ -79,7 +81,7 @@ def how_to_supply(dataset: Dataset, folder: Folder) -> str:
         lines.append("Without that folder, the dataset is downloaded.")
     if archives := [path for path in folder.paths if ending_of(path) in ARCHIVE_ENDINGS]:
         lines.append(f"Unpack {some(archives, most=3)}, which will not be done for you.")
-    elif folder.paths and not layout_of(dataset, folder).fields:
+    elif folder.paths and not layout.fields:
         lines.append(f"Found instead: {some(folder.paths, most=3)}.")
     return "\n".join(lines)
 
@@ -95,13 +97,15 @@ def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
     if remote.settings.archives:
         wanted = remote.archives(cuts)
         is_unpacked = all((remote.root / stem_of(each)).is_dir() for each in wanted)
-        folder = remote.unpacked(wanted) if is_unpacked else None
+        layout = layout_of(dataset, remote.unpacked(wanted)) if is_unpacked else None
     else:
-        wanted, perhaps = _files_for(cuts, layout_of(dataset, folder := remote.listed()))
-    if folder:
-        lacks = [each.name for each in missing_recordings(dataset, folder, cuts)]
-        if not all((remote.root / table).is_file() for table in tables_of(dataset, folder)):
-            folder = None
+        layout = layout_of(dataset, remote.listed())
+        wanted, perhaps = _files_for(cuts, layout)
+    listed = None
+    if layout:
+        lacks = [each.name for each in missing_recordings(layout, cuts)]
+        if all((remote.root / table).is_file() for table in tables_of(dataset, layout.folder)):
+            listed = layout.folder
     absent = {path for path in (*wanted, *perhaps) if not (remote.root / path).is_file()}
     state: State = "not downloaded" if absent >= {*wanted, *perhaps} else "partly downloaded"
     advice = f"It is not among the files of {remote.workspace.mirror or remote.settings.url}."
@@ -113,7 +117,7 @@ def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
         lacks=lacks,
         advice=advice if lacks else "",
         not_in_mirror=remote.not_in_mirror(sorted(absent & {*wanted})),
-        listed=folder,
+        listed=listed,
     )
 
 

@@ -12,6 +12,7 @@ from brainpro.config.selection import bare_id, holds
 from brainpro.datasets.companions import Folder
 from brainpro.datasets.completeness import missing_recordings
 from brainpro.datasets.inventory import inventory, not_in_table
+from brainpro.datasets.layout import layout_of
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.ledger.accounts import MISSING, NO_CLASS
@@ -24,7 +25,8 @@ def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
     dataset, cuts = plan.datasets[name], plan.cuts(name).values()
     asked = {field for each in plan.conditions(name) for field in each.where}
     try:
-        recordings, known = inventory(dataset, folder, asked)
+        layout = layout_of(dataset, folder)
+        recordings, known = inventory(layout, asked)
         chosen = [each for each in recordings if any(c.may_select(each.fields) for c in cuts)]
         used = [each for each in chosen if any(cut.uses(each.fields) for cut in cuts)]
         require_clear_ids(dataset, used)
@@ -36,7 +38,7 @@ def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
             _require_matches(key, where, recordings)
     wanted, unread = {each.name for each in used}, SetAsideError(NO_CLASS, "no use reads it.")
     chosen = [e if e.name in wanted or e.reason else e.set_aside(unread) for e in chosen]
-    return chosen + missing_recordings(dataset, folder, cuts)
+    return chosen + missing_recordings(layout, cuts)
 
 
 def for_cut(dataset: Dataset, cut: Cut, recordings: list[Recording]) -> list[Recording]:

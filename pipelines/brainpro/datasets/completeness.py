@@ -3,9 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from brainpro.config.cut import Cut
-from brainpro.config.dataset import Dataset
-from brainpro.datasets.companions import Folder
-from brainpro.datasets.layout import layout_of
+from brainpro.datasets.layout import Layout
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import SetAsideError
 from brainpro.ledger.accounts import MISSING
@@ -16,13 +14,12 @@ def is_wanted(fields: Mapping[str, str], cuts: Collection[Cut]) -> bool:
     return not cuts or any(cut.may_select(fields) for cut in cuts)
 
 
-def missing_recordings(dataset: Dataset, folder: Folder, cuts: Collection[Cut]) -> list[Recording]:
+def missing_recordings(layout: Layout, cuts: Collection[Cut]) -> list[Recording]:
     """Stand-ins that carry the gaps into the ledger. What is excluded was left out on purpose."""
-    if not (expect := dataset.expect):
+    if not (expect := layout.dataset.expect):
         return []
-    layout = layout_of(dataset, folder)
     gaps = expect.gaps([*layout.fields.values(), *layout.excluded.values()])
-    if folder.from_host:  # which knows better than we do how many files it has
+    if layout.folder.from_host:  # which knows better than we do how many files it has
         gaps = {name: own for name, own in gaps.items() if own}
     why = SetAsideError(MISSING, "the publisher's release has this, and the folder does not.")
     return [

@@ -2,28 +2,25 @@
 
 from collections.abc import Collection
 
-from brainpro.config.dataset import BIDS_FIELDS, SUBJECT, UNKNOWN_SUBJECT, Dataset, Table
+from brainpro.config.dataset import SUBJECT, UNKNOWN_SUBJECT, Table
 from brainpro.datasets.companions import Folder
 from brainpro.datasets.labels import agreed, table_events, table_fields
-from brainpro.datasets.layout import PARTICIPANTS, layout_of
+from brainpro.datasets.layout import PARTICIPANTS, Layout
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError, SetAsideError, some
 
 
-def inventory(
-    dataset: Dataset, folder: Folder, asked: Collection[str]
-) -> tuple[list[Recording], set[str]]:
+def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], set[str]]:
     """Every recording, and the names of all fields.
 
     Of a table's columns only those `asked` for are kept, for it may hold names and birth dates.
     """
-    layout = layout_of(dataset, folder)
-    fields, strays = layout.fields, list(layout.unused)
-    keys = set(BIDS_FIELDS.values()) if dataset.is_bids else dataset.path_fields
+    dataset, folder, fields = layout.dataset, layout.folder, layout.fields
+    keys = dataset.file_fields
     if not fields:
         raise BrainProError(
             f"No file in {folder.root} fits `files: {some(dataset.files)}`. Found: "
-            f"{some(strays or folder.paths) or 'none'}."
+            f"{some(layout.unused or folder.paths) or 'none'}."
         )
     tables = [dataset.table] if dataset.table else []
     if dataset.is_bids and not tables and _has_columns(folder, PARTICIPANTS):

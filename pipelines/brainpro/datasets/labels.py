@@ -6,13 +6,11 @@ from pathlib import Path
 
 from brainpro.config.dataset import SUBJECT, Table
 from brainpro.config.paths import ALL_FORMATS, composed, ending_of, stem_of
-from brainpro.config.selection import bare_id, canonical
+from brainpro.config.selection import Fields, bare_id, canonical
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import Sheet, field_name, read_sheet
 from brainpro.errors import BrainProError, some
 
-Fields = Mapping[str, Mapping[str, str]]
-"""For each recording's path, its fields."""
 FILE = "file"
 _HEADINGS = {
     FILE: ("filename", "file_name", "path", "recording"),

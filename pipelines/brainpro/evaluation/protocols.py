@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +10,11 @@ import polars as pl
 
 from brainpro.artifacts import Artifact, fingerprint
 from brainpro.config.benchmark import ROLES, WINDOW_FIELDS, Benchmark, Split
-from brainpro.config.selection import canonical, holds, is_among
+from brainpro.config.selection import Fields, canonical, holds, is_among
 from brainpro.datasets.recordings import read_listing
 from brainpro.errors import BrainProError, some
 from brainpro.store.index import read_index
 
-Fields = Mapping[str, Mapping[str, str]]
-"""For each recording's name, its fields."""
 _TRIAL = pl.concat_str("recording", *WINDOW_FIELDS, separator="#", ignore_nulls=True).alias("trial")
 
 

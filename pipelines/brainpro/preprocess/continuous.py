@@ -96,7 +96,7 @@ def prepare(
 
     # Most recordings have no fault, so filter while looking, and again only if there is one.
     with np.errstate(invalid="ignore", over="ignore"):
-        sink(filtered(source, source.segments, watched, band, mains))
+        sink(_filtered(source, source.segments, watched, band, mains))
     kinds = (MISSING,) if keep_faults else KINDS
     faults = watch.verdict(round(window_seconds * source.sfreq), _marked(source, names), kinds)
     dead = {names[row]: reason for row, reason in faults.dead.items()}
@@ -107,9 +107,7 @@ def prepare(
             "no signal", "nothing is left between its gaps. List the file under `exclude`."
         )
     if dead or len(faults.gaps):
-        sink(
-            filtered(source, segments, lambda s: source.blocks(alive, s.start, s.stop), band, mains)
-        )
+        sink(filtered(source, segments, alive, band, mains))
 
     lengths = [resampled_length(each.stop - each.start, source.sfreq) for each in segments]
     ends = zip(np.cumsum(lengths).tolist(), lengths, segments, strict=True)
@@ -126,6 +124,16 @@ def prepare(
 
 
 def filtered(
+    source: Source,
+    segments: list[Segment],
+    names: list[str],
+    band: Filter | None,
+    mains: int | None,
+) -> Iterator[Block]:
+    return _filtered(source, segments, lambda s: source.blocks(names, s.start, s.stop), band, mains)
+
+
+def _filtered(
     source: Source,
     segments: list[Segment],
     blocks_of: Callable[[Segment], Iterable[Block]],

@@ -12,11 +12,12 @@ from brainpro.config.selection import canonical
 from brainpro.datasets.readers.source import BLOCK_SAMPLES, Segment, Source, needs
 from brainpro.errors import SetAsideError, some
 from brainpro.preprocess.continuous import SIGNAL, filtered
+from brainpro.preprocess.filtering import HIGHEST_SHARE_OF_RATE
 from brainpro_core.template import SFREQ
 
 Matrix = NDArray[np.float64]
 # As the paper prepares ATTEN.
-COMPONENTS, SEED, FIT_BAND = 15, 97, Filter(low=1, high=0.45 * SFREQ, notch=False)
+COMPONENTS, SEED, FIT_BAND = 15, 97, Filter(low=1, high=HIGHEST_SHARE_OF_RATE * SFREQ, notch=False)
 
 
 def against_average(n_channels: int) -> Matrix:
@@ -33,7 +34,7 @@ def without_eyes(
             f"it has no channel {some(absent)} for `ica_eog`. Correct that, or `exclude` it"
         )
     read = list(dict.fromkeys([*names, *(spelled[canonical(name)] for name in eog)]))
-    blocks = filtered(source, segments, lambda s: source.blocks(read, *s[:2]), FIT_BAND, None)
+    blocks = filtered(source, segments, read, FIT_BAND, None)
     signal = np.concatenate(list(blocks), axis=1).astype(float)
     if len(names) < 2 or not np.isfinite(signal).all():
         raise SetAsideError("no signal", "`ica_eog` needs two electrodes, and EOG without gaps.")

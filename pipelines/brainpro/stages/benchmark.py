@@ -176,8 +176,8 @@ def predictions(
 
 def _notes(benchmark: Benchmark, protocol: str, windows: Artifact) -> Summary:
     """What a reader of the protocol's table must know."""
-    own, caveats = benchmark.protocols[protocol], [benchmark.caveat]
-    caveats.append(own.caveat)
+    own = benchmark.protocols[protocol]
+    caveats = [benchmark.caveat, own.caveat]
     if missing := windows.summary.get("missing"):
         caveats.append(f"Missing from the publisher's release: {some(missing, '; ')}.")
     if differences := compare_counts(benchmark, protocol, windows):

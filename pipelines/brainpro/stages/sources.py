@@ -44,7 +44,7 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
         found = availability_in(workspace, plan, name)
         if found.state == "missing":
             raise BrainProError(f"Dataset {name} is missing. {found.advice}")
-        chosen = choose(plan, name, Folder(root, walk(root)))
+        chosen = choose(plan, name, found.listed or Folder(root, walk(root)))
 
     def with_digest(recording: Recording) -> Recording:
         if recording.reason:

@@ -172,8 +172,9 @@ class _Transfer:
                 raise  # some of which are value errors too
             except ValueError:
                 raise BrainProError(self._wrong_checksum(path)) from None
-            sha256 = describe_file(file)["sha256"]
-            if self._remote.is_archive(path):
+            is_archive = self._remote.is_archive(path)
+            sha256 = describe_file(file)["sha256"] if is_archive or not listed.checksum else ""
+            if is_archive:
                 self._unpack(file, path, sha256)
             file.chmod(self._remote.root.stat().st_mode & 0o666)  # pooch hides it from colleagues
             target.parent.mkdir(parents=True, exist_ok=True)
