@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 import sys
 
@@ -46,6 +47,8 @@ _NOISE = ("[pipes]", "Dependencies for step")
 def terminal(_: dg.InitLoggerContext) -> logging.Logger:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a curve's bars must not fail a run
+    # Dagster relays output through `tail`, and would end that before it has shown the last lines.
+    os.environ.setdefault("DAGSTER_COMPUTE_LOG_TAIL_WAIT_AFTER_FINISH", "0.5")
     logger = logging.Logger("brainpro", logging.DEBUG)
     logger.addHandler(_Lines())
     return logger

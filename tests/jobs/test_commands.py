@@ -1,6 +1,7 @@
 """The real commands, in a project folder, with no server running."""
 
 import subprocess
+import sys
 
 import dagster as dg
 from filelock import FileLock
@@ -87,3 +88,21 @@ def test_mistyped_profile_gets_a_message(tmp_path):
     assert result.stdout.startswith(
         "Error: There is no configs/profiles/dmeo.yaml. Did you mean demo"
     )
+
+
+SLOW_TAIL = """import sys, time
+with open(sys.argv[-1], "rb") as file:
+    while True:
+        time.sleep(0.25)
+        sys.stdout.buffer.write(file.read())
+        sys.stdout.flush()
+"""
+
+
+def test_last_lines_reach_the_terminal_of_a_busy_machine(project, tmp_path):
+    """Dagster relays a run's output through `tail`."""
+    (tail := tmp_path / "tail").write_text(f"#!{sys.executable}\n{SLOW_TAIL}")
+    tail.chmod(0o755)
+    (project.lab / "1_1.edf").touch()
+    result = shell(f"PATH={tmp_path}:$PATH brainpro run prepare --profile test", project.folder)
+    assert "Error in windows lab: No 1 s window is left" in result.stdout
