@@ -165,6 +165,14 @@ def test_half_a_file_in_a_mirror_is_not_recorded_as_the_whole(project, tmp_path,
     assert fetch(project, str(tmp_path / "mirror")).summary["recordings"] == 1
 
 
+def test_a_header_padded_with_zero_bytes_is_not_taken_for_a_short_file(project, server):
+    record(server.folder, NAMES[:1])
+    content = (file := server.folder / NAMES[0]).read_bytes()
+    file.write_bytes(content[:236] + content[236:244].replace(b" ", b"\0") + content[244:])
+    declare(project, server.url, names=NAMES[0])
+    assert len(project.index()) == 8
+
+
 def test_the_first_checksum_seen_is_held_to(project, server):
     record(server.folder / "set")
     declare(project, f"{server.url}/set/", names=NAMES)

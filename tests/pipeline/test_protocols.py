@@ -89,6 +89,21 @@ def test_unsound_protocol_is_refused(project, split, message):
     assert message in str(error.value)
 
 
+def test_a_profiles_part_narrows_the_benchmarks_own(project):
+    add_trials(project)
+    project.record("exam/1_other.edf", noise(9), events=[(1, 1, "a")])
+    classes = {name: {"event": name} for name in "ab"}
+    reference = PEOPLE | {"changes": {"only": {"task": "calm", "subject": "1..3"}}}
+    protocols = {"sound": PEOPLE, "reference": reference}
+    project.configure(
+        "benchmarks/task", classes=classes, only={"task": "calm"}, protocols=protocols
+    )
+    entry = {"protocols": list(protocols), "select": {"subject": 1}}
+    project.configure("profiles/test", benchmarks={"task": entry})
+    for use in ("task", "task reference"):
+        assert set(project.index("exam", use)["recording"]) == {"1_calm.edf"}
+
+
 def test_kept_copies_never_reach_the_test(project):
     shutil.copy(project.folder / "exam/1_busy.edf", project.folder / "exam/4_busy.edf")
     set_protocols(project, reference=PEOPLE | {"changes": {"keep_copies": True}})

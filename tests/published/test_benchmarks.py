@@ -1,6 +1,7 @@
 """Each shipped benchmark, on a small generated release."""
 
 import shutil
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -251,6 +252,34 @@ def test_atten_from_its_archives(project, server, tmp_path):
     index = check(project, "atten", truth, quiet, trim=2)
     assert index["label"][[0, 4]].to_list() == ["attention", "rest"]
     assert np.polyfit(blinks, project.read(index.row(0, named=True))["Fp1"], 1)[0] > 0.8
+
+
+def test_mental_arithmetic_takes_the_first_minute_of_the_scalp_channels(project):
+    names, truth = "Fp1 Fp2 F3 F4 F7 F8 T3 T4 C3 C4 T5 T6 P3 P4 O1 O2 Fz Cz Pz", {}
+    labels = [*(f"EEG {name}" for name in names.split()), "EEG A2-A1", "ECG ECG"]
+    for subject, (run, seconds) in product((27, 28, 32), ((1, 80), (2, 62))):
+        path = releases.at(project.supplied("eegmat"), f"Subject{subject}_{run}.edf")
+        writers.edf(path, releases.signal(path, f"{names} A2 ECG", seconds, 500), labels, 500)
+        truth[path.name] = [(0, 60, run - 1)]
+    project.use("mental-arithmetic")
+    index = check(project, "mental-arithmetic", truth, names)
+    assert sites(project, index) == sites_named(names)
+    assert index["label"][[0, 15]].to_list() == ["rest", "arithmetic"]
+    assert values(project.splits("mental-arithmetic", "reference")) == [["27"], ["28"], ["32"]]
+
+
+def test_seed_files_are_read_as_32_bits_whatever_their_header_says(project):
+    path = releases.at(project.supplied("seed"), "1_1.cnt")
+    signal = releases.signal(path, releases.FEW, 6, 1000)
+    writers.neuroscan(path, signal, releases.FEW.split(), 1000)
+    content = path.read_bytes()  # with twice the samples, 16 bits would fit the size
+    path.write_bytes(content[:864] + (12_000).to_bytes(4, "little") + content[868:])
+    writers.neuroscan(path.with_name("1_2.cnt"), signal, releases.FEW.split(), 1000, bits=16)
+    project.use("seed")
+    index = project.index("seed")
+    assert len(index) == 6
+    assert error_of(project, index.row(3, named=True), releases.FEW) < TOLERANCE
+    assert "do not look like 32 bits" in project.set_aside("seed")["1_2.cnt"]
 
 
 def test_physionet_imagery_at_both_rates_keeps_its_test_people_out_of_the_corpus(project):

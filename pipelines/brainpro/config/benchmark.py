@@ -141,12 +141,13 @@ class Benchmark(Cut):
         if not subset:
             return self
         note = "; ".join(f"{field} {', '.join(values)}" for field, values in subset.items())
+        protocols = {}
+        for name, each in self.protocols.items():
+            changes = each.changes and each.changes | {"only": self.under(name).only | subset}
+            protocols[name] = each.model_copy(update={"changes": changes, "expect": None})
         update = {
-            "only": subset,
+            "only": self.only | subset,
             "caveat": f"Only a part of the benchmark: {note}. {self.caveat}".strip(),
-            "protocols": {
-                name: each.model_copy(update={"expect": None})
-                for name, each in self.protocols.items()
-            },
+            "protocols": protocols,
         }
         return self.model_copy(update=update)

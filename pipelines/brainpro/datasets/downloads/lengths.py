@@ -20,10 +20,10 @@ def is_cut_short(file: Path, ending: str) -> bool:
 
 
 def _edf_length(file: BinaryIO, sample_bytes: int) -> int:
-    header = file.read(256)
+    header = file.read(256).replace(b"\0", b" ")
     records, signals = int(header[236:244]), int(header[252:256])
     file.seek(256 + 216 * signals)
-    samples = sum(int(file.read(8)) for _ in range(signals))
+    samples = sum(int(file.read(8).replace(b"\0", b" ")) for _ in range(signals))
     return 256 * (signals + 1) + records * samples * sample_bytes
 
 
