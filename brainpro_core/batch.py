@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from brainpro_core.template import PATCH_SAMPLES, Cap, cap_of
+from brainpro_core.transfer import send, take
 
 
 @dataclass(frozen=True)
@@ -50,18 +51,18 @@ class Batch:
         return len(self.caps)
 
     def to(self, device: torch.device | str) -> Self:
-        return replace(self, signal=self.signal.to(device))
+        return replace(self, signal=send(self.signal, device))
 
     def select(self, rows: Sequence[int]) -> Self:
         return replace(
-            self, signal=self.signal[list(rows)], caps=tuple(self.caps[row] for row in rows)
+            self, signal=take(self.signal, rows), caps=tuple(self.caps[row] for row in rows)
         )
 
     def sites(self) -> Tensor:
         """Template indices, (window, channel), with -1 for padding."""
         width = self.signal.shape[1]
         padded = [cap + (-1,) * (width - len(cap)) for cap in self.caps]
-        return torch.tensor(padded, device=self.signal.device)
+        return send(padded, self.signal.device)
 
 
 def rows_by(keys: Sequence[int]) -> dict[int, list[int]]:
@@ -75,7 +76,5 @@ def rows_by(keys: Sequence[int]) -> dict[int, list[int]]:
 def reassemble(parts: Sequence[Tensor], rows: Sequence[Sequence[int]]) -> Tensor:
     """Join results that were computed on groups of rows, in the rows' original order."""
     order = [row for group in rows for row in group]
-    joined = torch.cat(list(parts))
-    if order == sorted(order):
-        return joined
-    return joined[sorted(range(len(order)), key=order.__getitem__)]
+    joined = parts[0] if len(parts) == 1 else torch.cat(list(parts))
+    return take(joined, sorted(range(len(order)), key=order.__getitem__))

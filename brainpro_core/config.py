@@ -9,6 +9,7 @@ from brainpro_core.template import PREFIXES, SITES, prefix_of
 
 SHARED = "shared"
 NORM_GROUPS = 4
+NORM_EPSILON = 1e-5
 
 Pooling = Literal["all", "avg", "mean"]
 

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from brainpro_core.batch import Batch
 from brainpro_core.template import PATCH_SAMPLES
+from brainpro_core.transfer import send
 
 MASK_RATIO = 0.5
 
@@ -21,7 +22,7 @@ def random_mask(
     for row, cap in enumerate(batch.caps):
         total = len(cap) * patches
         mask[row, torch.randperm(total, generator=generator)[: math.ceil(ratio * total)]] = True
-    return mask.view(windows, channels, patches).to(batch.signal.device)
+    return send(mask.view(windows, channels, patches), batch.signal.device)
 
 
 def apply_mask(batch: Batch, mask: Tensor, token: Tensor) -> Batch:

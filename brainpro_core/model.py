@@ -21,6 +21,7 @@ from brainpro_core.encoder import Decoder, Encoder
 from brainpro_core.losses import reconstruction_loss, separation_loss
 from brainpro_core.masking import apply_mask
 from brainpro_core.template import PATCH_SAMPLES
+from brainpro_core.transfer import send, take
 from brainpro_core.weights import read_model, write_model
 
 
@@ -84,29 +85,33 @@ class BrainPro(nn.Module):
         masked = apply_mask(batch, mask, self.mask_token)
         shared = self.encoder(SHARED)(masked)
         groups = rows_by(y_proc)
+        order = list(groups.values())
+        own = [self.encoders[process](masked.select(rows)) for process, rows in groups.items()]
+        active = reassemble(own, order)
+
+        separation = separation_loss(shared, active)
+        for process in range(len(self.processes)):
+            if rows := [row for row, y in enumerate(y_proc) if y != process]:
+                with torch.no_grad():
+                    inactive = self.encoders[process](masked.select(rows))
+                loss = separation_loss(take(active, rows), inactive)
+                separation = separation.index_add(0, send(rows, loss.device), loss)
+
         outputs = [
-            self._rebuild(process, masked.select(rows), shared[rows], batch.signal[rows], epoch)
-            for process, rows in groups.items()
+            self._rebuild(process, tokens, take(shared, rows), batch.select(rows), epoch)
+            for tokens, (process, rows) in zip(own, groups.items(), strict=True)
         ]
-        return PretrainingOutput(
-            *(reassemble(parts, list(groups.values())) for parts in zip(*outputs, strict=True))
-        )
+        rebuilt, loss = (reassemble(parts, order) for parts in zip(*outputs, strict=True))
+        return PretrainingOutput(rebuilt, loss, separation)
 
     def _rebuild(
-        self, process: int, masked: Batch, shared: Tensor, target: Tensor, epoch: int
-    ) -> PretrainingOutput:
-        active = self.encoders[process](masked)
-        separation = separation_loss(shared, active)
-        for other in range(len(self.processes)):
-            if other != process:
-                with torch.no_grad():
-                    inactive = self.encoders[other](masked)
-                separation = separation + separation_loss(active, inactive)
-        sites = masked.sites()
+        self, process: int, own: Tensor, shared: Tensor, target: Batch, epoch: int
+    ) -> tuple[Tensor, Tensor]:
+        sites = target.sites()
         present = sites >= 0
-        rebuilt = self.decoders[process](active, shared, sites) * present[..., None]
-        loss = reconstruction_loss(rebuilt - target, self.priors[process, sites], present, epoch)
-        return PretrainingOutput(rebuilt, loss, separation)
+        rebuilt = self.decoders[process](own, shared, sites) * present[..., None]
+        error = rebuilt - target.signal
+        return rebuilt, reconstruction_loss(error, self.priors[process][sites], present, epoch)
 
     def save(self, folder: str | Path) -> None:
         settings = {

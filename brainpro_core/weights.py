@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 FORMAT_VERSION = 1
@@ -13,6 +12,8 @@ WEIGHTS = "model.safetensors"
 
 
 def write_model(folder: str | Path, kind: str, module: nn.Module, settings: dict[str, Any]) -> None:
+    from safetensors.torch import save_file  # here, so that the model runs with torch alone
+
     folder = Path(folder)
     if (folder / DESCRIPTION).exists():
         raise FileExistsError(f"{folder} already holds a model. Choose another folder.")
@@ -26,6 +27,8 @@ def write_model(folder: str | Path, kind: str, module: nn.Module, settings: dict
 
 
 def read_model(folder: str | Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    from safetensors.torch import load_file
+
     folder = Path(folder)
     if not (folder / DESCRIPTION).is_file():
         raise FileNotFoundError(f"{folder} is not a model folder: it has no {DESCRIPTION}.")

@@ -13,7 +13,7 @@ from brainpro_core.batch import Batch
 from brainpro_core.template import MICROVOLTS_PER_UNIT
 
 # Values in one activation of a pass. A step keeps about twenty activations for its backward pass.
-CPU_PASS_VALUES = 2**22
+CPU_PASS_VALUES = 2**24
 GPU_PASS_VALUES = 2**26
 
 
