@@ -17,9 +17,13 @@ test: $(READY)
 test-slow: $(READY)
 	$(BIN)/pytest -m slow
 
-# make bench [BENCH="speed memory files"]. Run nothing else beside it.
+# make bench [BENCH="steps loader speed memory files"]. Run nothing else beside it.
+BENCH ?= steps loader speed memory files
+PREPARATION = $(filter-out steps loader,$(BENCH))
 bench: $(READY)
-	$(BIN)/python benchmarks/preparation.py $(BENCH)
+	$(if $(filter steps,$(BENCH)),$(BIN)/brainpro bench && $(BIN)/python benchmarks/steps.py)
+	$(if $(filter loader,$(BENCH)),$(BIN)/python benchmarks/loader.py)
+	$(if $(PREPARATION),$(BIN)/python benchmarks/preparation.py $(PREPARATION))
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -36,4 +40,6 @@ $(READY): pyproject.toml constraints.txt
 	@echo "Installing into $(VENV), which takes a few minutes the first time."
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@# Builds the CPU kernels if there is a C compiler, so that no run waits for it.
+	@$(BIN)/python -c 'from brainpro_core.fused.library import library; library()'
 	touch $@

@@ -6,6 +6,7 @@ through the kernels of `fused` where it can. A GPU takes many, with absent elect
 """
 
 from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,7 +23,7 @@ KERNELS = (15, 3, 3)
 CPU_CHUNK_VALUES = 2**20
 GPU_CHUNK_VALUES = 2**28
 # A GPU pads caps to these sizes, so that a batch has few shapes however many caps it mixes.
-PADDED_SIZES = (24, 36, len(SITES))
+PADDED_SIZES = (20, 32, len(SITES))
 
 
 @lru_cache(maxsize=1024)
@@ -85,7 +86,7 @@ class FrontEnd(nn.Module):
         """
         weight = torch.cat([self.region_norm.weight, self.channel_norm.weight])
         bias = torch.cat([self.region_norm.bias, self.channel_norm.bias])
-        layers = list(zip(self.convolutions, self.norms, strict=True))
+        layers: list[tuple[Any, Any]] = list(zip(self.convolutions, self.norms, strict=True))
         if present is None and can_fuse(signal, weight):
             own = [each for layer in layers for part in layer for each in (part.weight, part.bias)]
             projected = FusedFrontEnd.apply(signal, mix, self.projection.weight, *own, weight, bias)

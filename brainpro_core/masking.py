@@ -1,6 +1,7 @@
 """Hiding patches of the signal. A mask is (window, channel, patch), true where hidden."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -16,10 +17,19 @@ def random_mask(
     batch: Batch, generator: torch.Generator | None = None, ratio: float = MASK_RATIO
 ) -> Tensor:
     """Hide `ratio` of each window's patches, rounded up. Padding is never chosen."""
+    return _mask(batch, [generator] * len(batch), ratio)
+
+
+def seeded_mask(batch: Batch, seeds: Sequence[int], ratio: float = MASK_RATIO) -> Tensor:
+    """The same with a seed for each window, whose mask then does not depend on its batch."""
+    return _mask(batch, [torch.Generator().manual_seed(seed) for seed in seeds], ratio)
+
+
+def _mask(batch: Batch, generators: Sequence[torch.Generator | None], ratio: float) -> Tensor:
     windows, channels, samples = batch.signal.shape
     patches = samples // PATCH_SAMPLES
     mask = torch.zeros(windows, channels * patches, dtype=torch.bool)
-    for row, cap in enumerate(batch.caps):
+    for row, (cap, generator) in enumerate(zip(batch.caps, generators, strict=True)):
         total = len(cap) * patches
         mask[row, torch.randperm(total, generator=generator)[: math.ceil(ratio * total)]] = True
     return send(mask.view(windows, channels, patches), batch.signal.device)

@@ -1,11 +1,15 @@
 """Small projects on disk, with recordings whose content the tests know."""
 
+import copy
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +17,7 @@ import numpy as np
 import polars as pl
 import pytest
 import zarr
+from safetensors.torch import load_file
 
 import writers
 from brainpro import stages
@@ -79,6 +84,14 @@ def shell(command, folder, **variables):
         stderr=subprocess.STDOUT,
         timeout=1800,
     )
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found
 
 
 def examples(page, language):
@@ -243,3 +256,64 @@ class Project:
 
     def built(self, kind):
         return {path.parent for path in (self.workspace.home / kind).rglob("manifest.json")}
+
+    def weights(self):
+        (folder,) = self.built("pretrained")
+        return load_file(folder / "model.safetensors")
+
+    def checkpoints(self):
+        return sorted(self.workspace.home.glob("checkpoints/*/*/step-*.safetensors"))
+
+    def add_mixed_corpus(self):
+        """33 windows to train on: two caps, and a process that most small batches lack."""
+        for subject in range(1, 5):
+            self.record(f"lab/{subject}_1.edf", noise(subject, seconds=10))
+        self.record("lab/5_2.edf", noise(5, seconds=3, channels=2), ["O1", "Fz"])
+        self.configure("datasets/lab", process_rules=[{"where": {"run": 2}, "process": "other"}])
+
+    def elsewhere(self, home):
+        """The same recordings and settings, with another workspace."""
+        twin = copy.copy(self)
+        twin.workspace = Workspace(self.folder / home)
+        return twin
+
+    def start(self, job="pretrain", **variables):
+        return Running(self, job, **variables)
+
+
+class Running:
+    """`brainpro run` in the background, as the leader of a process group."""
+
+    def __init__(self, project, job, **variables):
+        self._log = project.folder / f"{time.time_ns()}.log"
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                ["brainpro", "run", job, "--profile", "test"],
+                cwd=project.folder,
+                env=environment(BRAINPRO_HOME=project.workspace.home, **variables),
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
+    def wait_for(self, pattern):
+        wait_for(lambda: self.process.poll() is not None or re.search(pattern, self.output))
+        found = re.search(pattern, self.output)
+        assert found, self.output
+        return found
+
+    def finish(self, status=0):
+        assert self.process.wait(timeout=600) == status, self.output
+        return self.output

@@ -1,6 +1,9 @@
 """Running a training stage in a process of its own, through Dagster Pipes."""
 
+import os
+import subprocess
 import sys
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +14,8 @@ from brainpro.artifacts import Artifact, NotBuiltError, Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError
 from brainpro_assets.references import Made, names_of
+
+POLL_SECONDS = 0.2
 
 
 def in_own_process(
@@ -27,18 +32,41 @@ def in_own_process(
         return getattr(stages, stage)(reusing, plan, **upstream, **arguments)
     except NotBuiltError:
         pass
-    finished = dg.PipesSubprocessClient().run(
-        context=context,
-        command=[sys.executable, "-P", "-m", "brainpro_assets.worker"],
-        extras={
-            "stage": stage,
-            "home": str(workspace.home),
-            "plan": plan.model_dump(mode="json"),
-            "upstream": {key: names_of(made) for key, made in upstream.items()},
-            "arguments": arguments,
-        },
+    extras = {
+        "stage": stage,
+        "home": str(workspace.home),
+        "plan": plan.model_dump(mode="json"),
+        "upstream": {key: names_of(made) for key, made in upstream.items()},
+        "arguments": arguments,
+    }
+    channels = dg.PipesTempFileContextInjector(), dg.PipesTempFileMessageReader()
+    observed = 0
+
+    def observe() -> None:
+        nonlocal observed
+        epochs = [each["figures"] for each in pipes.get_custom_messages() if "figures" in each]
+        for figures in epochs[observed:]:
+            context.log_event(dg.AssetObservation(context.asset_key, metadata=figures))
+        observed = len(epochs)
+
+    with dg.open_pipes_session(context, *channels, extras) as pipes:
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-m", "brainpro_assets.worker"],
+            env=os.environ | pipes.get_bootstrap_env_vars(),
+        )
+        try:
+            while worker.poll() is None:
+                time.sleep(POLL_SECONDS)
+                observe()
+        finally:
+            worker.terminate()  # if it still runs, which also cancels its Slurm job
+            worker.wait()
+    observe()
+    outcome = (pipes.get_custom_messages() or [{}])[-1]
+    if "artifact" in outcome:
+        return replace(workspace.open(outcome["artifact"]), reused=False)
+    raise BrainProError(
+        outcome.get("error")
+        or f"The training process ended with status {worker.returncode}. -9 often means too little "
+        "memory. Running again resumes from the last checkpoint."
     )
-    (outcome,) = finished.get_custom_messages()
-    if "error" in outcome:
-        raise BrainProError(outcome["error"])
-    return replace(workspace.open(outcome["artifact"]), reused=False)

@@ -32,6 +32,7 @@ def pretraining_assets(workspace: Workspace, plan: Plan) -> list[dg.AssetsDefini
             model = in_own_process(context, workspace, plan, "pretrained_model", {"corpus": corpus})
         for line in text_curves(read_table(model.path / HISTORY)):
             context.log.info(line)
+        context.log.info(f"the model is in {model.path}")
         picture = b64encode((model.path / CURVES).read_bytes()).decode()
         curves = dg.MetadataValue.md(f"![Loss curves](data:image/png;base64,{picture})")
         return output(context, model, loss_curves=curves)

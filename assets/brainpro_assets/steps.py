@@ -19,10 +19,10 @@ class LatestArtifacts(dg.IOManager):
 
     def __init__(self, workspace: Workspace, profile: str) -> None:
         self._workspace = workspace
-        self._folder = workspace.home / "latest" / profile
+        self._profile = profile
 
     def _file(self, key: dg.AssetKey) -> Path:
-        return self._folder / f"{key.to_user_string()}.json"
+        return self._workspace.latest(self._profile, key.to_user_string())
 
     def handle_output(self, context: dg.OutputContext, obj: Made) -> None:
         note = {"format_version": FORMAT_VERSION, "artifact": names_of(obj)}

@@ -23,7 +23,7 @@ def can_fuse(signal: Tensor, weight: Tensor) -> bool:
         and signal.dtype == weight.dtype == torch.float32
         and signal.shape[-1] >= MIN_SAMPLES
         # Tracers and exporters see only what goes through torch.
-        and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
+        and not (torch.compiler.is_compiling() or torch.jit.is_tracing())  # type: ignore[attr-defined]
         and not torch.is_autocast_enabled("cpu")
         and library() is not None
     )

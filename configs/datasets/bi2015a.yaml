@@ -2,6 +2,7 @@ description: Brain Invaders 2015a, target against non-target. 43 people play thr
 citation: Korczowski et al. 2019, Zenodo record 3266930
 licence: CC BY 4.0
 gigabytes: 2
+hours: 16
 expect: {each: {subject: 1..43, session: 1..3}}
 download:
   url: https://zenodo.org/api/records/3266930

@@ -2,6 +2,7 @@ description: EEG Motor Movement/Imagery. 109 people, 64 channels; runs 1 and 2 a
 citation: Schalk et al. 2004, on PhysioNet
 licence: ODC-By 1.0
 gigabytes: 3.4
+hours: 47.3
 expect: {each: {subject: 1..109, run: 1..14}}
 download:
   url: https://physionet.org/files/eegmmidb/1.0.0/

@@ -4,6 +4,7 @@ licence: in its archive
 access: agreement
 apply: We know of no working address. Ask the eNTERFACE workshop, at enterface.net.
 gigabytes: 4 # estimated
+hours: 4.94
 expect: {each: {subject: 1..5, session: 1..3}}
 files: "**/Part{subject:d}_IAPS_SES{session:d}_EEG_fNIRS_*.bdf"
 process: affective

@@ -4,6 +4,7 @@ licence: the competition's rules
 access: account
 apply: Accept the rules at https://www.kaggle.com/c/grasp-and-lift-eeg-detection, and get train and test.
 gigabytes: 1 # zipped
+hours: 11.72
 expect: {each: {subject: 1..12, series: 1..10}}
 files: "**/subj{subject:d}_series{series:d}_data.csv"
 process: motor

@@ -2,6 +2,7 @@ description: OpenBMI's motor imagery. 54 people on two days, 62 channels.
 citation: Lee et al. 2019, doi 10.5524/100542
 licence: GPL-3.0, by MOABB
 gigabytes: 65
+hours: 91.5
 expect: {each: {subject: 1..54, session: 1..2}}
 download:
   url: https://s3.ap-northeast-1.wasabisys.com/gigadb-datasets/live/pub/10.5524/100001_101000/100542/

@@ -2,6 +2,7 @@ description: Siena Scalp EEG. 14 people with epilepsy, 29 channels.
 citation: Siena Scalp EEG Database 1.0.0, on PhysioNet
 licence: CC BY 4.0, unconfirmed
 gigabytes: 20
+hours: 30.47
 expect: {recordings: 41, subjects: 14}
 download:
   url: https://physionet.org/files/siena-scalp-eeg/1.0.0/

@@ -2,6 +2,7 @@ description: SPIS Resting State. 10 people with eyes closed (C) and open (O), 64
 citation: https://github.com/mastaneht/SPIS-Resting-State-Dataset
 licence: GPL-3.0
 gigabytes: 0.4 # estimated
+hours: 0.83
 expect: {each: {subject: 2..11, eyes: [C, O]}}
 download:
   url: https://raw.githubusercontent.com/mastaneht/SPIS-Resting-State-Dataset/HEAD/

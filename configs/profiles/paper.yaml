@@ -12,3 +12,6 @@ benchmarks:
   mumtaz2016: *both
   bcic2020-3: *both
   atten: *both
+# Five A800s with 32 windows each. Add partition, account and setup in a profile that extends this.
+launcher: {kind: slurm, nodes: 1, gpus: 5, windows_per_pass: 32, cpus: 4, memory_gb: 16, time: 24h,
+  finetuning_time: 4h}

@@ -56,7 +56,7 @@ class Recipe:
 
     @property
     def name(self) -> str:
-        return f"{self.kind}/{fingerprint([self.kind, self.inputs])}"
+        return name_of(self.kind, self.inputs)
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,7 @@ class Workspace:
             manifest = json.loads((folder / MANIFEST).read_bytes())
         except (FileNotFoundError, json.JSONDecodeError):
             return None
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise BrainProError(
-                f"{folder} has format version {manifest['format_version']}, and this release "
-                f"reads up to {FORMAT_VERSION}. Upgrade brainpro."
-            )
+        require_readable(folder, manifest["format_version"])
         for file, written in manifest["files"].items():
             path = folder / file
             if not path.is_file() or describe_file(path, written)["sha256"] != written["sha256"]:
@@ -96,13 +92,18 @@ class Workspace:
             )
         return artifact
 
+    def reusable(self, name: str) -> Artifact | None:
+        """None if it has to be built, where that is allowed."""
+        artifact = self.find(name)
+        if artifact is None and self.reuse_only:
+            raise NotBuiltError(name)
+        return artifact
+
     def build(self, recipe: Recipe) -> Artifact:
         """Reuse what matches the recipe, or else make it."""
         name = recipe.name
-        if artifact := self.find(name):
+        if artifact := self.reusable(name):
             return artifact
-        if self.reuse_only:
-            raise NotBuiltError(name)
         folder = self.home / name
         with self.lock(folder.name, name):
             if artifact := self.find(name):  # another run built it while this one waited
@@ -115,9 +116,18 @@ class Workspace:
                 if folder.exists():  # damaged, but it may be a trained model that someone edited
                     folder.rename(folder.with_name(f".{folder.name}.damaged-{time.time_ns()}"))
                 staging.rename(folder)
+                shutil.rmtree(self.checkpoints(name), ignore_errors=True)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
         return replace(self.open(name), reused=False)
+
+    def latest(self, profile: str, asset: str) -> Path:
+        """The note that names an asset's newest artifact."""
+        return self.home / "latest" / profile / f"{asset}.json"
+
+    def checkpoints(self, name: str) -> Path:
+        """A folder that outlasts failed attempts at the artifact, and goes once that is built."""
+        return self.home / "checkpoints" / name
 
     def lock(self, key: str, what: str) -> AbstractContextManager[object]:
         lock = FileLock(self.home / "locks" / f"{key}.lock")
@@ -126,6 +136,18 @@ class Workspace:
         except Timeout:
             print(f"Waiting for another run, which is working on {what}", flush=True)
             return lock.acquire()
+
+
+def name_of(kind: str, inputs: Mapping[str, Any]) -> str:
+    return f"{kind}/{fingerprint([kind, inputs])}"
+
+
+def require_readable(path: Path, format_version: int) -> None:
+    if format_version > FORMAT_VERSION:
+        raise BrainProError(
+            f"{path} has format version {format_version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade brainpro."
+        )
 
 
 def _seal(folder: Path, recipe: Recipe, summary: Summary) -> None:

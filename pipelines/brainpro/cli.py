@@ -14,6 +14,9 @@ from brainpro.errors import BrainProError, SetAsideError
 from brainpro.text import printable
 
 JOBS = ("prepare", "pretrain", "evaluate", "all")
+_PROFILE = click.option(
+    "--profile", help="A name in configs/profiles. Default: $BRAINPRO_PROFILE, or demo."
+)
 
 
 @click.group()
@@ -24,10 +27,11 @@ def main() -> None:
 
 @main.command()
 @click.argument("job", type=click.Choice(JOBS, case_sensitive=False), default="all")
-@click.option("--profile", help="A name in configs/profiles. Default: $BRAINPRO_PROFILE, or demo.")
+@_PROFILE
 @click.option("--dry-run", is_flag=True, help="Only list what is missing. Contacts nobody.")
 @click.option("--allow-partial", is_flag=True, help="Go on without the files that are missing.")
-def run(job: str, profile: str | None, dry_run: bool, allow_partial: bool) -> None:
+@click.option("--local", is_flag=True, help="Train on this machine, though the profile says Slurm.")
+def run(job: str, profile: str | None, dry_run: bool, allow_partial: bool, local: bool) -> None:
     """Run a job (default: all), building whatever it lacks and reusing the rest.
 
     Data and results go to $BRAINPRO_HOME, or ./data. Downloads come from $BRAINPRO_MIRROR if it
@@ -37,6 +41,8 @@ def run(job: str, profile: str | None, dry_run: bool, allow_partial: bool) -> No
         os.environ["BRAINPRO_PROFILE"] = profile
     if allow_partial:
         os.environ["BRAINPRO_ALLOW_PARTIAL"] = "1"
+    if local:
+        os.environ["BRAINPRO_LOCAL"] = "1"
     from brainpro.commands.needs import needs_of
 
     with _plain_errors():
@@ -61,6 +67,23 @@ def datasets(names: tuple[str, ...], as_json: bool) -> None:
         entries = datasets.catalogue(Path.cwd().resolve(), names)
         as_text = datasets.in_full if names else datasets.as_table
         click.echo(json.dumps(entries, indent=1) if as_json else as_text(entries))
+
+
+@main.command()
+@_PROFILE
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def bench(profile: str | None, as_json: bool) -> None:
+    """Time training on this machine, and say what a profile would cost. Needs no data."""
+    from brainpro.artifacts import Workspace
+    from brainpro.config import load_plan
+
+    with _plain_errors():
+        plan = load_plan(profile)
+        click.echo("Timing steps, which takes a few minutes at most.", err=True)
+        from brainpro.commands import bench
+
+        facts = bench.bench(Workspace.from_environment(), plan)
+        click.echo(json.dumps(facts, indent=1) if as_json else bench.as_text(facts))
 
 
 def _reading_options(command: Callable[..., None]) -> Callable[..., None]:

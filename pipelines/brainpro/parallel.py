@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from joblib import Parallel, cpu_count, delayed
 
-from brainpro.artifacts import Artifact, NotBuiltError, Recipe, Workspace
+from brainpro.artifacts import Artifact, Recipe, Workspace
 from brainpro.errors import BrainProError, SetAsideError, some
 
 # Each worker holds its own libraries, and some hold a model.
@@ -26,11 +26,9 @@ def build_all(
     Returns what was built and what was set aside. Any other error of the user's does not stop
     the rest either, and all those are raised together.
     """
-    found = {label: workspace.find(recipe.name) for label, recipe in recipes.items()}
+    found = {label: workspace.reusable(recipe.name) for label, recipe in recipes.items()}
     built = {label: artifact for label, artifact in found.items() if artifact}
     missing = [label for label in recipes if label not in built]
-    if missing and workspace.reuse_only:
-        raise NotBuiltError(missing[0])
     set_aside: dict[str, SetAsideError] = {}
     problems: list[str] = []
     if missing:

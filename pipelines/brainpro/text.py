@@ -37,3 +37,10 @@ def size_in_words(n_bytes: float) -> str:
     return (
         f"{number:,.{int(power > 0 and number < 10)}f} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
     )
+
+
+def duration_in_words(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.{int(seconds < 10 * length)}f} {unit}"
+    return f"{seconds:.0f} s"

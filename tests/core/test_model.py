@@ -128,19 +128,3 @@ def test_newer_model_format_is_refused(tmp_path):
 def test_bad_input_is_named(shape, names, message):
     with pytest.raises(ValueError, match=message):
         tiny().encode(torch.zeros(shape), names)
-
-
-def test_step_follows_its_device_and_never_reads_a_value_back():
-    # The meta device holds no values, and rejects tensors left on the CPU as a GPU does.
-    batch = noise_on([(0, 1), (4, 5, 6)]).to("meta")
-    model = tiny().to("meta")
-    model(batch, [0, 2], random_mask(batch), 1).loss.backward()
-    assert model.mask_token.grad.is_meta
-
-
-def test_mixed_precision_stays_close():
-    model, batch = tiny(), noise_on([(0, 1), (4, 5, 6)])
-    mask = random_mask(batch)
-    with torch.autocast("cpu", torch.bfloat16):
-        mixed = model(batch, [0, 2], mask, 1).loss
-    assert mixed.item() == pytest.approx(model(batch, [0, 2], mask, 1).loss.item(), rel=0.02)

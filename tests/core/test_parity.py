@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 
+import literal
 from brainpro_core import SIZES, BrainPro, Classifier, Head
 from brainpro_core.batch import Batch
 
@@ -63,7 +64,7 @@ def relative_error(found, expected):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_tokens(model, case):
+def test_tokens(model, route, case):
     tokens = model.encode(stored(case, "signal"), CASES[case]["channels"])
     assert list(tokens) == ["affective", "motor", "other", "shared"]
     for found, expected in zip(tokens.values(), stored(case, "tokens"), strict=True):
@@ -71,7 +72,7 @@ def test_tokens(model, case):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_reconstruction_losses_and_gradients(model, case):
+def test_reconstruction_losses_and_gradients(model, route, case):
     expected = CASES[case]
     batch = Batch.from_names(stored(case, "signal").float(), expected["channels"])
     y_proc = [model.branches.index(expected["process"])] * len(batch)
@@ -89,6 +90,16 @@ def test_reconstruction_losses_and_gradients(model, case):
             if name.startswith(part) and parameter.grad is not None
         ]
         assert sum(squares) ** 0.5 == pytest.approx(norm, rel=1e-4), part
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_oracle_is_right_too(model, case):
+    expected = CASES[case]
+    batch = Batch.from_names(stored(case, "signal").float(), expected["channels"])
+    y_proc = [model.branches.index(expected["process"])] * len(batch)
+    with torch.no_grad():
+        loss = literal.loss(model, batch, y_proc, stored(case, "mask"), expected["epoch"])
+    assert loss.item() == pytest.approx(expected["loss_rec"] + expected["loss_sep"], abs=2e-5)
 
 
 def test_parameter_counts(model):

@@ -12,7 +12,7 @@ from brainpro.config.benchmark import Split
 from brainpro.errors import BrainProError
 from brainpro.evaluation.leakage import require_unseen
 from brainpro.evaluation.protocols import folds_of, with_targets
-from brainpro.training.finetune import predict
+from brainpro.training.finetune import Finetuner
 from brainpro_core import Classifier
 from support import noise
 
@@ -85,11 +85,12 @@ def test_every_test_window_is_predicted_by_a_saved_model_chosen_on_validation(pr
         )
         best = history.sort("validation_score", -pl.col("validation_loss")).row(-1, named=True)
         chosen_epochs.append(best["epoch"])
-        chances = predict(home, model, validation, benchmark.finetuning)
+        finetuner = Finetuner(home, benchmark, project.plan.profile.launcher)
+        chances = finetuner.predict(model, validation)
         assert roc_auc_score(validation["target"], chances[:, 1]) == best["validation_score"]
         loss = -np.log(chances[np.arange(16), validation["target"]]).mean()
         assert loss == pytest.approx(best["validation_loss"], abs=1e-5)
-        chances = predict(home, model, test, benchmark.finetuning)
+        chances = finetuner.predict(model, test)
         np.testing.assert_allclose(chances, rows["probabilities"].to_list(), atol=1e-6)
     assert min(chosen_epochs) < 6, "keeping the last weights would pass too"
 

@@ -1,63 +1,11 @@
-import copy
 import shutil
 
 import polars as pl
 import pytest
 import torch
 
-from brainpro.config.recipes import Pretraining
-from brainpro.errors import BrainProError
-from brainpro.training import batches
-from brainpro.training.optimiser import Optimiser
-from brainpro.training.pretrain import train_step
 from brainpro_core import SIZES, BrainPro
-from brainpro_core.batch import Batch
-from brainpro_core.masking import random_mask
 from support import noise
-
-RECIPE = Pretraining(learning_rate=1e-2, warmup_epochs=0)
-
-
-def start():
-    torch.manual_seed(0)
-    model = BrainPro(SIZES["tiny"])
-    batch = Batch.from_names(torch.randn(3, 2, 40), ["C3", "C4"])
-    return model, Optimiser(model, RECIPE, steps_per_epoch=1), batch, random_mask(batch)
-
-
-def test_inactive_branches_stay_unchanged_through_a_step():
-    model, optimiser, batch, mask = start()
-    train_step(model, optimiser, batch, [0, 1, 2], mask, 0, RECIPE)  # every branch has momentum
-    before = copy.deepcopy(model.state_dict())
-    train_step(model, optimiser, batch, [1, 1, 1], mask, 0, RECIPE)
-    for name, tensor in model.state_dict().items():
-        active = name.startswith(("encoders.1", "decoders.1", "encoders.3", "mask_token"))
-        assert torch.equal(tensor, before[name]) != active, name
-
-
-def test_splitting_a_step_into_passes_changes_nothing(monkeypatch):
-    gradients = []
-    for values in (2**30, 1):
-        monkeypatch.setattr(batches, "CPU_PASS_VALUES", values)
-        model, optimiser, batch, mask = start()
-        optimiser.step = lambda: None
-        train_step(model, optimiser, batch, [2, 0, 2], mask, 1, RECIPE)
-        gradients.append([parameter.grad for parameter in model.parameters()])
-    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
-
-
-def test_papers_schedule():
-    rate_at = Optimiser(torch.nn.Linear(1, 1), Pretraining(), 100, warmup_epochs=2).rate_at
-    rates = [rate_at(step) for step in (99, 199, 1600, 2999)]
-    assert rates == pytest.approx([5e-5, 1e-4, 5.5e-5, 1e-5], rel=1e-3)
-
-
-def test_divergence_stops_before_it_reaches_the_weights():
-    model, optimiser, batch, mask = start()
-    batch.signal[0] = torch.nan
-    with pytest.raises(BrainProError, match="diverged at step 1"):
-        train_step(model, optimiser, batch, [0, 0, 0], mask, 0, RECIPE)
-    assert all(parameter.isfinite().all() for parameter in model.parameters())
 
 
 def test_mixed_corpus_trains_its_own_branches_reproducibly(project):
@@ -96,3 +44,19 @@ def test_single_recording_is_trained_on(project):
     project.record("lab/1_1.edf", noise(0))
     summary = project.pretrained().summary
     assert (summary["windows"], summary["held_out_masked_error"]) == (8, None)
+
+
+def test_each_dataset_has_its_own_validation_and_weight(project):
+    for subject in range(1, 5):
+        project.record(f"lab/{subject}_1.edf", noise(subject))
+        project.record(f"loud/{subject}_1.edf", 3 * noise([subject, 1], seconds=4))
+    project.configure("datasets/loud", extends="lab", folder="loud")
+    project.configure("profiles/test", corpus={"lab": None, "loud": {"weight": 2}})
+    model = project.pretrained()
+    assert model.summary["steps"] == 2 * (24 + 2 * 12) / 8
+    table = pl.read_parquet(model.path / "validation.parquet").filter(epoch=2)
+    assert table["dataset", "windows"].rows() == [("lab", 8), ("loud", 4)]
+    quiet, loud = table["zero_fill_error"]
+    assert loud > 4 * quiet
+    overall = (table["masked_error"] * table["windows"]).sum() / 12
+    assert model.summary["held_out_masked_error"] == pytest.approx(overall)

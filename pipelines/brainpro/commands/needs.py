@@ -1,5 +1,7 @@
 """All that a job lacks, found before any work starts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from textwrap import indent
 
@@ -10,6 +12,8 @@ from brainpro.datasets.availability import Availability, availability_in, with_w
 from brainpro.datasets.choice import choose
 from brainpro.datasets.downloads.content import require_space, room_for
 from brainpro.errors import BrainProError, some
+from brainpro.launch.slurm import require_slurm
+from brainpro.stages.earlier import earlier_model
 from brainpro.text import plain_table, printable, size_in_words
 
 
@@ -18,6 +22,7 @@ class Needs:
     workspace: Workspace
     plan: Plan
     datasets: dict[str, Availability]
+    trains: bool
 
     def overview(self) -> str:
         rows = [["Dataset", "State", "To download"]]
@@ -44,21 +49,23 @@ class Needs:
             start = f"BRAINPRO_MIRROR is the only source, and {self.workspace.mirror} has no:"
             problems.append("\n".join([start, *lines]))
         for name, found in self.datasets.items():
-            try:
-                if found.listed:
+            if found.listed:
+                with _noting(problems):
                     choose(self.plan, name, found.listed)
-            except BrainProError as error:
-                problems.append(str(error))
+        if self.trains:
+            with _noting(problems):
+                earlier_model(self.workspace, self.plan)
+            if self.plan.profile.launcher.kind == "slurm":
+                with _noting(problems):
+                    require_slurm()
         room = sum(
             room_for(each.bytes_to_fetch, download)
             for name, each in self.datasets.items()
             if (download := self.plan.datasets[name].download)
         )
-        try:
+        with _noting(problems):
             require_space(self.workspace.home / "downloads", room, "Downloading")
             with_what_is_there(self.workspace, self.plan)
-        except BrainProError as error:
-            problems.append(str(error))
         if problems:
             raise BrainProError("\n\n".join(problems))
 
@@ -74,10 +81,19 @@ class Needs:
         return "\n".join(parts)
 
 
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except BrainProError as error:
+        problems.append(str(error))
+
+
 def needs_of(job: str) -> Needs:
     workspace, plan = Workspace.from_environment(), load_plan()
     names = plan.profile.corpus if job == "pretrain" else plan.datasets
-    return Needs(workspace, plan, {name: availability_in(workspace, plan, name) for name in names})
+    found = {name: availability_in(workspace, plan, name) for name in names}
+    return Needs(workspace, plan, found, trains=job != "prepare")
 
 
 def _to_download(found: Availability) -> str:

@@ -58,6 +58,7 @@ class Dataset(Reading):
     access: AnyCase[Literal["account", "agreement"]] | None = None
     apply: Note = ""
     gigabytes: PositiveFloat | None = None
+    hours: PositiveFloat | None = None
     expect: Contents | None = None
     download: Download | None = None
     folder: Text | None = None

@@ -106,6 +106,7 @@ def _inherited(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
         parent = {key: value for key, value in parent.items() if key not in _SOURCES - sources}
         if "files" in child:
             parent.pop("expect", None)
+            parent.pop("hours", None)
     protocols = parent.get("protocols")
     if child.keys() & _DECIDES_COUNTS and isinstance(protocols, dict):
         for name, protocol in protocols.items():

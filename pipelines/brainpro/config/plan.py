@@ -135,6 +135,8 @@ def load_plan(profile: str | None = None, project: str | Path = ".") -> Plan:
     settings = load(Profile, project, "profiles", name)
     if os.environ.get("BRAINPRO_ALLOW_PARTIAL") == "1":
         settings = settings.model_copy(update={"allow_partial": True})
+    if os.environ.get("BRAINPRO_LOCAL") == "1":
+        settings = settings.model_copy(update={"launcher": settings.launcher.on_this_machine()})
     file = find(project, "profiles", name)
     benchmarks = {
         each: load(Benchmark, project, "benchmarks", each, f"{file}: benchmarks")

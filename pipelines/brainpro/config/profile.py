@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings, lower_keys
 from brainpro.config.benchmark import ProtocolName
+from brainpro.config.launcher import Launcher
 from brainpro.config.recipes import Distinct, Finetuning, Preprocessing, Pretraining
 from brainpro.config.selection import Where
 
@@ -26,6 +27,7 @@ def _by_name(entries: Any) -> Any:
 class CorpusEntry(Settings):
     select: OneOrMore[Where] = Field(default=[])
     process: Name | None = None
+    weight: Annotated[float, Field(gt=0, le=100)] = 1.0
 
 
 class BenchmarkEntry(Settings):
@@ -46,3 +48,9 @@ class Profile(Settings):
     rows: Annotated[OneOrMore[Row], Distinct] = Field(
         default=["brainpro", "brainpro-scratch", "bandpower"]
     )
+    launcher: Launcher = Launcher()
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Those that are not 1."""
+        return {name: each.weight for name, each in sorted(self.corpus.items()) if each.weight != 1}

@@ -69,13 +69,14 @@ class Optimisation(Settings):
 
 class Pretraining(Optimisation):
     epochs: PositiveInt = 30
-    warmup_epochs: NonNegativeFloat = 2
+    warmup_epochs: NonNegativeFloat = 2.0
     batch_size: PositiveInt = 160
     learning_rate: PositiveFloat = 1e-4
     final_learning_rate: NonNegativeFloat = 1e-5
     max_gradient_norm: PositiveFloat = 3.0
     mask_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.5
     seed: NonNegativeInt = 0
+    start_from: str | None = None
 
 
 class CorpusWindows(Windows):

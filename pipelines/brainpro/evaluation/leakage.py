@@ -14,7 +14,7 @@ def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame, same_ids: Collectio
 
     `same_ids` are the datasets in which an id means the same person as in the test.
     """
-    if len(test["samples_digest"][0]) != len(corpus["samples_digest"][0]):
+    if (corpus["samples_digest"].str.len_bytes() != len(test["samples_digest"][0])).any():
         raise BrainProError(
             "the model and the windows are from releases that hash samples differently, so copies "
             "of test recordings could go unnoticed. Run `brainpro run`."
@@ -30,7 +30,7 @@ def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame, same_ids: Collectio
         named = [f"subject {subject} of {dataset}" for dataset, subject in people.iter_rows()]
         raise BrainProError(
             f"the pretraining corpus holds people who are tested: {some(named)}. Leave them out "
-            "with `select` under `corpus` in the profile."
+            "with `select` under `corpus` in the profile, and start from no model that saw them."
         )
 
 

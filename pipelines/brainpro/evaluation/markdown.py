@@ -39,6 +39,8 @@ def results_markdown(
 def _pretraining(summary: Summary) -> str:
     data = ", ".join(summary["datasets"])
     text = f"Pretrained for {summary['steps']} steps on {summary['windows']} windows of {data}"
+    if earlier := summary.get("earlier_datasets"):
+        text += f", after {summary['earlier_steps']} steps on {', '.join(earlier)}"
     text += " (simulated)." if summary["simulated"] else "."
     if lacks := summary.get("corpus_lacks"):
         text += f"\nThe corpus is partial. It lacks {escaped(', '.join(lacks))}."

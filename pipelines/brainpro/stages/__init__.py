@@ -8,7 +8,8 @@ Heavy libraries are imported where they are needed, so that a run with nothing t
 """
 
 from brainpro.stages.benchmark import predictions
-from brainpro.stages.pretraining import corpus, pretrained_model
+from brainpro.stages.joining import corpus
+from brainpro.stages.pretraining import pretrained_model
 from brainpro.stages.results import results_folder, tables
 from brainpro.stages.signals import filtered, montage
 from brainpro.stages.sources import raw

@@ -1,7 +1,7 @@
 """The stage that trains every row of a benchmark's table and saves its test predictions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import polars as pl
@@ -12,60 +12,18 @@ from brainpro.config.benchmark import ROLES, Benchmark
 from brainpro.errors import BrainProError, some
 from brainpro.evaluation.counts import compare_counts
 from brainpro.evaluation.leakage import require_no_test_copies, require_unseen
-from brainpro.evaluation.protocols import Fold, folds_for, require_usable, with_targets
+from brainpro.evaluation.protocols import Fold, folds_for, require_usable
+from brainpro.launch.control import Control
+from brainpro.launch.slurm import run_on_slurm
+from brainpro.launch.task import Task
 from brainpro.parallel import build_all, default_workers
 from brainpro.stages.per_recording import for_use
+from brainpro.stages.run import Place, Run
 from brainpro.stages.sources import root_of
-from brainpro.store.index import HISTORY, PREDICTIONS, SEEN, read_index, read_table, write_table
+from brainpro.store.index import PREDICTIONS, SEEN, read_index, read_table, write_table
 from brainpro_core import Architecture
 
-VERSIONS = {"finetuned": 1, "bandpower": 1, "predictions": 3}
-
-
-@dataclass(frozen=True)
-class Run:
-    """One model on one fold with one seed."""
-
-    label: str
-    home: Path
-    benchmark: Benchmark
-    windows: Artifact
-    fold: Fold
-    seed: int
-    start: Path | Architecture | None  # a pretrained model, or from scratch; None for band power
-
-    def _print(self, line: str) -> None:
-        # Runs are in worker processes, which share nothing with the caller but its stdout.
-        print(f"  {self.label}: {line}", flush=True)
-
-    def __call__(self, folder: Path) -> Summary:
-        index = with_targets(self.benchmark, read_index(self.windows))
-        train, validation, test = (self.fold.windows(index, role) for role in ROLES)
-        unlabelled = test.drop("label", "target")
-        summary = {"train": len(train), "validation": len(validation), "test": len(test)}
-        if self.start is None:
-            from brainpro.evaluation.bandpower import fit_and_predict
-
-            chances = fit_and_predict(self.home, train, unlabelled)
-        else:
-            from brainpro.training.finetune import finetune, predict
-
-            model, history = finetune(
-                self.home, self.start, self.benchmark, train, validation, self.seed, self._print
-            )
-            model.save(folder)
-            write_table(folder / HISTORY, history)
-            summary |= history.filter("chosen").drop("chosen").row(0, named=True)
-            chances = predict(self.home, model, unlabelled, self.benchmark.finetuning)
-
-        classes = list(self.benchmark.classes)
-        saved = test.select("dataset", "recording", "subject", "onset", "label", "target")
-        saved = saved.with_columns(
-            predicted=pl.Series([classes[number] for number in chances.argmax(1)]),
-            probabilities=pl.Series(chances).arr.to_list(),
-        )
-        write_table(folder / PREDICTIONS, saved)
-        return summary | {"classes": classes}
+VERSIONS = {"predictions": 3}
 
 
 def checked_folds(
@@ -105,6 +63,33 @@ def _share_ids(workspace: Workspace, plan: Plan, *names: str) -> bool:
     return first.is_relative_to(second) or second.is_relative_to(first)
 
 
+def runs_of(
+    workspace: Workspace,
+    plan: Plan,
+    name: str,
+    windows: Mapping[str, Artifact],
+    pretrained: Artifact,
+) -> dict[str, Run]:
+    """Every protocol, model, seed and fold of benchmark `name`, by label."""
+    benchmark = plan.benchmarks[name]
+    plan.require_trained_branches(pretrained.summary["trained_branches"])
+    folds = checked_folds(workspace, plan, name, windows, read_table(pretrained.path / SEEN))
+    starts: dict[str, Path | Architecture | None] = {
+        "brainpro": pretrained.path,
+        "brainpro-scratch": plan.model.core_architecture(),
+        "bandpower": None,
+    }
+    runs = {}
+    for protocol, use in plan.uses(name).items():
+        shared = workspace, plan.profile.launcher, benchmark.under(protocol), for_use(windows, use)
+        for model in plan.profile.rows:
+            for seed in benchmark.finetuning.seeds if starts[model] else [0]:
+                for number, fold in enumerate(folds[protocol]):
+                    place = Place(name, protocol, model, seed, number)
+                    runs[str(place)] = Run(place, *shared, fold, starts[model])
+    return runs
+
+
 def predictions(
     workspace: Workspace,
     plan: Plan,
@@ -113,63 +98,53 @@ def predictions(
     pretrained: Artifact,
     report: Report = print,
 ) -> Artifact:
-    """Run every protocol, model, fold and seed of benchmark `name` that has not been run."""
-    benchmark = plan.benchmarks[name]
-    data = {protocol: for_use(windows, use) for protocol, use in plan.uses(name).items()}
-    plan.require_trained_branches(pretrained.summary["trained_branches"])
-    corpus = read_table(pretrained.path / SEEN)
-    folds = checked_folds(workspace, plan, name, windows, corpus)
-    starts: dict[str, Path | Architecture | None] = {
-        "brainpro": pretrained.path,
-        "brainpro-scratch": plan.model.core_architecture(),
-        "bandpower": None,
-    }
+    """Do the runs of benchmark `name` that have not been done, with the profile's launcher."""
+    benchmark, launcher = plan.benchmarks[name], plan.profile.launcher
+    runs = runs_of(workspace, plan, name, windows, pretrained)
+    trained = {label: run.name for label, run in runs.items() if run.start is not None}
+    if launcher.kind == "slurm" and not all(map(workspace.reusable, trained.values())):
+        task = Task(
+            home=workspace.home,
+            plan=plan,
+            outputs=trained,
+            upstream=pretrained.name,
+            benchmark=name,
+            windows={use: artifact.name for use, artifact in windows.items()},
+        )
+        run_on_slurm(task, Control(report))
 
-    recipes, places = {}, {}
-    for protocol, protocol_folds in folds.items():
-        task = benchmark.under(protocol), data[protocol]
-        for model in plan.profile.rows:
-            for seed in benchmark.finetuning.seeds if starts[model] else [0]:
-                for number, fold in enumerate(protocol_folds):
-                    label = f"{protocol}, {model}, seed {seed}, fold {number}"
-                    run = Run(label, workspace.home, *task, fold, seed, starts[model])
-                    recipes[label] = _recipe(name, run)
-                    places[label] = {
-                        "benchmark": name,
-                        "protocol": protocol,
-                        "model": model,
-                        "seed": seed,
-                        "fold": number,
-                        "simulated": plan.datasets[benchmark.dataset].simulate is not None,
-                        "shuffled_labels": benchmark.shuffle_labels,
-                        "run": recipes[label].name,
-                    }
-
-    def on_built(label: str, run: Artifact, left: int) -> None:
-        facts = run.summary
-        outcome = "fitted"
-        if "epoch" in facts:
-            outcome = f"chose epoch {facts['epoch']}, validation {facts['validation_score']:.3f}"
-        report(f"{label}: {outcome} ({left} to go)")
+    def on_built(label: str, made: Artifact, left: int) -> None:
+        report(f"{label}: {Run.outcome(made)} ({left} to go)")
 
     def workers() -> int:
+        if launcher.kind == "slurm":
+            return 1  # only band power is left, and a login node is shared
         import torch
 
-        report(f"{len(recipes)} runs of up to {benchmark.finetuning.last_epoch} epochs")
-        return 1 if torch.cuda.is_available() else default_workers()
+        report(f"{len(runs)} runs of up to {benchmark.finetuning.last_epoch} epochs")
+        return 1 if torch.cuda.is_available() and launcher.gpus != 0 else default_workers()
 
-    runs, _ = build_all(workspace, recipes, on_built, workers)
+    recipes = {label: run.recipe() for label, run in runs.items()}
+    built, _ = build_all(workspace, recipes, on_built, workers)
+    facts = {
+        "simulated": plan.datasets[benchmark.dataset].simulate is not None,
+        "shuffled_labels": benchmark.shuffle_labels,
+    }
+    places = {label: asdict(run.place) | facts | {"run": run.name} for label, run in runs.items()}
 
     def make(folder: Path) -> Summary:
         tables = [
-            pl.DataFrame(places[label]).join(read_table(run.path / PREDICTIONS), how="cross")
-            for label, run in runs.items()
+            pl.DataFrame(places[label]).join(read_table(made.path / PREDICTIONS), how="cross")
+            for label, made in built.items()
         ]
         write_table(folder / PREDICTIONS, pl.concat(tables))
         count = sum(map(len, tables))
         return {"benchmark": name, "runs": len(runs), "predictions": count, "protocols": notes}
 
-    notes = {protocol: _notes(benchmark, protocol, each) for protocol, each in data.items()}
+    notes = {
+        protocol: _notes(benchmark, protocol, for_use(windows, use))
+        for protocol, use in plan.uses(name).items()
+    }
     inputs = {"version": VERSIONS["predictions"], "runs": list(places.values()), "notes": notes}
     return workspace.build(Recipe(f"predictions/{name}", inputs, make))
 
@@ -188,21 +163,3 @@ def _notes(benchmark: Benchmark, protocol: str, windows: Artifact) -> Summary:
         "within_subject": own.within_subject,
         "caveat": " ".join(filter(None, caveats)) or None,
     }
-
-
-def _recipe(name: str, run: Run) -> Recipe:
-    inputs = {
-        "windows": run.windows.identity,
-        "classes": list(run.benchmark.classes),
-        "shuffle_labels": run.benchmark.shuffle_labels,
-        "fold": run.fold,
-    }
-    if run.start is None:
-        return Recipe(f"bandpower/{name}", inputs | {"version": VERSIONS["bandpower"]}, run)
-    training = {
-        "version": VERSIONS["finetuned"],
-        "start": run.start.name if isinstance(run.start, Path) else run.start,
-        "recipe": run.benchmark.finetuning.model_dump(exclude={"seeds"}, exclude_none=True),
-        "seed": run.seed,
-    }
-    return Recipe(f"finetuned/{name}", inputs | training, run)

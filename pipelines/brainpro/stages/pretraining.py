@@ -1,134 +1,128 @@
-"""The stages from the datasets' windows to a pretrained model."""
+"""The stage from the corpus to a pretrained model."""
 
-from collections import Counter
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import polars as pl
-
-from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
+from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, name_of
 from brainpro.config import Plan
-from brainpro.config.plan import ALLOW_PARTIAL, CORPUS
-from brainpro.datasets.places import is_fetched
-from brainpro.errors import BrainProError, some
 from brainpro.evaluation.curves import plot_curves
-from brainpro.stages.benchmark import checked_folds
-from brainpro.stages.per_recording import for_use
-from brainpro.store.index import HISTORY, INDEX, SEEN, read_index, write_table
+from brainpro.launch.control import Control, Observe, ignore
+from brainpro.launch.local import run_here
+from brainpro.launch.slurm import run_on_slurm
+from brainpro.launch.task import Task
+from brainpro.stages.earlier import earlier_model
+from brainpro.stages.joining import recordings_behind
+from brainpro.store.index import HISTORY, INDEX, SEEN, VALIDATION, write_table
 
-VERSIONS = {"corpus": 1, "pretrained": 1}
+if TYPE_CHECKING:
+    from brainpro.training.journal import Journal
+    from brainpro.training.ranks import Ranks
+    from brainpro_core.model import BrainPro
+
+VERSIONS = {"pretrained": 2}
 CURVES = "loss.png"
-_DAMAGE = ("truncated", "unreadable")
-
-
-def corpus(
-    workspace: Workspace, plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]
-) -> Artifact:
-    """Join the corpus's datasets, given by name, and hold some recordings out."""
-    parts = [for_use(windows[name], CORPUS) for name in sorted(plan.profile.corpus)]
-    share, lacks = plan.profile.preprocessing.held_out, _lacks(workspace, plan, windows)
-
-    def make(folder: Path) -> Summary:
-        joined = pl.concat([read_index(part) for part in parts], how="diagonal")
-        index = _hold_out(_without_copies(joined), share)
-        write_table(folder / INDEX, index)
-        train = index.filter(~pl.col("held_out"))
-        return {
-            "windows": len(train),
-            "held_out_windows": len(index) - len(train),
-            "copied_windows_dropped": len(joined) - len(index),
-            "by_process": Counter(train["process"]),
-            "by_dataset": Counter(train["dataset"]),
-            **lacks,
-        }
-
-    identities = [part.identity for part in parts]
-    inputs = {"version": VERSIONS["corpus"], "windows": identities, "held_out": share, **lacks}
-    artifact = workspace.build(Recipe("corpus", inputs, make))
-
-    # Fine-tuning checks both again, but this is before the hours of pretraining.
-    plan.require_trained_branches(artifact.summary["by_process"])
-    for name, benchmark in plan.benchmarks.items():
-        if benchmark.dataset in plan.profile.corpus:
-            checked_folds(workspace, plan, name, windows[benchmark.dataset], read_index(artifact))
-    return artifact
-
-
-def _lacks(
-    workspace: Workspace, plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]
-) -> Summary:
-    """What the corpus is short of, which the model then carries with it."""
-    lacks = [f"all of {name}" for name in plan.left_out_of_corpus]
-    for name in sorted(plan.profile.corpus):
-        summary, dataset = windows[name][CORPUS].summary, plan.datasets[name]
-        missing = [*summary.get("missing", [])]
-        # A download was checked, so what is wrong with it is the publisher's, and no gap.
-        if dataset.expect and not is_fetched(workspace, name, dataset):
-            missing += [f"{n} {why}" for why, n in summary["set_aside"].items() if why in _DAMAGE]
-        if missing:
-            lacks.append(f"{name} ({some(missing, '; ', most=3)})")
-    if lacks and not plan.profile.allow_partial:
-        raise BrainProError(f"The corpus lacks {some(lacks)}. {ALLOW_PARTIAL}")
-    return {"lacks": lacks} if lacks else {}
-
-
-def _without_copies(index: pl.DataFrame) -> pl.DataFrame:
-    file = pl.concat_str("dataset", "recording", separator="/")
-    return index.filter(file == file.min().over("samples_digest"))
-
-
-def _hold_out(index: pl.DataFrame, share: float) -> pl.DataFrame:
-    """Hold out a share of each dataset's recordings of each process, chosen by their digests.
-
-    The share is rounded down, so a process keeps its training data, but the largest group gives
-    one recording at least.
-    """
-    groups = index.group_by("dataset", "process").agg(pl.col("samples_digest").unique().sort())
-    largest_first = sorted(groups["samples_digest"].to_list(), key=lambda each: (-len(each), each))
-    held = [digest for group in largest_first for digest in group[: int(share * len(group))]]
-    if share and not held and len(largest_first[0]) > 1:
-        held = largest_first[0][:1]
-    return index.with_columns(held_out=pl.col("samples_digest").is_in(held))
 
 
 def pretrained_model(
-    workspace: Workspace, plan: Plan, corpus: Artifact, report: Report = print
+    workspace: Workspace,
+    plan: Plan,
+    corpus: Artifact,
+    report: Report = print,
+    observe: Observe = ignore,
 ) -> Artifact:
-    """Pretrain on the corpus. The result is a model folder for `BrainPro.load`."""
-    recipe = plan.profile.pretraining
+    """Pretrain on the corpus, with the profile's launcher.
 
-    def make(folder: Path) -> Summary:
-        from brainpro.training.pretrain import pretrain
+    The result is a model folder for `BrainPro.load`.
+    """
+    run, launcher = PretrainingRun(workspace, plan, corpus), plan.profile.launcher
+    if found := workspace.reusable(run.name):
+        return found
+    control = Control(report, observe)
+    if launcher.kind == "local" and launcher.ranks == 1:
+        from brainpro.training.ranks import joined
 
-        index = read_index(corpus)
-        train, held_out = index.filter(~pl.col("held_out")), index.filter("held_out")
-        model, history = pretrain(workspace.home, train, held_out, plan.model, recipe, report)
-        model.save(folder)
+        with joined(launcher.required_gpus, count=1) as ranks:
+            return run.lead(control, ranks)
+    outputs = {"a pretrained model": run.name}
+    task = Task(home=workspace.home, plan=plan, outputs=outputs, upstream=corpus.name)
+    (run_on_slurm if launcher.kind == "slurm" else run_here)(task, control)
+    return replace(workspace.open(run.name), reused=False)
+
+
+class PretrainingRun:
+    def __init__(self, workspace: Workspace, plan: Plan, corpus: Artifact) -> None:
+        self._workspace, self._plan, self._corpus = workspace, plan, corpus
+        self._earlier = earlier_model(workspace, plan)
+        self._inputs = {
+            "version": VERSIONS["pretrained"],
+            "corpus": corpus.name,
+            "weights": plan.profile.weights,
+            "architecture": plan.model.core_architecture(),
+            "processes": plan.model.core_processes(),
+            "recipe": plan.profile.pretraining.model_dump(exclude={"start_from"}),
+            "start": self._earlier and self._earlier.identity,
+        }
+        self.name = name_of("pretrained", self._inputs)
+
+    def lead(self, control: Control, ranks: "Ranks") -> Artifact:
+        """The first rank takes the lock, tells the others whether there is work, and publishes."""
+
+        def make(folder: Path) -> Summary:
+            ranks.leaders(True)
+            return self._store(folder, *self._train(control, ranks))
+
+        artifact = self._workspace.build(Recipe("pretrained", self._inputs, make))
+        if artifact.reused:
+            ranks.leaders(False)
+        return artifact
+
+    def follow(self, control: Control, ranks: "Ranks") -> None:
+        if ranks.leaders(False):
+            self._train(control, ranks)
+
+    def _train(self, control: Control, ranks: "Ranks") -> tuple["BrainPro", "Journal"]:
+        from brainpro.training.pretrain import Places, pretrain
+
+        home = self._workspace.home
+        places = Places(
+            home=home,
+            index=self._corpus.path / INDEX,
+            start=self._earlier.path if self._earlier else None,
+            checkpoints=self._workspace.checkpoints(self.name),
+            board=home / "tensorboard" / Path(self.name).name,
+        )
+        return pretrain(self._plan, places, ranks, control)
+
+    def _store(self, folder: Path, model: "BrainPro", journal: "Journal") -> Summary:
+        plan, own = self._plan, self._corpus.summary
+        before = self._earlier.summary if self._earlier else {}
         simulated = any(plan.datasets[name].simulate for name in plan.profile.corpus)
+        simulated |= before.get("simulated", False)
+        history, validation = journal.history(), journal.validation()
+        model.save(folder)
         write_table(folder / HISTORY, history)
-        seen = index.select("dataset", "recording", "subject", "samples_digest", "held_out")
-        write_table(folder / SEEN, seen.unique(maintain_order=True))
+        write_table(folder / VALIDATION, validation)
+        write_table(folder / SEEN, recordings_behind(self._corpus, self._earlier))
         plot_curves(history, folder / CURVES, simulated)
-        last = history.row(-1, named=True)
-        last_epoch = history.filter(epoch=recipe.epochs).select("reconstruction", "separation")
-        return {
+        last, epochs = history.row(-1, named=True), plan.profile.pretraining.epochs
+        last_epoch = history.filter(epoch=epochs).select("reconstruction", "separation")
+        by_dataset = validation.filter(epoch=epochs).select("dataset", "masked_error")
+        summary = {
             "steps": last["step"],
-            "epochs": recipe.epochs,
+            "epochs": epochs,
             **last_epoch.mean().row(0, named=True),
             "held_out_masked_error": last["held_out_masked_error"],
             "held_out_zero_fill_error": last["held_out_zero_fill_error"],
-            "windows": len(train),
-            "datasets": list(corpus.summary["by_dataset"]),
-            "trained_branches": sorted(corpus.summary["by_process"]),
+            "held_out_masked_error_by_dataset": dict(by_dataset.iter_rows()),
+            "windows": own["windows"],
+            "datasets": list(own["by_dataset"]),
+            "trained_branches": sorted({*own["by_process"], *before.get("trained_branches", [])}),
             "simulated": simulated,
-            "corpus_lacks": corpus.summary.get("lacks", []),
+            "corpus_lacks": own.get("lacks", []),
         }
-
-    inputs = {
-        "version": VERSIONS["pretrained"],
-        "corpus": corpus.name,
-        "architecture": plan.model.core_architecture(),
-        "processes": plan.model.core_processes(),
-        "recipe": recipe,
-    }
-    return workspace.build(Recipe("pretrained", inputs, make))
+        if before:
+            summary["earlier_steps"] = before["steps"] + before.get("earlier_steps", 0)
+            datasets = {*before["datasets"], *before.get("earlier_datasets", [])}
+            summary["earlier_datasets"] = sorted(datasets)
+        return summary

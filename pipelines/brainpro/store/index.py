@@ -1,6 +1,7 @@
 """The Parquet index, with a row for each window."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from brainpro.artifacts import FORMAT_VERSION, Artifact
 INDEX = "index.parquet"
 HISTORY = "history.parquet"
 PREDICTIONS = "predictions.parquet"
+VALIDATION = "validation.parquet"
 SEEN = "corpus.parquet"  # beside a pretrained model: the recordings behind it
+ROWS_AT_ONCE = 2**16
 SCHEMA = pa.schema(
     [
         ("dataset", pa.string()),
@@ -33,13 +36,31 @@ SCHEMA = pa.schema(
 
 
 def index_of(rows: Iterable[dict[str, Any]]) -> pl.DataFrame:
-    return pl.DataFrame(pa.Table.from_pylist(list(rows), SCHEMA))
+    remaining, parts = iter(rows), []
+    while some := list(islice(remaining, ROWS_AT_ONCE)):
+        parts.append(pa.RecordBatch.from_pylist(some, SCHEMA))
+    return pl.DataFrame(pa.Table.from_batches(parts, SCHEMA))
 
 
 def write_table(path: Path, table: pl.DataFrame) -> None:
+    write_in_parts(path, [table])
+
+
+def write_in_parts(path: Path, parts: Iterable[pl.DataFrame]) -> None:
     """Any table that we store, with its format version in the file's metadata."""
-    metadata = {"brainpro_format_version": str(FORMAT_VERSION)}
-    pq.write_table(table.to_arrow().replace_schema_metadata(metadata), path)
+    tables = (part.to_arrow() for part in parts)
+    first = next(tables)
+    schema = first.schema.with_metadata({"brainpro_format_version": str(FORMAT_VERSION)})
+    with pq.ParquetWriter(path, schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def read_in_parts(path: Path, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
+    """For tables that grow with the corpus."""
+    with pq.ParquetFile(path) as file:
+        for part in file.iter_batches(ROWS_AT_ONCE, columns=columns):
+            yield pl.DataFrame(part)
 
 
 def read_table(path: Path) -> pl.DataFrame:

@@ -1,26 +1,30 @@
 """One recording's windows as an uncompressed, sharded Zarr v3 array.
 
-zarr-python writes them. Training maps the shard files into memory instead, which is many times
-faster for windows in random order.
+zarr-python writes them. Training reads each window straight from its shard file, which is many
+times faster for windows in random order.
 """
 
 import json
+import os
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brainpro.artifacts import FORMAT_VERSION
+from brainpro.errors import BrainProError
 from brainpro_core.template import SFREQ, Cap, cap_of
 
 ARRAY = "windows.zarr"
 WINDOWS_PER_SHARD = 256
 MICROVOLTS_PER_STEP = 0.1
-MAX_OPEN_SHARDS = 128
+REMEMBERED_SHARDS = 2**15  # their layouts, of 2 kB at most. No file is held open.
 _INDEX_ENTRY_BYTES = 16  # offset and length, as little-endian uint64
 _CHECKSUM_BYTES = 4
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def write_windows(
@@ -64,32 +68,60 @@ def write_windows(
             array[number - row : number + 1] = block[: row + 1]
 
 
-class _Shard:
-    """One shard file, read through the index at its end as the Zarr v3 sharding codec lays out."""
+class StoredWindow(NamedTuple):
+    file: str
+    offset: int
+    dtype: np.dtype[np.generic]
+    shape: tuple[int, int]
+    microvolts_per_step: float
+    cap: Cap
 
-    def __init__(self, array: Path, number: int) -> None:
-        metadata = json.loads((array / "zarr.json").read_bytes())
-        per_shard, *self.shape = metadata["chunk_grid"]["configuration"]["chunk_shape"]
-        self.dtype = np.dtype(metadata["data_type"]).newbyteorder("<")
-        self.step = np.float32(metadata["attributes"]["microvolts_per_step"])
-        self.cap = cap_of(metadata["attributes"]["ch_names"])
-        self.bytes = np.asarray(np.memmap(array / f"c/{number}/0/0", np.uint8, mode="r"))
-        index = self.bytes[-per_shard * _INDEX_ENTRY_BYTES - _CHECKSUM_BYTES : -_CHECKSUM_BYTES]
-        self.index = index.view("<u8").reshape(per_shard, 2)
-
-    def read(self, position: int) -> NDArray[np.float32]:
-        offset, length = self.index[position]
-        return self.bytes[offset : offset + length].view(self.dtype).reshape(self.shape) * self.step
+    def read_into(self, target: NDArray[np.float32], microvolts_per_unit: float = 1.0) -> None:
+        size = self.shape[0] * self.shape[1] * self.dtype.itemsize
+        # A file object would hand over the interpreter's lock twice as often, which stalls threads.
+        file = os.open(self.file, _READING)
+        try:
+            os.lseek(file, self.offset, os.SEEK_SET)
+            content = os.read(file, size)
+        finally:
+            os.close(file)
+        if len(content) != size:
+            raise BrainProError(f"{self.file} is cut short. `brainpro run` builds it again.")
+        stored = np.frombuffer(content, self.dtype).reshape(self.shape)
+        np.multiply(stored, np.float32(self.microvolts_per_step / microvolts_per_unit), out=target)
 
 
 class WindowReader:
-    """Reads windows by an index's `shard` and `row`, with a bounded number of open files."""
+    """Reads windows by an index's `shard` and `row`. Threads may share one."""
 
     def __init__(self, home: Path) -> None:
-        self._shard = lru_cache(MAX_OPEN_SHARDS)(lambda name, number: _Shard(home / name, number))
+        self._home = home
+        self._layout = lru_cache(REMEMBERED_SHARDS)(self._read_layout)
+        self._cap = lru_cache(REMEMBERED_SHARDS)(cap_of)
+
+    def _read_layout(self, array: str, number: int) -> tuple[StoredWindow, NDArray[np.uint64]]:
+        """What a shard's windows share, and their offsets, from the index at the file's end."""
+        metadata = json.loads((self._home / array / "zarr.json").read_bytes())
+        per_shard, channels, samples = metadata["chunk_grid"]["configuration"]["chunk_shape"]
+        path = self._home / array / f"c/{number}/0/0"
+        dtype, attributes = (
+            np.dtype(metadata["data_type"]).newbyteorder("<"),
+            metadata["attributes"],
+        )
+        with path.open("rb", buffering=0) as file:
+            file.seek(-per_shard * _INDEX_ENTRY_BYTES - _CHECKSUM_BYTES, os.SEEK_END)
+            offsets = np.frombuffer(file.read(per_shard * _INDEX_ENTRY_BYTES), "<u8")[::2].copy()
+        cap, step = self._cap(tuple(attributes["ch_names"])), attributes["microvolts_per_step"]
+        return StoredWindow(str(path), 0, dtype, (channels, samples), step, cap), offsets
+
+    def locate(self, shard: str, row: int) -> StoredWindow:
+        number, position = divmod(row, WINDOWS_PER_SHARD)
+        shared, offsets = self._layout(shard, number)
+        return shared._replace(offset=int(offsets[position]))
 
     def read(self, shard: str, row: int) -> tuple[NDArray[np.float32], Cap]:
         """The window in µV, as (channel, time), and its sites."""
-        number, position = divmod(row, WINDOWS_PER_SHARD)
-        opened = self._shard(shard, number)
-        return opened.read(position), opened.cap
+        stored = self.locate(shard, row)
+        window = np.empty(stored.shape, np.float32)
+        stored.read_into(window)
+        return window, stored.cap

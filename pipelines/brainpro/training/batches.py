@@ -1,20 +1,24 @@
-"""From rows of an index to batches for the model."""
+"""From places in the shards to batches, read ahead of the model."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 import torch
 
 from brainpro.store.shards import WindowReader
-from brainpro_core import Architecture
 from brainpro_core.batch import Batch
 from brainpro_core.template import MICROVOLTS_PER_UNIT
 
-# Values in one activation of a pass. A step keeps about twenty activations for its backward pass.
-CPU_PASS_VALUES = 2**24
-GPU_PASS_VALUES = 2**26
+# Reading releases the interpreter's lock, so threads hide the latency of a shared file system.
+BATCHES_AHEAD = 4
+
+Order = TypeVar("Order")
+Loaded = TypeVar("Loaded")
 
 
 class Loader:
@@ -22,23 +26,45 @@ class Loader:
         self._reader = WindowReader(home)
         self._device = device
 
+    def read(self, places: Sequence[tuple[str, int]]) -> Batch:
+        """The windows at an index's `shard` and `row`, on the host."""
+        found = [self._reader.locate(*place) for place in places]
+        channels, samples = max(window.shape for window in found)
+        pinned = self._device.type == "cuda"
+        signal = torch.empty(len(found), channels, samples, dtype=torch.float32, pin_memory=pinned)
+        for window, target in zip(found, signal.numpy(), strict=True):
+            window.read_into(target[: len(window.cap)], MICROVOLTS_PER_UNIT)
+            target[len(window.cap) :] = 0
+        return Batch(signal, tuple(window.cap for window in found))
+
+    def ahead(
+        self, load: Callable[[Order], Loaded], orders: Iterable[Order]
+    ) -> Iterator[tuple[Order, Loaded]]:
+        """Each order with what `load` makes of it, in turn."""
+        waiting: deque[tuple[Order, Future[Loaded]]] = deque()
+        with ThreadPoolExecutor(BATCHES_AHEAD, initializer=self._use_own_gpu) as pool:
+            for order in orders:
+                waiting.append((order, pool.submit(load, order)))
+                if len(waiting) > BATCHES_AHEAD:
+                    first, loading = waiting.popleft()
+                    yield first, loading.result()
+            for order, loading in waiting:
+                yield order, loading.result()
+
+    def _use_own_gpu(self) -> None:
+        if self._device.type == "cuda":  # or pinning memory would claim a part of GPU 0
+            torch.cuda.set_device(self._device)
+
     def batches(
-        self, index: pl.DataFrame, size: int, rng: np.random.Generator | None = None
+        self, index: pl.DataFrame, size: int, order: np.typing.NDArray[np.int64] | None = None
     ) -> Iterator[tuple[Batch, pl.DataFrame]]:
-        """Every window once, with its row: shuffled by `rng`, or else in the index's order."""
-        order = rng.permutation(len(index)) if rng else np.arange(len(index))
+        """The windows with their rows of the index: in `order`, or else all as they stand."""
         index = index.rechunk()  # picking rows from many chunks is slow
-        for start in range(0, len(order), size):
-            rows = index[order[start : start + size]]
-            read = [self._reader.read(*place) for place in rows.select("shard", "row").iter_rows()]
-            windows = [torch.from_numpy(window / MICROVOLTS_PER_UNIT) for window, _ in read]
-            yield Batch.from_windows(windows, [cap for _, cap in read]).to(self._device), rows
+        numbers = np.arange(len(index)) if order is None else order
+        parts = (index[numbers[start : start + size]] for start in range(0, len(numbers), size))
 
+        def load(rows: pl.DataFrame) -> Batch:
+            return self.read(list(zip(rows["shard"], rows["row"], strict=True)))
 
-def passes(batch: Batch, architecture: Architecture) -> list[list[int]]:
-    """Split a batch's rows, so that a step's memory does not grow with the batch size."""
-    _, channels, samples = batch.signal.shape
-    values = architecture.temporal_features * max(channels, 2 * architecture.filters) * samples
-    size = max(1, (CPU_PASS_VALUES if batch.signal.is_cpu else GPU_PASS_VALUES) // values)
-    rows = list(range(len(batch)))
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+        for rows, batch in self.ahead(load, parts):
+            yield batch.to(self._device), rows

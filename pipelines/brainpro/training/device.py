@@ -5,31 +5,43 @@ import platform
 
 import torch
 
+from brainpro.errors import BrainProError
+from brainpro_core.fused.library import library
+
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _LARGEST_MMAP_THRESHOLD = 32 * 2**20
 
 
-def choose_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    _keep_freed_memory()
-    return torch.device("cpu")
+def choose_device(gpus: int | None = None, local_rank: int = 0) -> torch.device:
+    """`gpus` is how many this machine must have. None takes a GPU if there is one."""
+    found = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if gpus == 0 or (gpus is None and not found):
+        keep_freed_memory()
+        return torch.device("cpu")
+    if found < (needed := max(gpus or 1, local_rank + 1)):
+        raise BrainProError(
+            f"The launcher needs {needed} GPUs on {platform.node()}, and torch {torch.__version__} "
+            f"finds {found}. Check launcher.gpus, the driver, and that torch is a CUDA build."
+        )
+    torch.cuda.set_device(local_rank)
+    return torch.device("cuda", local_rank)
 
 
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return f"the CPU ({torch.get_num_threads()} threads)"
+    slower = "" if library() else "; a C compiler with OpenMP would make it faster"
+    return f"the CPU ({torch.get_num_threads()} threads{slower})"
 
 
 def precision(device: torch.device, mixed: bool) -> torch.autocast:
     """bfloat16 on GPUs that have it. It has float32's range, so no loss scaling is needed."""
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=mixed and native)
+    return torch.autocast("cuda" if native else "cpu", torch.bfloat16, enabled=mixed and native)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns large blocks to the system, and every step then pays for page faults."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

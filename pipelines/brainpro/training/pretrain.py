@@ -1,130 +1,106 @@
-"""The pretraining loop."""
+"""The pretraining loop. Every rank runs it."""
 
 import math
 import time
-from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 import torch
-from torch import Tensor
 
-from brainpro.artifacts import Report
-from brainpro.config.recipes import Model, Pretraining
-from brainpro.training.batches import Loader, passes
-from brainpro.training.device import choose_device, describe, precision
-from brainpro.training.optimiser import Optimiser
-from brainpro_core.batch import Batch
-from brainpro_core.masking import masked_mean_square, random_mask
+from brainpro.config import Plan
+from brainpro.launch.control import Control
+from brainpro.training.checkpoints import Checkpoints, Part
+from brainpro.training.compiling import compile_if_worthwhile
+from brainpro.training.device import describe
+from brainpro.training.feed import Feed
+from brainpro.training.journal import Journal
+from brainpro.training.optimiser import PRETRAINING_BETAS, Optimiser, Schedule
+from brainpro.training.ranks import Ranks
+from brainpro.training.sampler import Catalogue
+from brainpro.training.steps import Stepper
+from brainpro.training.validation import validate
 from brainpro_core.model import BrainPro
 
-BETAS = (0.9, 0.98)
 REPORT_SECONDS = 30
-HISTORY_COLUMNS = {
-    "epoch": pl.Int64,
-    "step": pl.Int64,
-    "reconstruction": pl.Float64,
-    "separation": pl.Float64,
-    "held_out_masked_error": pl.Float64,
-    "held_out_zero_fill_error": pl.Float64,
-}
+
+
+@dataclass(frozen=True)
+class Places:
+    home: Path
+    index: Path  # the corpus's
+    start: Path | None  # an earlier model
+    checkpoints: Path
+    board: Path
 
 
 def pretrain(
-    home: Path,
-    train: pl.DataFrame,
-    held_out: pl.DataFrame,
-    settings: Model,
-    recipe: Pretraining,
-    report: Report,
-) -> tuple[BrainPro, pl.DataFrame]:
-    """The model after its last epoch, and every step's losses.
+    plan: Plan, places: Places, ranks: Ranks, control: Control
+) -> tuple[BrainPro, Journal]:
+    """Train from the newest checkpoint, if there is one, to the last epoch."""
+    recipe, launcher, report = plan.profile.pretraining, plan.profile.launcher, control.report
+    feed = Feed(plan.profile, places.home, places.index, ranks)
+    held_out = Catalogue(places.index, held_out=True)
+    stepper = Stepper(ranks, recipe.mixed_precision, launcher.windows_per_pass)
+    model = _initial_model(plan, places.start).to(ranks.device)
+    total = recipe.epochs * feed.steps_per_epoch
+    warmup = round(recipe.warmup_epochs * feed.steps_per_epoch)
+    schedule = Schedule(recipe.learning_rate, recipe.final_learning_rate, total, warmup)
+    optimiser = Optimiser(
+        model, schedule, recipe.weight_decay, recipe.max_gradient_norm, PRETRAINING_BETAS
+    )
+    journal = Journal(schedule, recipe.epochs, held_out.datasets)
+    parts: dict[str, Part] = {"model": model, "optimiser": optimiser, "journal": journal}
+    checkpoints = Checkpoints(
+        places.checkpoints, launcher.checkpoint_minutes, ranks, control, parts
+    )
 
-    The last step of each epoch also has the errors on held-out recordings.
-    """
-    device = choose_device()
-    loader = Loader(home, device)
-    torch.manual_seed(recipe.seed)
-    model = BrainPro(settings.core_architecture(), settings.core_processes()).to(device)
-    steps = math.ceil(len(train) / recipe.batch_size)
-    optimiser = Optimiser(model, recipe, steps, recipe.warmup_epochs, BETAS)
-    masks = torch.Generator().manual_seed(recipe.seed)
-    report(f"{len(train)} windows, {optimiser.total_steps} steps, on {describe(device)}")
-
-    history = []
+    where = f"{ranks.count} × " * (ranks.count > 1) + describe(ranks.device)
+    report(f"{len(feed.sampler)} windows an epoch, {total} steps, on {where}")
+    if checkpoints.resume():
+        report(f"resuming after step {optimiser.steps}")
+    first = optimiser.steps
+    left = (total - first) * recipe.batch_size // ranks.count
+    if launcher.compile and compile_if_worthwhile(model, ranks.device, left):
+        report("compiling, so the first steps take minutes")
     started = reported = time.monotonic()
 
-    def progress() -> str:
-        done, total = optimiser.steps, optimiser.total_steps
-        left = timedelta(seconds=round((time.monotonic() - started) * (total - done) / done))
-        return f"step {done}/{total}, {left} left"
-
-    for epoch in range(recipe.epochs):
-        losses = torch.zeros(steps, 2, device=device)
-        order = np.random.default_rng([recipe.seed, epoch])
-        for step, (batch, rows) in enumerate(loader.batches(train, recipe.batch_size, order)):
-            mask, y_proc = random_mask(batch, masks, recipe.mask_ratio), rows["y_proc"].to_list()
-            losses[step] = train_step(model, optimiser, batch, y_proc, mask, epoch, recipe)
-            if time.monotonic() - reported > REPORT_SECONDS:
-                so_far = losses.sum() / (step + 1)
-                report(f"epoch {epoch + 1}: loss {so_far:.4f} so far ({progress()})")
-                reported = time.monotonic()
-
-        masked, zeros = masked_errors(model, loader, held_out, recipe)
-        for step, pair in enumerate(losses.tolist(), start=1):
-            errors = (masked, zeros) if step == steps else (None, None)
-            history.append((epoch + 1, epoch * steps + step, *pair, *errors))
-        reconstruction, separation = losses.mean(0).tolist()
-        against = ""
-        if masked and zeros:
-            against = f", held-out masked error {masked / zeros:.0%} of zero fill"
-        report(
-            f"epoch {epoch + 1}/{recipe.epochs}: reconstruction {reconstruction:.4f}, "
-            f"separation {separation:.4f}{against} ({progress()})"
+    def announce(step: int, figures: dict[str, float]) -> None:
+        seconds = (time.monotonic() - started) * (total - step) / (step - first)
+        words = ", ".join(
+            f"{name} {value:.4f}" for name, value in journal.mean_losses(step).items()
         )
-        reported = time.monotonic()
-    return model, pl.DataFrame(history, HISTORY_COLUMNS, orient="row")
+        if zeros := figures.get("held_out_zero_fill_error"):
+            share = figures["held_out_masked_error"] / zeros
+            words += f", held-out masked error {share:.0%} of zero fill"
+        report(
+            f"epoch {math.ceil(step / feed.steps_per_epoch)}/{recipe.epochs}: {words} "
+            f"(step {step}/{total}, {timedelta(seconds=round(seconds))} left)"
+        )
+
+    with journal.writing_to(places.board if ranks.leads else None, first):
+        for epoch, sources, share in feed.steps(first, total):
+            y_proc = [source.y_proc for source in sources]
+            losses, norm = stepper.pretrain(model, optimiser, y_proc, share, epoch)
+            step = optimiser.steps
+            journal.add_step(step, sources, losses, norm)
+
+            figures = {}
+            if ends_epoch := step % feed.steps_per_epoch == 0:
+                table = validate(model, stepper, feed.loader, held_out, recipe.mask_ratio)
+                figures = journal.add_validation(epoch + 1, table) | journal.mean_losses(step)
+                control.observe({"epoch": epoch + 1, "step": step, **figures})
+            if checkpoints.due() or ends_epoch:
+                journal.flush()
+                checkpoints.save(step, may_pause=step < total)
+            if ends_epoch or (ranks.leads and time.monotonic() - reported > REPORT_SECONDS):
+                announce(step, figures)
+                reported = time.monotonic()
+    return model, journal
 
 
-def train_step(
-    model: BrainPro,
-    optimiser: Optimiser,
-    batch: Batch,
-    y_proc: Sequence[int],
-    mask: Tensor,
-    epoch: int,
-    recipe: Pretraining,
-) -> Tensor:
-    """One update. Returns the batch's mean reconstruction and separation losses."""
-    sums = batch.signal.new_zeros(2)
-    for rows in passes(batch, model.architecture):
-        with precision(batch.signal.device, recipe.mixed_precision):
-            output = model(batch.select(rows), [y_proc[row] for row in rows], mask[rows], epoch)
-        losses = torch.stack([output.reconstruction_loss.sum(), output.separation_loss.sum()])
-        (losses.sum() / len(batch)).backward()
-        sums += losses.detach()
-    optimiser.step()
-    return sums / len(batch)
-
-
-@torch.no_grad()
-def masked_errors(
-    model: BrainPro, loader: Loader, index: pl.DataFrame, recipe: Pretraining
-) -> tuple[float, float] | tuple[None, None]:
-    """Mean squared error on masked patches: the model's, and that of filling them with zeros.
-
-    The masks are the same at every call, so that epochs compare.
-    """
-    if index.is_empty():
-        return None, None
-    masks = torch.Generator().manual_seed(recipe.seed + 1)
-    rebuilt, zeros = [], []
-    for batch, rows in loader.batches(index, recipe.batch_size):
-        mask = random_mask(batch, masks, recipe.mask_ratio)
-        with precision(batch.signal.device, recipe.mixed_precision):
-            output = model(batch, rows["y_proc"].to_list(), mask, epoch=0)
-        rebuilt.append(masked_mean_square(output.reconstruction - batch.signal, mask))
-        zeros.append(masked_mean_square(batch.signal, mask))
-    return torch.cat(rebuilt).mean().item(), torch.cat(zeros).mean().item()
+def _initial_model(plan: Plan, start: Path | None) -> BrainPro:
+    torch.manual_seed(plan.profile.pretraining.seed)  # which gives every rank the same weights
+    if start:
+        return BrainPro.load(start).train()
+    return BrainPro(plan.model.core_architecture(), plan.model.core_processes())

@@ -1,0 +1,1 @@
+"""What `brainpro bench` measures. `steps` needs only torch and NumPy."""

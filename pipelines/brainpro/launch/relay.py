@@ -1,0 +1,35 @@
+"""A job's output on its way back: lines of text, some of which carry figures or an error."""
+
+import json
+import os
+import sys
+
+from brainpro.launch.control import Control
+from brainpro.text import printable
+
+MARK = "brainpro-message "
+
+
+def say(line: str) -> None:
+    # One write, so that the lines of several ranks do not mix.
+    os.write(sys.stdout.fileno(), f"{line}\n".encode(errors="replace"))
+
+
+def send(**message: object) -> None:
+    say(MARK + json.dumps(message))
+
+
+class Relay:
+    def __init__(self, control: Control) -> None:
+        self._control = control
+        self.error: str | None = None
+
+    def take(self, raw: bytes) -> None:
+        line = raw.decode(errors="replace").rstrip()
+        if line.startswith(MARK) and line.endswith("}"):
+            message = json.loads(line.removeprefix(MARK))
+            self.error = self.error or message.get("error")
+            if "figures" in message:
+                self._control.observe(message["figures"])
+        elif line and not self.error:  # after it comes only torchrun's account of the same
+            self._control.report(printable(line.expandtabs()))

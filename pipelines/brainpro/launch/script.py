@@ -1,0 +1,83 @@
+"""What is handed to sbatch. Settings are single arguments or quoted words, and never script."""
+
+import math
+import shlex
+from pathlib import Path
+
+from brainpro.config.launcher import minutes_in
+from brainpro.launch.node import python
+from brainpro.launch.task import TASK, Task
+
+# Variables that name two files. Slurm's signal reaches only the script, and torchrun would not
+# pass it on, so the script and the ranks signal to each other through the shared folder.
+WARNED, PAUSED = "BRAINPRO_WARNED", "BRAINPRO_PAUSED"
+
+_SCRIPT = """\
+#!/bin/bash
+attempt={folder}/$SLURM_JOB_ID-${{SLURM_RESTART_COUNT:-0}}
+export {warned}=$attempt.warned {paused}=$attempt.paused
+trap 'touch "${warned}"' USR1
+export OMP_NUM_THREADS={cpus}
+
+trap 'echo "A set-up line failed: $BASH_COMMAND"' ERR
+set -e
+cd {project}
+{setup}
+set +e
+trap - ERR
+
+{srun} &
+step=$!
+# The warning ends a wait early.
+while wait $step; status=$?; kill -0 $step 2>/dev/null; do :; done
+if [ -e "${paused}" ]; then
+    echo "requeueing"
+    exec scontrol requeue "$SLURM_JOB_ID"
+fi
+exit $status
+"""
+
+
+def script_of(task: Task) -> str:
+    launcher = task.launcher
+    # srun does not take the CPUs over from sbatch in every release.
+    cpus = f"--cpus-per-task={launcher.cpus * launcher.ranks_per_node}"
+    node = python("brainpro.launch.node", task.folder / TASK)
+    return _SCRIPT.format(
+        folder=shlex.quote(str(task.folder)),
+        project=shlex.quote(task.plan.project),
+        warned=WARNED,
+        paused=PAUSED,
+        cpus=launcher.cpus,
+        setup="\n".join(f"eval {shlex.quote(line)}" for line in launcher.setup),
+        srun=shlex.join(["srun", "--kill-on-bad-exit=1", "--export=ALL", cpus, *node]),
+    )
+
+
+def options_of(task: Task) -> list[str]:
+    launcher = task.launcher
+    gpus, memory = launcher.required_gpus, launcher.memory_gb
+    options: dict[str, object] = {
+        "job-name": task.name,
+        "output": _literal(task.folder) + ("/%A_%a.log" if task.benchmark else "/%j.log"),
+        "open-mode": "append",
+        "requeue": True,
+        "signal": f"B:USR1@{launcher.warning_seconds}",
+        "time": minutes_in(launcher.time),
+        "partition": launcher.partition,
+        "account": launcher.account,
+        "nodes": launcher.nodes,
+        "ntasks-per-node": 1,
+        "cpus-per-task": launcher.cpus * launcher.ranks_per_node,
+        "gres": gpus and ":".join(filter(None, ["gpu", launcher.gpu_type, str(gpus)])),
+        "mem": memory and f"{math.ceil(1024 * memory * launcher.ranks_per_node)}M",
+        **launcher.options,
+    }
+    if task.benchmark:
+        options["array"] = f"{','.join(map(str, task.missing()))}%{launcher.runs_at_once}"
+    return [f"--{k}" if v is True else f"--{k}={v}" for k, v in options.items() if v]
+
+
+def _literal(folder: Path) -> str:
+    """In a log's name Slurm gives % a meaning."""
+    return str(folder).replace("%", "%%")

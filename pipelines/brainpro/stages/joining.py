@@ -1,0 +1,150 @@
+"""The stage that joins the datasets' windows into a corpus.
+
+Its decisions are about recordings. Windows only pass through, so memory does not grow with them.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
+from brainpro.config import Plan
+from brainpro.config.plan import ALLOW_PARTIAL, CORPUS
+from brainpro.datasets.places import is_fetched
+from brainpro.errors import BrainProError, some
+from brainpro.stages.benchmark import checked_folds
+from brainpro.stages.earlier import earlier_model
+from brainpro.stages.per_recording import for_use
+from brainpro.store.index import (
+    INDEX,
+    SEEN,
+    index_of,
+    read_in_parts,
+    read_table,
+    write_in_parts,
+)
+
+VERSIONS = {"corpus": 2}
+# A dataset with this many recordings of a process can spare one, whatever its share comes to.
+ENOUGH_TO_SPARE_ONE = 4
+_FILE = ["dataset", "recording"]
+_DAMAGE = ("truncated", "unreadable")
+
+
+def corpus(
+    workspace: Workspace, plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]
+) -> Artifact:
+    """Join the corpus's datasets, given by name, and hold some recordings out."""
+    parts = [for_use(windows[name], CORPUS) for name in sorted(plan.profile.corpus)]
+    share, lacks = plan.profile.preprocessing.held_out, _lacks(workspace, plan, windows)
+
+    earlier = earlier_model(workspace, plan)
+
+    def make(folder: Path) -> Summary:
+        found = _recordings_of(parts, "process")
+        seen = read_table(earlier.path / SEEN).filter(held_out=False) if earlier else found.clear()
+        kept = _hold_out(_without_copies(found), share, set(seen["samples_digest"]))
+        write_in_parts(folder / INDEX, _windows_of(parts, kept))
+        train = kept.filter(held_out=False)
+
+        def count_by(column: str) -> dict[str, int]:
+            return dict(train.group_by(column, maintain_order=True).agg(pl.sum("windows")).rows())
+
+        return {
+            "windows": train["windows"].sum(),
+            "held_out_windows": kept.filter("held_out")["windows"].sum(),
+            "copied_windows_dropped": int(found["windows"].sum()) - int(kept["windows"].sum()),
+            "by_process": count_by("process"),
+            "by_dataset": count_by("dataset"),
+            **lacks,
+        }
+
+    inputs = {
+        "version": VERSIONS["corpus"],
+        "windows": [part.identity for part in parts],
+        "held_out": share,
+        "earlier": earlier and earlier.identity,
+        **lacks,
+    }
+    artifact = workspace.build(Recipe("corpus", inputs, make))
+
+    # Fine-tuning checks both again, but this is before the hours of pretraining.
+    plan.require_trained_branches(artifact.summary["by_process"])
+    seen = recordings_behind(artifact, earlier)
+    for name, benchmark in plan.benchmarks.items():
+        if benchmark.dataset in plan.profile.corpus:
+            checked_folds(workspace, plan, name, windows[benchmark.dataset], seen)
+    return artifact
+
+
+def recordings_behind(corpus: Artifact, earlier: Artifact | None) -> pl.DataFrame:
+    """What a model will have seen. `held_out` is true only if no run in its line trained on it."""
+    tables = [_recordings_of([corpus], "held_out")]
+    tables += [read_table(earlier.path / SEEN)] if earlier else []
+    columns = [*_FILE, "subject", "samples_digest"]
+    joined = pl.concat(table.select(*columns, "held_out") for table in tables)
+    return joined.group_by(columns, maintain_order=True).agg(pl.col("held_out").all())
+
+
+def _recordings_of(parts: Sequence[Artifact], also: str) -> pl.DataFrame:
+    columns = [*_FILE, "subject", "samples_digest", also]
+    counts = pl.concat(
+        rows.group_by(columns, maintain_order=True).agg(windows=pl.len().cast(pl.Int64))
+        for part in parts
+        for rows in read_in_parts(part.path / INDEX, columns)
+    )
+    return counts.group_by(columns, maintain_order=True).sum()
+
+
+def _windows_of(parts: Sequence[Artifact], recordings: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    sides = recordings.select(*_FILE, "held_out")
+    for part in parts:
+        for rows in read_in_parts(part.path / INDEX):
+            whole = pl.concat([index_of([]), rows], how="diagonal")  # older ones lack columns
+            yield whole.join(sides, _FILE, maintain_order="left")
+
+
+def _lacks(
+    workspace: Workspace, plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]
+) -> Summary:
+    """What the corpus is short of, which the model then carries with it."""
+    lacks = [f"all of {name}" for name in plan.left_out_of_corpus]
+    for name in sorted(plan.profile.corpus):
+        summary, dataset = windows[name][CORPUS].summary, plan.datasets[name]
+        missing = [*summary.get("missing", [])]
+        # A download was checked, so what is wrong with it is the publisher's, and no gap.
+        if dataset.expect and not is_fetched(workspace, name, dataset):
+            missing += [f"{n} {why}" for why, n in summary["set_aside"].items() if why in _DAMAGE]
+        if missing:
+            lacks.append(f"{name} ({some(missing, '; ', most=3)})")
+    if lacks and not plan.profile.allow_partial:
+        raise BrainProError(f"The corpus lacks {some(lacks)}. {ALLOW_PARTIAL}")
+    return {"lacks": lacks} if lacks else {}
+
+
+def _without_copies(index: pl.DataFrame) -> pl.DataFrame:
+    file = pl.concat_str("dataset", "recording", separator="/")
+    return index.filter(file == file.min().over("samples_digest"))
+
+
+def _hold_out(recordings: pl.DataFrame, share: float, trained: Collection[str]) -> pl.DataFrame:
+    """Hold out a share of each dataset's recordings of each process, chosen by their digests.
+
+    The share is rounded down, so a process keeps its training data. But each dataset that can
+    spare one gives one, and failing that the largest group. None of `trained` is chosen.
+    """
+    groups = recordings.group_by("dataset", "process").agg(pl.col("samples_digest").sort())
+    largest_first = sorted(
+        groups.select("dataset", "samples_digest").rows(), key=lambda row: (-len(row[1]), row[1])
+    )
+    held: list[str] = []
+    served = set()
+    for dataset, digests in largest_first if share else []:
+        enough = ENOUGH_TO_SPARE_ONE if held else 2
+        at_least = dataset not in served and len(digests) >= enough
+        count = max(int(share * len(digests)), at_least)
+        if chosen := [each for each in digests if each not in trained][:count]:
+            held += chosen
+            served.add(dataset)
+    return recordings.with_columns(held_out=pl.col("samples_digest").is_in(held))

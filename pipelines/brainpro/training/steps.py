@@ -1,0 +1,109 @@
+"""One training step. Nothing here waits for the device, or needs more than torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from brainpro.training.device import precision
+from brainpro.training.optimiser import Optimiser
+from brainpro.training.ranks import Ranks
+from brainpro_core import Architecture
+from brainpro_core.batch import Batch
+from brainpro_core.classifier import Classifier, classification_loss
+from brainpro_core.config import SHARED
+from brainpro_core.model import BrainPro
+from brainpro_core.transfer import send, take
+
+# Values in one activation of a pass.
+CPU_PASS_VALUES = 2**23
+GPU_PASS_VALUES = 2**28
+# About twice what a pass keeps for each such value in float32, and four times that in bfloat16.
+GPU_BYTES_PER_VALUE = 256
+
+
+@dataclass(frozen=True)
+class Share:
+    """One rank's part of a step: the windows at `places` in the whole batch."""
+
+    places: Sequence[int]
+    batch: Batch
+    mask: Tensor
+
+
+@dataclass(frozen=True)
+class Stepper:
+    ranks: Ranks
+    mixed_precision: bool = True
+    windows_per_pass: int | None = None
+
+    def passes(self, batch: Batch, architecture: Architecture) -> list[range]:
+        """Split a batch's rows, so that a step's memory does not grow with the batch size."""
+        _, channels, samples = batch.signal.shape
+        values = architecture.temporal_features * max(channels, 2 * architecture.filters) * samples
+        budget = CPU_PASS_VALUES
+        if batch.signal.is_cuda:
+            memory = torch.cuda.get_device_properties(batch.signal.device).total_memory
+            budget = min(GPU_PASS_VALUES, memory // GPU_BYTES_PER_VALUE)
+        size = self.windows_per_pass or max(1, budget // values)
+        return [range(len(batch))[start : start + size] for start in range(0, len(batch), size)]
+
+    def precision(self) -> torch.autocast:
+        return precision(self.ranks.device, self.mixed_precision)
+
+    def pretrain(
+        self,
+        model: BrainPro,
+        optimiser: Optimiser,
+        y_proc: Sequence[int],
+        share: Share | None,
+        epoch: int,
+    ) -> tuple[Tensor, Tensor]:
+        """One update, with `y_proc` for the whole batch. A rank with no share still takes part.
+
+        Returns every window's reconstruction and separation loss, and the gradient's norm.
+        """
+        device = self.ranks.device
+        losses = torch.zeros(len(y_proc), 2, device=device)
+        if share:
+            for rows in self.passes(share.batch, model.architecture):
+                places = [share.places[row] for row in rows]
+                own = [y_proc[place] for place in places]
+                with self.precision():
+                    output = model(share.batch.select(rows), own, take(share.mask, rows), epoch)
+                both = torch.stack([output.reconstruction_loss, output.separation_loss], dim=1)
+                (both.sum() / len(y_proc)).backward()
+                losses.index_copy_(0, send(places, device), both.detach())
+        losses = self.ranks.add_gradients(_used_parameters(model, y_proc), losses)
+        return losses, optimiser.step()
+
+    def finetune(
+        self,
+        model: Classifier,
+        optimiser: Optimiser,
+        batch: Batch,
+        targets: Tensor,
+        label_smoothing: float,
+    ) -> tuple[Tensor, Tensor]:
+        """One update. Returns the sum of the windows' losses, and the gradient's norm."""
+        total = torch.zeros((), device=self.ranks.device)
+        for rows in self.passes(batch, model.architecture):
+            with self.precision():
+                logits = model(batch.select(rows))
+            loss = len(rows) * classification_loss(logits, take(targets, rows), label_smoothing)
+            (loss / len(batch)).backward()
+            total += loss.detach()
+        return total, optimiser.step()
+
+    @torch.no_grad()
+    def classify(self, model: Classifier, batch: Batch) -> Tensor:
+        with self.precision():
+            passes = self.passes(batch, model.architecture)
+            return torch.cat([model(batch.select(rows)) for rows in passes])
+
+
+def _used_parameters(model: BrainPro, y_proc: Sequence[int]) -> list[nn.Parameter]:
+    own = [part[y] for y in sorted(set(y_proc)) for part in (model.encoders, model.decoders)]
+    modules = [model.encoder(SHARED), *own]
+    return [model.mask_token, *(each for module in modules for each in module.parameters())]
