@@ -18,14 +18,18 @@ def compile_if_worthwhile(model: nn.Module, device: torch.device, windows: int) 
 
 
 def compile_front_ends(model: nn.Module) -> None:
-    """All encoders and caps share four graphs: with gradients or not, for one window or more."""
+    """All encoders and batches share six graphs: three padded sizes, with gradients or not."""
     torch._dynamo.config.suppress_errors = True  # without a compiler, run as before
-    compiled = torch.compile(FrontEnd.tokens)
+    compiled = torch.compile(FrontEnd.tokens, dynamic=False)
 
     def tokens(front_end: FrontEnd, *tensors: Tensor) -> Tensor:
-        for tensor in tensors:
-            torch._dynamo.maybe_mark_dynamic(tensor, [0, 1])
-        return compiled(front_end, *tensors)
+        # One window, or other strides, would each need graphs of their own.
+        if len(tensors[0]) == 1:
+            return FrontEnd.tokens(front_end, *tensors)
+        plain = [each.clone(memory_format=torch.contiguous_format) for each in tensors]
+        for tensor in plain:
+            torch._dynamo.maybe_mark_dynamic(tensor, 0)
+        return compiled(front_end, *plain)
 
     for module in model.modules():
         if isinstance(module, FrontEnd):

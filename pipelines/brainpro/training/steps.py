@@ -19,7 +19,7 @@ from brainpro_core.transfer import send, take
 # Values in one activation of a pass.
 CPU_PASS_VALUES = 2**23
 GPU_PASS_VALUES = 2**28
-# About twice what a pass keeps for each such value in float32, and four times that in bfloat16.
+# A pass keeps 64 bytes for each such value in bfloat16 and 96 in float32, and needs room to work.
 GPU_BYTES_PER_VALUE = 256
 
 
