@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from support import wait_for
@@ -70,7 +71,7 @@ class Cluster:
         files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed")]
         self._start("munged", "--foreground", "--force", f"--socket={folder}/munge", *files)
         wait_for((folder / "munge").exists)
-        self.start_controller()
+        self._start("slurmctld", "-D")
         self._start("slurmd", "-D", "-N", "one")
         self._start("slurmd", "-D", "-N", "two")
         wait_for(lambda: self.ask("sinfo", "-h", "-p", "main", "-o", "%D %t") == "2 idle", 60)
@@ -88,12 +89,16 @@ class Cluster:
                 command, env=variables, stdout=log, stderr=log
             )
 
-    def start_controller(self):
-        self._start("slurmctld", "-D")
-
-    def stop_controller(self):
+    @contextmanager
+    def without_controller(self):
         self._daemons["slurmctld", "-D"].terminate()
         self._daemons["slurmctld", "-D"].wait()
+        try:
+            yield
+        finally:
+            self._start("slurmctld", "-D")
+            wait_for(lambda: self.ask("sinfo", "-h"))
+            self.ask("scontrol", "reconfigure")  # or the nodes report back only after minutes
 
     def ask(self, *command):
         done = subprocess.run(command, env=os.environ | self.variables, capture_output=True)

@@ -187,6 +187,10 @@ def describe_file(path: Path, earlier: Summary | None = None) -> Summary:
 def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{path.name}.{os.getpid()}")
-    aside.write_bytes(content)
-    _flush(aside)
-    aside.replace(path)
+    try:
+        aside.write_bytes(content)
+        _flush(aside)
+        aside.replace(path)
+    except OSError as error:
+        aside.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from None  # a full disk names no file

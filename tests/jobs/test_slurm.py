@@ -116,6 +116,23 @@ def test_warning_before_the_time_limit_saves_and_requeues(cluster, project):
     torch.testing.assert_close(project.weights(), uninterrupted(project), atol=0, rtol=0)
 
 
+def test_warned_run_of_an_array_requeues_itself_alone(cluster, project):
+    project.add_benchmark()
+    recipe = {"epochs": 150, "batch_size": 16, "seeds": [0]}
+    project.configure("profiles/test", finetuning=recipe)
+    project.pretrained()
+    project.configure(
+        "profiles/test", launcher=ON_CPUS | {"setup": "touch up-$SLURM_ARRAY_TASK_ID"}
+    )
+    with project.start("all", **cluster.variables) as run:
+        array = run.wait_for(SUBMITTED)[1]
+        wait_for(lambda: len(list(project.folder.glob("up-*"))) == 2)
+        cluster.ask("scancel", "--batch", "--signal=USR1", f"{array}_1")  # it has the array's id
+        assert "brainpro-scratch, seed 0, fold 0: resuming after step" in run.finish()
+    for number in (0, 1):
+        assert f"Restarts={number}" in cluster.ask("scontrol", "show", "job", f"{array}_{number}")
+
+
 def test_crashed_rank_fails_the_run_and_the_next_resumes(cluster, project):
     configure(project, 40)
     with project.start(**cluster.variables) as run:
@@ -153,6 +170,19 @@ def test_cancelling_the_run_cancels_the_job(cluster, project, stop):
     wait_for(lambda: cluster.jobs()[job] == "CANCELLED", 60)
 
 
+def test_job_that_cannot_be_cancelled_is_named_then_and_by_the_next_run(cluster, project):
+    configure(project, 2, partition="gpus")
+    with project.start(**cluster.variables) as run:
+        job = run.wait_for(r"Slurm job (\d+): pending")[1]
+        with cluster.without_controller():
+            run.process.terminate()
+            assert "the job may still run" in run.finish(1)
+    configure(project, 3, partition="gpus")
+    with project.start(**cluster.variables) as run:
+        run.wait_for(f"job {job}, for other work")
+        run.wait_for(SUBMITTED)
+
+
 def test_dead_driver_finds_its_job_again_through_a_controller_restart(cluster, project):
     configure(project, 2, setup="until [ -e go ]; do sleep 0.2; done")
     before = cluster.jobs()
@@ -162,11 +192,8 @@ def test_dead_driver_finds_its_job_again_through_a_controller_restart(cluster, p
         time.sleep(4)  # in which its worker notices
     with project.start(**cluster.variables) as run:
         run.wait_for(f"following the earlier Slurm job {job}")
-        cluster.stop_controller()
-        try:
+        with cluster.without_controller():
             run.wait_for("cannot be looked up")
-        finally:
-            cluster.start_controller()
         (project.folder / "go").touch()
         assert "epoch 2/2" in run.finish()
     assert cluster.jobs().keys() - before.keys() == {job}
@@ -176,7 +203,7 @@ def test_dead_driver_finds_its_job_again_through_a_controller_restart(cluster, p
     ("launcher", "message"),
     [
         ({"partition": "typo"}, "sbatch failed: sbatch: error: invalid partition"),
-        ({"setup": ["source no-such-file", "true"]}, "no-such-file"),
+        ({"setup": ["source no-such-file", "true"]}, "A line of launcher.setup failed"),
     ],
 )
 def test_wrong_settings_are_named(cluster, project, launcher, message):

@@ -2,13 +2,24 @@ import pytest
 from pydantic_core import to_json
 
 from brainpro.config import Plan, load_plan
-from brainpro.config.launcher import minutes_in
+from brainpro.config.launcher import Launcher, minutes_in
 from brainpro.errors import BrainProError
 from support import shell
 
 
 @pytest.mark.parametrize(
-    "time", ["36h", "36 Hours", "1.5 days", "2160 min", "36:00:00", "1-12", "1-12:00", "1-11:59:30"]
+    "time",
+    [
+        "36h",
+        "36 Hours",
+        "1.5 days",
+        "1d 11h60m",
+        "2160 min",
+        "36:00:00",
+        "1-12",
+        "1-12:00",
+        "1-11:59:30",
+    ],
 )
 def test_time_as_people_write_it(time):
     assert minutes_in(time) == 2160
@@ -17,13 +28,15 @@ def test_time_as_people_write_it(time):
 @pytest.mark.parametrize(
     ("launcher", "message"),
     [
-        ({"time": 24}, "does not say whether it is hours or minutes"),
-        ({"time": "12:00"}, "does not say whether it is hours or minutes"),
+        ({"time": 24}, "not clearly hours or minutes"),
+        ({"time": "12:00"}, "not clearly hours or minutes"),
         ({"time": "6 min"}, "too short for a warning"),
         ({"partition": "gpu\n#SBATCH --x"}, "one line"),
         ({"options": {"--gres": "gpu:8"}}, "use launcher.gpus"),
         ({"options": {"job-name": "mine"}}, "cannot work with this"),
         ({"gpus": 4, "processes": 2}, "each GPU takes one process"),
+        ({"account": 123}, "put it in quotes"),
+        ({"kind": "local", "nodes": 2}, "several nodes need"),
         ({"processes": 2}, "give `gpus`"),
     ],
 )
@@ -31,6 +44,12 @@ def test_doubtful_slurm_settings_are_refused(project, launcher, message):
     project.configure("profiles/test", launcher={"kind": "slurm"} | launcher)
     with pytest.raises(BrainProError, match=message):
         _ = project.plan
+
+
+def test_options_as_people_write_them():
+    options = {"Exclusive": "yes", "--hold": None, "mail_type": ["END", "FAIL"], "nice": 0}
+    expected = {"exclusive": True, "hold": True, "mail-type": "END,FAIL", "nice": "0"}
+    assert Launcher(kind="slurm", options=options).options == expected
 
 
 def test_slurm_settings_do_not_start_training_on_the_login_node(project):
@@ -43,7 +62,7 @@ def test_launcher_changes_no_fingerprint(project):
     project.add_corpus()
     project.add_benchmark()
     first = project.predictions()
-    project.configure("profiles/test", launcher={"kind": "Slurm", "gpus": 5, "account": 1234})
+    project.configure("profiles/test", launcher={"kind": "Slurm", "gpus": 5, "account": "0123"})
     assert project.predictions().equals(first)
 
 

@@ -126,6 +126,34 @@ def test_test_subject_whom_only_the_earlier_model_saw_is_a_leak(project):
         project.predictions()
 
 
+@pytest.mark.parametrize("since", ["dropped", "deleted", "pointed elsewhere"])
+def test_earlier_models_other_recordings_of_a_test_subject_are_a_leak(project, since):
+    project.add_corpus()
+    project.add_benchmark()
+    for subject in (1, 4):
+        project.record(f"exam/{subject}_rest.edf", noise([subject, 9]))
+    project.configure("datasets/rest", extends="exam", files="{subject}_rest.edf")
+    project.configure("profiles/test", corpus=["rest"])
+    start_from(project, project.pretrained().path)
+    project.configure("profiles/test", corpus=["lab"])
+    if since == "deleted":
+        (project.folder / "configs/datasets/rest.yaml").unlink()
+    if since == "pointed elsewhere":
+        project.configure("datasets/rest", folder="elsewhere")
+    with pytest.raises(BrainProError, match="people who are tested: subject 4 of rest"):
+        project.predictions()
+
+
+def test_same_id_in_an_unrelated_earlier_dataset_is_no_leak(project):
+    project.add_benchmark()
+    project.record("lab/4_1.edf", noise(4))
+    start_from(project, project.pretrained().path)
+    project.record("new/1_1.edf", noise(1))
+    project.configure("datasets/new", extends="lab", folder="new")
+    project.configure("profiles/test", corpus=["new"])
+    assert set(project.predictions()["subject"]) == {"4"}
+
+
 def test_unfit_earlier_models_are_refused(project):
     project.add_corpus()
     earlier = project.pretrained()

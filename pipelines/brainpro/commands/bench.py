@@ -108,7 +108,8 @@ def as_text(facts: Mapping[str, Any]) -> str:
     ]
     if not all(cost["prepared"] and not cost["not_counted"] for cost in facts["costs"]):
         lines.append(
-            "Estimates take published sizes and 60 electrodes. For the true sizes, first run "
+            "Until the data is prepared, sizes are unknown, or estimated from published ones at "
+            "60 electrodes. For the true ones, run "
             f"`brainpro run prepare --profile {facts['profile']}`."
         )
     return "\n".join(lines)

@@ -17,6 +17,8 @@ from pydantic import (
 
 from brainpro.config.base import AnyCase, OneOrMore, Settings
 
+_AMOUNT = r"(\d+(?:\.\d+)?) *(m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?)"
+_SWITCHES = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 _MINUTES_IN = {"m": 1, "h": 60, "d": 24 * 60}
 # By the setting that gives them. The launcher sets those without one to find and steer its job.
 _OWN_OPTIONS = {
@@ -32,10 +34,9 @@ _SLURM_ONLY = {"partition", "account", "nodes", "gpu_type", "time", "setup", "op
 
 def minutes_in(time: str) -> int:
     text = time.strip().lower()
-    if words := re.fullmatch(
-        r"(\d+(?:\.\d+)?) *(m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?)", text
-    ):
-        return math.ceil(float(words[1]) * _MINUTES_IN[words[2][0]])
+    if re.fullmatch(f"(?:{_AMOUNT} *)+", text):
+        parts = re.findall(_AMOUNT, text)
+        return math.ceil(sum(float(number) * _MINUTES_IN[unit[0]] for number, unit in parts))
     if clock := (
         re.fullmatch(r"(\d+)-(\d+)(?::(\d\d))?(?::(\d\d))?", text)
         or re.fullmatch(r"()(\d+):(\d\d):(\d\d)", text)
@@ -43,25 +44,31 @@ def minutes_in(time: str) -> int:
         days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
         return (24 * days + hours) * 60 + minutes + math.ceil(seconds / 60)
     raise ValueError(
-        f"{time!r} does not say whether it is hours or minutes. Write 12h, 90 min, 2 days, or "
+        f"{time!r} is not clearly hours or minutes. Write 12h, 90 min, 2 days, or "
         "Slurm's 12:00:00 or 2-00:00:00"
     )
 
 
-def _checked_time(time: str) -> str:
-    minutes_in(time)
-    return time
+def _time(value: Any) -> str:
+    minutes_in(str(value))
+    return str(value)
 
 
-def _as_text(value: Any) -> Any:
-    """An account may be all digits."""
-    return str(value) if type(value) in (int, float) else value
-
-
-def _one_line(value: str) -> str:
-    if not value or not value.isprintable():
+def _one_line(value: Any) -> str:
+    if type(value) in (int, float):
+        raise ValueError("put it in quotes, since YAML would drop a leading zero")
+    if not isinstance(value, str) or not value or not value.isprintable():
         raise ValueError("give one line of text")
     return value
+
+
+def _option_value(value: Any) -> bool | str:
+    """A name alone is a switch, and sbatch takes a list with commas."""
+    if value is None or isinstance(value, bool):
+        return value is not False
+    text = ",".join(map(str, value)) if isinstance(value, list) else value
+    text = _one_line(str(text) if type(text) in (int, float) else text)
+    return _SWITCHES.get(text.lower(), text)
 
 
 def _option_name(name: str) -> str:
@@ -74,8 +81,9 @@ def _option_name(name: str) -> str:
     return name
 
 
-Word = Annotated[str, BeforeValidator(_as_text), AfterValidator(_one_line)]
-Time = Annotated[Word, AfterValidator(_checked_time)]
+Word = Annotated[str, BeforeValidator(_one_line)]
+Time = Annotated[str, BeforeValidator(_time)]
+OptionValue = Annotated[bool | str, BeforeValidator(_option_value)]
 OptionName = Annotated[AnyCase[str], AfterValidator(_option_name)]
 
 
@@ -98,7 +106,7 @@ class Launcher(Settings):
     runs_at_once: PositiveInt | None = None
     warning_seconds: Annotated[int, Field(ge=1, le=65535)] = 300
     setup: OneOrMore[str] = Field(default=[])
-    options: dict[OptionName, bool | Word] = Field(default={})
+    options: dict[OptionName, OptionValue] = Field(default={})
 
     @model_validator(mode="before")
     @classmethod
@@ -115,6 +123,8 @@ class Launcher(Settings):
     def _consistent(self) -> Self:
         if self.gpus and self.processes not in (None, self.gpus):
             raise ValueError("each GPU takes one process: leave `processes` out")
+        if self.kind == "local" and self.nodes > 1:
+            raise ValueError("several nodes need `kind: slurm`")
         if self.kind == "slurm" and self.gpus is None and self.processes:
             raise ValueError("give `gpus`, or `gpus: 0` for processes on CPUs")
         for time in filter(None, (self.time, self.finetuning_time)):
@@ -131,7 +141,7 @@ class Launcher(Settings):
 
     @property
     def ranks(self) -> int:
-        return self.ranks_per_node * (self.nodes if self.kind == "slurm" else 1)
+        return self.ranks_per_node * self.nodes
 
     @property
     def required_gpus(self) -> int | None:

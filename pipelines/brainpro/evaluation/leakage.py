@@ -9,10 +9,16 @@ from brainpro.config.selection import bare_id
 from brainpro.errors import BrainProError, some
 
 
-def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame, same_ids: Collection[str]) -> None:
+def require_unseen(
+    test: pl.DataFrame,
+    corpus: pl.DataFrame,
+    same_ids: Collection[str],
+    undefined: Collection[str] = (),
+) -> None:
     """No test person is in the corpus: by the samples of any recording of theirs, or by id.
 
-    `same_ids` are the datasets in which an id means the same person as in the test.
+    `same_ids` are the datasets in which an id means the same person as in the test. In the
+    `undefined` ones it might.
     """
     if (corpus["samples_digest"].str.len_bytes() != len(test["samples_digest"][0])).any():
         raise BrainProError(
@@ -22,15 +28,22 @@ def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame, same_ids: Collectio
     tested = {UNKNOWN_SUBJECT, *map(bare_id, test["subject"].unique())}
     spellings = [each for each in corpus["subject"].unique() if bare_id(each) in tested]
     seen = corpus.filter(
-        (pl.col("dataset").is_in(list(same_ids)) & pl.col("subject").is_in(spellings))
+        (pl.col("dataset").is_in([*same_ids, *undefined]) & pl.col("subject").is_in(spellings))
         | pl.col("samples_digest").is_in(test["samples_digest"].unique().to_list())
     )
     if not seen.is_empty():
         people = seen.select("dataset", "subject").unique().sort("dataset", "subject")
         named = [f"subject {subject} of {dataset}" for dataset, subject in people.iter_rows()]
+        doubtful = "".join(
+            f" Nothing defines {name} any more, so its ids count as the same people. If they are "
+            f"others, put configs/datasets/{name}.yaml back."
+            for name in undefined
+            if name in people["dataset"]
+        )
         raise BrainProError(
             f"the pretraining corpus holds people who are tested: {some(named)}. Leave them out "
             "with `select` under `corpus` in the profile, and start from no model that saw them."
+            + doubtful
         )
 
 

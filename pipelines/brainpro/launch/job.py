@@ -10,7 +10,7 @@ from pathlib import Path
 from brainpro.artifacts import Workspace
 from brainpro.errors import BrainProError
 from brainpro.launch.control import Control, PausedError
-from brainpro.launch.relay import say, send
+from brainpro.launch.relay import message, say
 from brainpro.launch.script import PAUSED, WARNED
 from brainpro.launch.task import Task
 from brainpro.stages.benchmark import runs_of
@@ -48,7 +48,7 @@ def _pretrain(task: Task, workspace: Workspace) -> None:
     _require_same(task, run.name)
     with joined(task.launcher.required_gpus, task.launcher.ranks) as ranks, _pausing():
         if ranks.leads:
-            control = Control(say, lambda figures: send(figures=figures), _is_warned)
+            control = Control(say, lambda figures: say(message(figures=figures)), _is_warned)
             run.lead(control, ranks)
         else:
             run.follow(Control(warned=_is_warned), ranks)
@@ -73,7 +73,7 @@ def main(file: Path) -> int:
         else:
             _pretrain(task, Workspace(task.home))
     except (BrainProError, OSError) as error:
-        send(error=str(error))
+        say(message(error=str(error)))
         return 1
     return 0
 

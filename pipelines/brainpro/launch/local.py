@@ -5,6 +5,7 @@ import subprocess
 
 from joblib import cpu_count
 
+from brainpro.artifacts import Workspace
 from brainpro.errors import BrainProError
 from brainpro.launch.control import Control
 from brainpro.launch.node import python
@@ -15,14 +16,18 @@ from brainpro.launch.task import Task
 def run_here(task: Task, control: Control) -> None:
     relay = Relay(control)
     threads = max(1, cpu_count(only_physical_cores=True) // task.launcher.ranks)
-    with subprocess.Popen(
-        python("brainpro.launch.node", task.write()),
-        env={"OMP_NUM_THREADS": str(threads), **os.environ},
-        stdin=subprocess.PIPE,  # the ranks end when it closes
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,  # or each would answer Ctrl-C with a traceback
-    ) as torchrun:
+    # A second run waits here, where no rank can time out.
+    with (
+        Workspace(task.home).lock(task.name, task.name),
+        subprocess.Popen(
+            python("brainpro.launch.node", task.write()),
+            env={"OMP_NUM_THREADS": str(threads), **os.environ},
+            stdin=subprocess.PIPE,  # the ranks end when it closes
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,  # or each would answer Ctrl-C with a traceback
+        ) as torchrun,
+    ):
         assert torchrun.stdout
         for line in torchrun.stdout:
             relay.take(line)

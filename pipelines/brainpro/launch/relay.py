@@ -15,8 +15,8 @@ def say(line: str) -> None:
     os.write(sys.stdout.fileno(), f"{line}\n".encode(errors="replace"))
 
 
-def send(**message: object) -> None:
-    say(MARK + json.dumps(message))
+def message(**content: object) -> str:
+    return MARK + json.dumps(content)
 
 
 class Relay:
@@ -27,9 +27,9 @@ class Relay:
     def take(self, raw: bytes) -> None:
         line = raw.decode(errors="replace").rstrip()
         if line.startswith(MARK) and line.endswith("}"):
-            message = json.loads(line.removeprefix(MARK))
-            self.error = self.error or message.get("error")
-            if "figures" in message:
-                self._control.observe(message["figures"])
+            content = json.loads(line.removeprefix(MARK))
+            self.error = self.error or content.get("error")
+            if "figures" in content:
+                self._control.observe(content["figures"])
         elif line and not self.error:  # after it comes only torchrun's account of the same
             self._control.report(printable(line.expandtabs()))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from brainpro.config.launcher import minutes_in
 from brainpro.launch.node import python
+from brainpro.launch.relay import message
 from brainpro.launch.task import TASK, Task
 
 # Variables that name two files. Slurm's signal reaches only the script, and torchrun would not
@@ -19,12 +20,13 @@ export {warned}=$attempt.warned {paused}=$attempt.paused
 trap 'touch "${warned}"' USR1
 export OMP_NUM_THREADS={cpus}
 
-trap 'echo "A set-up line failed: $BASH_COMMAND"' ERR
+failure={failure}
+trap 'echo "failed: $BASH_COMMAND"; echo "$failure"' EXIT
 set -e
 cd {project}
 {setup}
 set +e
-trap - ERR
+trap - EXIT
 
 {srun} &
 step=$!
@@ -32,7 +34,9 @@ step=$!
 while wait $step; status=$?; kill -0 $step 2>/dev/null; do :; done
 if [ -e "${paused}" ]; then
     echo "requeueing"
-    exec scontrol requeue "$SLURM_JOB_ID"
+    # One run of an array has the array's own id, which would requeue them all.
+    own=${{SLURM_ARRAY_JOB_ID:+${{SLURM_ARRAY_JOB_ID}}_$SLURM_ARRAY_TASK_ID}}
+    exec scontrol requeue "${{own:-$SLURM_JOB_ID}}"
 fi
 exit $status
 """
@@ -46,6 +50,7 @@ def script_of(task: Task) -> str:
     return _SCRIPT.format(
         folder=shlex.quote(str(task.folder)),
         project=shlex.quote(task.plan.project),
+        failure=shlex.quote(message(error="A line of launcher.setup failed, as above.")),
         warned=WARNED,
         paused=PAUSED,
         cpus=launcher.cpus,

@@ -54,13 +54,15 @@ def run_on_slurm(task: Task, control: Control) -> None:
             running = [job.id for job in _jobs(task) if job.state not in ENDED]
             if not task.missing():
                 return
+            if not running:
+                _mention_others(task, control)
             job_id = running[0] if running else _submit(task)
             how = "following the earlier" if running else "submitted"
             control.report(f"{how} Slurm job {job_id}, with logs in {task.folder}")
             logs = _Logs(task.folder, job_id, control)
             states = _follow(task, job_id, logs, control)
         except KeyboardInterrupt:
-            _call("scancel", *_own(task))
+            _cancel(task, control)
             raise
     deadline = time.monotonic() + (VISIBLE_SECONDS if states <= {"COMPLETED"} else 0)
     while task.missing() and time.monotonic() < deadline:
@@ -106,6 +108,22 @@ def _jobs(task: Task) -> list[Job]:
     return [
         Job(*line.split("|", 2)) for line in _call("squeue", *_own(task), *columns).splitlines()
     ]
+
+
+def _cancel(task: Task, control: Control) -> None:
+    try:
+        _call("scancel", *_own(task))
+        control.report("cancelled the Slurm job")
+    except SlurmError as error:
+        control.report(f"the job may still run: {error}. Try `scancel --name={task.name}`")
+
+
+def _mention_others(task: Task, control: Control) -> None:
+    """Jobs of this workspace for other settings, which a run that died may have left."""
+    listed = _call("squeue", f"--user={os.getuid()}", "--noheader", "--all", "--format=%F %j")
+    for job_id, _, name in sorted({line.partition(" ") for line in listed.splitlines()}):
+        if name.startswith("brainpro-") and (task.folder.parent / name).is_dir():
+            control.report(f"Slurm job {job_id}, for other work in this workspace, also goes on")
 
 
 def _submit(task: Task) -> str:

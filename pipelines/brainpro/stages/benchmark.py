@@ -17,9 +17,9 @@ from brainpro.launch.control import Control
 from brainpro.launch.slurm import run_on_slurm
 from brainpro.launch.task import Task
 from brainpro.parallel import build_all, default_workers
+from brainpro.stages.people import sharing_ids
 from brainpro.stages.per_recording import for_use
 from brainpro.stages.run import Place, Run
-from brainpro.stages.sources import root_of
 from brainpro.store.index import PREDICTIONS, SEEN, read_index, read_table, write_table
 from brainpro_core import Architecture
 
@@ -35,9 +35,7 @@ def checked_folds(
 ) -> dict[str, list[Fold]]:
     """Each protocol's folds, once it is sure that nothing tested was trained on."""
     benchmark = plan.benchmarks[name]
-    same_ids = [
-        each for each in plan.datasets if _share_ids(workspace, plan, each, benchmark.dataset)
-    ]
+    same_ids, undefined = sharing_ids(workspace, plan, benchmark.dataset, corpus)
     folds: dict[str, list[Fold]] = {}
     for protocol, use in plan.uses(name).items():
         data = for_use(windows, use)
@@ -47,20 +45,11 @@ def checked_folds(
             require_usable(benchmark, folds[protocol], index)
             for fold in folds[protocol]:
                 train, validation, test = (fold.windows(index, role) for role in ROLES)
-                require_unseen(test, corpus, same_ids)
+                require_unseen(test, corpus, same_ids, undefined)
                 require_no_test_copies(test, pl.concat([train, validation]))
         except BrainProError as error:
             raise BrainProError(f"Benchmark {name}, {protocol} protocol: {error}") from None
     return folds
-
-
-def _share_ids(workspace: Workspace, plan: Plan, *names: str) -> bool:
-    """One folder holds the other, unless it merely holds two publishers' releases."""
-    one, other = (plan.datasets[name] for name in names)
-    if one.expect and other.expect and one.files != other.files and one.citation != other.citation:
-        return False
-    first, second = (root_of(workspace, plan, name).resolve() for name in names)
-    return first.is_relative_to(second) or second.is_relative_to(first)
 
 
 def runs_of(

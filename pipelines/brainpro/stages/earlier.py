@@ -20,7 +20,9 @@ def earlier_model(workspace: Workspace, plan: Plan) -> Artifact | None:
     places = [base / Path(given).expanduser() for base in (Path(plan.project), workspace.home)]
     folder = next((place.resolve() for place in places if place.is_dir()), None)
     if folder is None:
-        raise BrainProError(f"{key}: there is no folder {places[0]}.")
+        raise BrainProError(
+            f"{key}: there is no folder {given} in {plan.project} or {workspace.home}."
+        )
     found = Workspace(folder.parent).find(folder.name)
     if found is None or not (folder / SEEN).is_file():
         raise BrainProError(

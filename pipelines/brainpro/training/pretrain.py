@@ -57,6 +57,8 @@ def pretrain(
 
     where = f"{ranks.count} × " * (ranks.count > 1) + describe(ranks.device)
     report(f"{len(feed.sampler)} windows an epoch, {total} steps, on {where}")
+    if not held_out.datasets:
+        report("no recording is held out, so there will be no validation")
     if checkpoints.resume():
         report(f"resuming after step {optimiser.steps}")
     first = optimiser.steps
