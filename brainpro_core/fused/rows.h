@@ -9,7 +9,7 @@
 #endif
 
 /* Four rows by three vectors of sums, with their operands, fill the 16 registers of AVX2. */
-enum { TALL = 4, WIDE = 3, COLUMN = WIDE * LANES, BLOCK = 480 };
+enum { TALL = 4, WIDE = 3, COLUMN = WIDE * LANES, BLOCK = 960 };
 
 typedef int64_t count;
 typedef float vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));

@@ -79,7 +79,7 @@ def bench(profile: str | None, as_json: bool) -> None:
 
     with _plain_errors():
         plan = load_plan(profile)
-        click.echo("Timing steps, which takes a few minutes at most.", err=True)
+        click.echo("Timing steps. That takes minutes, and more on a GPU, which compiles.", err=True)
         from brainpro.commands import bench
 
         facts = bench.bench(Workspace.from_environment(), plan)

@@ -56,6 +56,7 @@ class Timer:
     def _ready(self, model: torch.nn.Module) -> Optimiser:
         model.to(self.device)
         if self.compiled:
+            torch.compiler.reset()  # earlier cases would use up the limit on graphs
             compile_front_ends(model)
         return Optimiser(model, SCHEDULE, WEIGHT_DECAY, MAX_GRADIENT_NORM, PRETRAINING_BETAS)
 

@@ -3,6 +3,7 @@
 Its decisions are about recordings. Windows only pass through, so memory does not grow with them.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -89,12 +90,14 @@ def recordings_behind(corpus: Artifact, earlier: Artifact | None) -> pl.DataFram
 
 def _recordings_of(parts: Sequence[Artifact], also: str) -> pl.DataFrame:
     columns = [*_FILE, "subject", "samples_digest", also]
-    counts = pl.concat(
-        rows.group_by(columns, maintain_order=True).agg(windows=pl.len().cast(pl.Int64))
-        for part in parts
-        for rows in read_in_parts(part.path / INDEX, columns)
-    )
-    return counts.group_by(columns, maintain_order=True).sum()
+    counts: Counter[tuple[object, ...]] = Counter()
+    # As plain values, since a few rows of a table would keep all its text in memory.
+    for part in parts:
+        for rows in read_in_parts(part.path / INDEX, columns):
+            for *facts, windows in rows.group_by(columns, maintain_order=True).len().iter_rows():
+                counts[tuple(facts)] += windows
+    found = [(*facts, windows) for facts, windows in counts.items()]
+    return pl.DataFrame(found, [*columns, "windows"], orient="row")
 
 
 def _windows_of(parts: Sequence[Artifact], recordings: pl.DataFrame) -> Iterator[pl.DataFrame]:

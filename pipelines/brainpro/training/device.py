@@ -9,7 +9,9 @@ from brainpro.errors import BrainProError
 from brainpro_core.fused.library import library
 
 _M_TRIM_THRESHOLD = -1
+_M_TOP_PAD = -2
 _M_MMAP_THRESHOLD = -3
+_THREAD_HEAP_BYTES = 64 * 2**20
 _LARGEST_MMAP_THRESHOLD = 32 * 2**20
 
 
@@ -47,3 +49,4 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_MMAP_THRESHOLD)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(_M_TOP_PAD, _THREAD_HEAP_BYTES)  # or the loader's threads give theirs back

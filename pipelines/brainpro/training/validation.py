@@ -36,8 +36,9 @@ def validate(
         parts = (own[start : start + BATCH_SIZE] for start in range(0, len(own), BATCH_SIZE))
         for windows, (batch, mask) in loader.ahead(load, parts):
             y_proc = np.array([source.y_proc for source in held_out.sources(windows)])
-            for rows in stepper.passes(batch := batch.to(ranks.device), model.architecture):
-                part, hidden = batch.select(rows), send(mask[rows], ranks.device)
+            on_device = batch.to(ranks.device)
+            for rows in stepper.passes(on_device, model.architecture):
+                part, hidden = on_device.select(rows), send(mask[rows], ranks.device)
                 with stepper.precision():
                     rebuilt, *losses = model(part, y_proc[rows].tolist(), hidden, epoch=0)
                 errors = [masked_mean_square(guess - part.signal, hidden) for guess in (rebuilt, 0)]
