@@ -3,13 +3,11 @@
 All signals are simulated noise, in a temporary folder that needs 2 GB. The page cache is warm.
 """
 
-import multiprocessing
 import resource
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -26,6 +24,7 @@ from brainpro.training.device import keep_freed_memory
 from brainpro.training.sampler import Catalogue, Sampler
 from brainpro_core import SITES
 from brainpro_core.template import MAX_SAMPLES, MICROVOLTS_PER_UNIT
+from isolation import in_own_process
 
 RECORDINGS, EACH, BATCH, ROUNDS = 200, 16, 32, 7
 SHAPE = (len(SITES), MAX_SAMPLES)
@@ -107,11 +106,6 @@ def sampling(file: Path) -> list[str]:
     added = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / 1e6
     times = [f"{seconds:.2f} s" for seconds in (loaded - started, time.perf_counter() - loaded)]
     return [f"{len(order):,}", *times, f"{added:.0f} MB"]
-
-
-def in_own_process(function: Callable[..., object], *arguments: object) -> object:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def main() -> None:

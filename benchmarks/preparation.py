@@ -5,7 +5,6 @@ temporary folder, which needs about 20 GB for `memory`.
 """
 
 import json
-import multiprocessing
 import os
 import resource
 import shutil
@@ -14,10 +13,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import edfio
 import mne
@@ -34,6 +31,7 @@ from brainpro.config.plan import CORPUS
 from brainpro.store.index import read_index
 from brainpro.store.shards import WindowReader
 from brainpro_core import SITES
+from isolation import in_own_process
 
 # All 64 are EEG, and the four beyond the template are mapped and left out as usual.
 CHANNELS = [*SITES, "AF7", "AF8", "TP9", "TP10"]
@@ -151,13 +149,8 @@ def many_files(project: Path, count: int) -> str:
 
 
 def measure(function: Callable[[Path, Any], str], argument: Any, variables: dict[str, str]) -> None:
-    spawn = multiprocessing.get_context("spawn")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, variables),
-        ProcessPoolExecutor(1, spawn) as process,
-    ):
-        print(" ", process.submit(function, Path(folder), argument).result(), flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        print(" ", in_own_process(function, Path(folder), argument, **variables), flush=True)
 
 
 def speed() -> None:

@@ -1,13 +1,10 @@
 """A pretraining step beside the literal implementation. It needs only torch and NumPy.
 
-Each variant runs on noise in a process of its own, since allocator settings and peak memory are
-the process's. On a bare machine: `PYTHONPATH=.:pipelines python benchmarks/steps.py`.
+Each variant runs on noise in a process of its own. On a bare machine:
+`PYTHONPATH=.:pipelines python benchmarks/steps.py`.
 """
 
-import multiprocessing
-import os
 import resource
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import torch
@@ -22,6 +19,7 @@ from brainpro.training.ranks import Ranks
 from brainpro.training.steps import Stepper
 from brainpro_core import SIZES, BrainPro
 from brainpro_core.masking import random_mask
+from isolation import in_own_process
 
 ON_GPU = torch.cuda.is_available()
 # Caps of the paper's corpora, each with one process. On a CPU the whole batch is of one kind.
@@ -65,17 +63,6 @@ def measure(is_literal: bool, our_allocator: bool, compiled: bool) -> tuple[floa
     return len(CASE.electrodes) / seconds, steps.matrix_gflops(product), peak / 1e9
 
 
-def in_own_process(variables: dict[str, str], *arguments: bool) -> tuple[float, float, float]:
-    before = dict(os.environ)
-    os.environ.update(variables)
-    try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(measure, *arguments).result()
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
-
-
 def main() -> None:
     variants = {"Literal": ({}, True, False, False)}
     if ON_GPU:
@@ -85,7 +72,10 @@ def main() -> None:
         variants["Literal, with glibc keeping all memory"] = (KEEP_EVERYTHING, True, False, False)
         variants["Ours, without a C compiler"] = ({"CC": "false"}, False, True, False)
     variants["Ours"] = ({}, False, True, True)
-    figures = {name: in_own_process(*variant) for name, variant in variants.items()}
+    figures = {
+        name: in_own_process(measure, *switches, **variables)
+        for name, (variables, *switches) in variants.items()
+    }
 
     rows = [["Step", "Windows a second", "× literal", "Share of matmul rate", "Peak memory"]]
     for name, (rate, gflops, peak) in figures.items():

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import time
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from brainpro import stages
 from brainpro.artifacts import Artifact, NotBuiltError, Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError
+from brainpro.launch.node import python
 from brainpro_assets.references import Made, names_of
 
 POLL_SECONDS = 0.2
@@ -51,7 +51,7 @@ def in_own_process(
 
     with dg.open_pipes_session(context, *channels, extras) as pipes:
         worker = subprocess.Popen(
-            [sys.executable, "-P", "-m", "brainpro_assets.worker"],
+            python("brainpro_assets.worker"),
             env=os.environ | pipes.get_bootstrap_env_vars(),
         )
         try:

@@ -140,6 +140,10 @@ class Launcher(Settings):
         return self.processes or self.gpus or 1
 
     @property
+    def cpus_per_node(self) -> int:
+        return self.cpus * self.ranks_per_node
+
+    @property
     def ranks(self) -> int:
         return self.ranks_per_node * self.nodes
 

@@ -45,7 +45,7 @@ exit $status
 def script_of(task: Task) -> str:
     launcher = task.launcher
     # srun does not take the CPUs over from sbatch in every release.
-    cpus = f"--cpus-per-task={launcher.cpus * launcher.ranks_per_node}"
+    cpus = f"--cpus-per-task={launcher.cpus_per_node}"
     node = python("brainpro.launch.node", task.folder / TASK)
     return _SCRIPT.format(
         folder=shlex.quote(str(task.folder)),
@@ -73,7 +73,7 @@ def options_of(task: Task) -> list[str]:
         "account": launcher.account,
         "nodes": launcher.nodes,
         "ntasks-per-node": 1,
-        "cpus-per-task": launcher.cpus * launcher.ranks_per_node,
+        "cpus-per-task": launcher.cpus_per_node,
         "gres": gpus and ":".join(filter(None, ["gpu", launcher.gpu_type, str(gpus)])),
         "mem": memory and f"{math.ceil(1024 * memory * launcher.ranks_per_node)}M",
         **launcher.options,

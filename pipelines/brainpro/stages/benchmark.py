@@ -119,7 +119,9 @@ def predictions(
         "simulated": plan.datasets[benchmark.dataset].simulate is not None,
         "shuffled_labels": benchmark.shuffle_labels,
     }
-    places = {label: asdict(run.place) | facts | {"run": run.name} for label, run in runs.items()}
+    places = {
+        label: asdict(run.place) | facts | {"run": built[label].name} for label, run in runs.items()
+    }
 
     def make(folder: Path) -> Summary:
         tables = [

@@ -72,10 +72,12 @@ def corpus(
 
     # Fine-tuning checks both again, but this is before the hours of pretraining.
     plan.require_trained_branches(artifact.summary["by_process"])
-    seen = recordings_behind(artifact, earlier)
-    for name, benchmark in plan.benchmarks.items():
-        if benchmark.dataset in plan.profile.corpus:
-            checked_folds(workspace, plan, name, windows[benchmark.dataset], seen)
+    if tested := {
+        k: v.dataset for k, v in plan.benchmarks.items() if v.dataset in plan.profile.corpus
+    }:
+        seen = recordings_behind(artifact, earlier)
+        for name, dataset in tested.items():
+            checked_folds(workspace, plan, name, windows[dataset], seen)
     return artifact
 
 

@@ -88,8 +88,8 @@ class Journal:
             for name, value in zip(FIGURES, values, strict=True)
         }
         if figures:
-            means = (table[:, :1] * table[:, 1:]).sum(0) / table[:, 0].sum()
-            figures |= {f"held_out_{k}": v for k, v in zip(FIGURES, means.tolist(), strict=True)}
+            overall = self._over_all_datasets().row(epoch - 1, named=True)
+            figures |= {f"held_out_{name}": overall[f"held_out_{name}"] for name in FIGURES}
         self._plot(epoch * self._per_epoch, figures)
         return figures
 
@@ -108,13 +108,18 @@ class Journal:
         schema = {"epoch": int, "step": int, "dataset": str, "windows": int}
         return pl.DataFrame(rows, schema | dict.fromkeys(FIGURES, float), orient="row")
 
+    def _over_all_datasets(self) -> pl.DataFrame:
+        """A row an epoch, in which every held-out window weighs the same."""
+        weighted = (pl.col(FIGURES) * pl.col("windows")).sum() / pl.col("windows").sum()
+        epochs = self.validation().group_by("step", maintain_order=True)
+        return epochs.agg(weighted.name.prefix("held_out_"))
+
     def history(self) -> pl.DataFrame:
         """A row a step. The last of each epoch has the errors over all held-out windows."""
         steps = pl.int_range(len(self._losses), eager=True)
         history = pl.DataFrame({"epoch": steps // self._per_epoch + 1, "step": steps + 1})
         losses = pl.DataFrame(self._losses.double().numpy(), LOSSES, orient="row")
-        weighted = (pl.col(HELD_OUT) * pl.col("windows")).sum() / pl.col("windows").sum()
-        overall = self.validation().group_by("step").agg(weighted.name.prefix("held_out_"))
+        overall = self._over_all_datasets().select("step", *(f"held_out_{k}" for k in HELD_OUT))
         return history.hstack(losses).join(overall, "step", "left", maintain_order="left")
 
 

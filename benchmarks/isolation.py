@@ -1,0 +1,16 @@
+"""A fresh process for each measurement, since peak memory and allocator settings are its own."""
+
+import multiprocessing
+import os
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+from unittest import mock
+
+T = TypeVar("T")
+
+
+def in_own_process(function: Callable[..., T], *arguments: Any, **variables: str) -> T:
+    spawn = multiprocessing.get_context("spawn")
+    with mock.patch.dict(os.environ, variables), ProcessPoolExecutor(1, spawn) as process:
+        return process.submit(function, *arguments).result()
