@@ -11,6 +11,9 @@ from torch import Tensor
 from brainpro_core.template import PATCH_SAMPLES, Cap, cap_of
 from brainpro_core.transfer import send, take
 
+MIN_ELECTRODES_TO_AVERAGE = 8  # the average of fewer holds much of what each one measures
+SILENCE = 1e-8
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -57,6 +60,22 @@ class Batch:
         return replace(
             self, signal=take(self.signal, rows), caps=tuple(self.caps[row] for row in rows)
         )
+
+    def keeping(self, channels: Sequence[Sequence[int]]) -> Self:
+        """With only these channels of each window."""
+        windows = [take(window, own) for window, own in zip(self.signal, channels, strict=True)]
+        caps = [tuple(cap[n] for n in own) for cap, own in zip(self.caps, channels, strict=True)]
+        return self.from_windows(windows, caps)
+
+    def standardised(self) -> Self:
+        """Each window against its electrodes' average, if it has enough, and with an RMS of 1."""
+        present = (self.sites() >= 0)[..., None]
+        count = present.sum(1, keepdim=True)
+        signal = (self.signal - self.signal.mean(-1, keepdim=True)) * present
+        average = signal.sum(1, keepdim=True) / count * (count >= MIN_ELECTRODES_TO_AVERAGE)
+        signal = (signal - average) * present
+        power = signal.square().mean(-1, keepdim=True).sum(1, keepdim=True) / count
+        return replace(self, signal=signal * (power + SILENCE).rsqrt())
 
     def sites(self) -> Tensor:
         """Template indices, (window, channel), with -1 for padding."""

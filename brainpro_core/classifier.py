@@ -1,7 +1,7 @@
 """The fine-tuning model: the shared encoder, some process encoders, pooling and a head."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +13,7 @@ from brainpro_core.batch import Batch
 from brainpro_core.config import SHARED, Architecture, Head, Pooling
 from brainpro_core.encoder import Encoder
 from brainpro_core.model import BrainPro
+from brainpro_core.spectra import SpectralHead
 from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES
 from brainpro_core.weights import read_model, write_model
 
@@ -30,13 +31,22 @@ def pool(tokens: Tensor, pooling: Pooling) -> Tensor:
     return tokens.flatten(1)
 
 
+def pieces_of(batch: Batch, length: int) -> list[Batch]:
+    """The fewest that cover the windows, overlapping evenly where they must."""
+    spare = batch.signal.shape[-1] - length
+    gaps = math.ceil(spare / length)
+    starts = [spare * number // max(gaps, 1) for number in range(gaps + 1)]
+    return [Batch(batch.signal[..., start : start + length], batch.caps) for start in starts]
+
+
 class Classifier(nn.Module):
     """Built directly it starts from scratch; `from_pretrained` starts from a BrainPro model."""
 
     def __init__(self, architecture: Architecture, head: Head) -> None:
         super().__init__()
-        self.piece_samples = min(head.n_times, MAX_SAMPLES)
-        if head.n_times < 1 or head.n_times % PATCH_SAMPLES or head.n_times % self.piece_samples:
+        self.piece_samples = min(head.n_times, head.piece_samples or MAX_SAMPLES)
+        longest = min(head.n_times, MAX_SAMPLES)
+        if head.n_times < 1 or head.n_times % PATCH_SAMPLES or head.n_times % longest:
             raise ValueError(
                 f"n_times must be a multiple of {PATCH_SAMPLES} up to {MAX_SAMPLES}, or a "
                 f"multiple of {MAX_SAMPLES}, not {head.n_times}."
@@ -51,10 +61,10 @@ class Classifier(nn.Module):
         tokens = self.piece_samples // PATCH_SAMPLES
         kept = {"all": tokens, "avg": math.ceil(tokens / POOLED_TOKENS), "mean": 1}[head.pooling]
         features = kept * len(self.branches) * architecture.width
-        logits = 1 if head.n_classes == 2 else head.n_classes
+        self.spectral = SpectralHead(head.logits) if head.spectral else None
         self.head: nn.Module
         if head.linear_probe:
-            self.head = nn.Linear(features, logits)
+            self.head = nn.Linear(features, head.logits)
         else:
             self.head = nn.Sequential(
                 nn.Linear(features, head.hidden_factor * HIDDEN_WIDTH),
@@ -63,31 +73,39 @@ class Classifier(nn.Module):
                 nn.Linear(head.hidden_factor * HIDDEN_WIDTH, HIDDEN_WIDTH),
                 nn.ELU(),
                 nn.Dropout(head.dropout),
-                nn.Linear(HIDDEN_WIDTH, logits),
+                nn.Linear(HIDDEN_WIDTH, head.logits),
             )
 
     @classmethod
-    def from_pretrained(cls, pretrained: BrainPro, head: Head) -> Self:
-        """Copy the encoders. Position tables start afresh unless the encoders are frozen."""
-        classifier = cls(pretrained.architecture, head)
+    def from_pretrained(
+        cls, pretrained: BrainPro, head: Head, keep_positions: bool = False
+    ) -> Self:
+        """Copy the encoders. Position tables start afresh unless they are kept or frozen."""
+        classifier = cls(pretrained.architecture, replace(head, standardise=pretrained.standardise))
         for branch, encoder in zip(classifier.branches, classifier.encoders, strict=True):
             tensors = pretrained.encoder(branch).state_dict()
-            if not head.linear_probe:
+            if not (head.linear_probe or keep_positions):
                 tensors["transformer.positions"] = encoder.get_parameter("transformer.positions")
             encoder.load_state_dict(tensors)
         return classifier
 
     def forward(self, batch: Batch) -> Tensor:
-        """Logits: one for two classes, else one a class. Those of 10 s pieces are averaged."""
+        """Logits: one for two classes, else one a class. Those of the pieces are averaged."""
         samples = batch.signal.shape[-1]
-        if samples != self.settings.n_times:
+        is_crop = self.training and samples == self.piece_samples
+        if samples != self.settings.n_times and not is_crop:
             raise ValueError(f"Expected {self.settings.n_times} samples a window, not {samples}.")
-        logits = []
-        for signal in batch.signal.split(self.piece_samples, dim=-1):
-            piece = Batch(signal, batch.caps)
-            tokens = torch.cat([encoder(piece) for encoder in self.encoders], dim=-1)
-            logits.append(self.head(pool(tokens, self.settings.pooling)))
-        return torch.stack(logits).float().mean(0)
+        pieces = pieces_of(batch, self.piece_samples)
+        logits = torch.stack([self._piece_logits(piece) for piece in pieces]).float().mean(0)
+        if self.spectral is None:
+            return logits
+        return logits.lerp(self.spectral(batch), self.spectral.share)
+
+    def _piece_logits(self, piece: Batch) -> Tensor:
+        if self.settings.standardise:
+            piece = piece.standardised()
+        tokens = torch.cat([encoder(piece) for encoder in self.encoders], dim=-1)
+        return self.head(pool(tokens, self.settings.pooling))
 
     def save(self, folder: str | Path) -> None:
         settings = {"architecture": asdict(self.architecture), "head": asdict(self.settings)}
@@ -103,12 +121,18 @@ class Classifier(nn.Module):
 
 
 def classification_loss(
-    logits: Tensor, classes: Tensor, label_smoothing: float = LABEL_SMOOTHING
+    logits: Tensor,
+    classes: Tensor,
+    label_smoothing: float = LABEL_SMOOTHING,
+    class_weights: Tensor | None = None,
 ) -> Tensor:
     """Binary cross-entropy on one logit, and otherwise cross-entropy with label smoothing."""
     if logits.shape[1] == 1:
-        return F.binary_cross_entropy_with_logits(logits[:, 0], classes.to(logits.dtype))
-    return F.cross_entropy(logits, classes, label_smoothing=label_smoothing)
+        truth = classes.to(logits.dtype)
+        losses = F.binary_cross_entropy_with_logits(logits[:, 0], truth, reduction="none")
+    else:
+        losses = F.cross_entropy(logits, classes, label_smoothing=label_smoothing, reduction="none")
+    return (losses if class_weights is None else losses * class_weights[classes]).mean()
 
 
 def probabilities(logits: Tensor) -> Tensor:

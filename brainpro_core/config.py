@@ -106,12 +106,19 @@ class Head:
     hidden_factor: int = 1  # the paper's H
     dropout: float = 0.1
     linear_probe: bool = False
+    standardise: bool = False  # as the encoders were pretrained
+    piece_samples: int | None = None  # the encoders see pieces this long, by default up to 10 s
+    spectral: bool = False  # whether a SpectralHead has a share in the logits
 
     def __post_init__(self) -> None:
-        require_distinct(self.branches, "branches")
         if SHARED in self.branches:
             raise ValueError("branches are process encoders; the shared encoder always runs")
+        require_distinct((SHARED, *self.branches), "branches")
         if self.n_classes < 2:
             raise ValueError(f"a classifier needs two classes or more, not {self.n_classes}")
         if self.pooling not in get_args(Pooling):
             raise ValueError(f"pooling is one of {get_args(Pooling)}, not {self.pooling!r}")
+
+    @property
+    def logits(self) -> int:
+        return 1 if self.n_classes == 2 else self.n_classes

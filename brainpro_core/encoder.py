@@ -27,15 +27,15 @@ class Encoder(nn.Module):
 
 
 class Decoder(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, encoders: int = 2) -> None:
         super().__init__()
-        width = 2 * architecture.width
+        width = encoders * architecture.width
         self.transformer = Transformer(width, architecture.decoder_blocks, architecture)
         self.output = nn.Linear(width, len(SITES) * PATCH_SAMPLES)
 
-    def forward(self, process_tokens: Tensor, shared_tokens: Tensor, sites: Tensor) -> Tensor:
-        """The signal at `sites`, of shape (window, channel, time)."""
-        tokens = self.transformer(torch.cat([process_tokens, shared_tokens], dim=-1))
+    def forward(self, tokens: Tensor, sites: Tensor) -> Tensor:
+        """From the encoders' joined tokens to the signal at `sites`: (window, channel, time)."""
+        tokens = self.transformer(tokens)
         by_site = self.output(tokens).unflatten(-1, (len(SITES), PATCH_SAMPLES)).transpose(1, 2)
         windows = torch.arange(len(sites), device=sites.device)
         return by_site[windows[:, None], sites].flatten(2)

@@ -1,7 +1,7 @@
 """The pretraining model: a shared encoder, and an encoder and a decoder for each process."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +20,7 @@ from brainpro_core.config import (
 from brainpro_core.encoder import Decoder, Encoder
 from brainpro_core.losses import reconstruction_loss, separation_loss
 from brainpro_core.masking import apply_mask
-from brainpro_core.template import PATCH_SAMPLES
+from brainpro_core.template import PATCH_SAMPLES, Cap
 from brainpro_core.transfer import send, take
 from brainpro_core.weights import read_model, write_model
 
@@ -38,21 +38,31 @@ class PretrainingOutput(NamedTuple):
 
 
 class BrainPro(nn.Module):
+    """With `standardise`, it takes windows as `Batch.standardised` leaves them.
+
+    With `single_encoder`, the shared encoder is the only one, and each decoder reads it alone.
+    """
+
     priors: Tensor
 
     def __init__(
         self,
         architecture: Architecture = SIZES["base"],
         processes: Sequence[Process] = PAPER_PROCESSES,
+        standardise: bool = False,
+        single_encoder: bool = False,
     ) -> None:
         super().__init__()
         require_distinct([process.name for process in processes], "processes")
         self.architecture = architecture
         self.processes = tuple(processes)
+        self.standardise, self.single_encoder = standardise, single_encoder
         # Encoder and decoder `i` belong to `y_proc == i`. The last encoder is the shared one.
-        self.branches = (*(process.name for process in processes), SHARED)
+        self.branches = (*(each.name for each in processes if not single_encoder), SHARED)
         self.encoders = nn.ModuleList(Encoder(architecture) for _ in self.branches)
-        self.decoders = nn.ModuleList(Decoder(architecture) for _ in processes)
+        self.decoders = nn.ModuleList(
+            Decoder(architecture, encoders=1 if single_encoder else 2) for _ in processes
+        )
         self.mask_token = nn.Parameter(torch.zeros(PATCH_SAMPLES))
         priors = torch.tensor([process.prior for process in processes])
         self.register_buffer("priors", priors, persistent=False)
@@ -70,25 +80,49 @@ class BrainPro(nn.Module):
         divided by 100.
         """
         batch = Batch.from_names(torch.as_tensor(signal).to(self.mask_token), ch_names)
+        if self.standardise:
+            batch = batch.standardised()
         return {branch: self.encoder(branch)(batch) for branch in self.branches}
 
     def forward(
-        self, batch: Batch, y_proc: Sequence[int], mask: Tensor, epoch: int
+        self,
+        batch: Batch,
+        y_proc: Sequence[int],
+        mask: Tensor,
+        epoch: int,
+        filter_rows: Sequence[Cap] | None = None,
     ) -> PretrainingOutput:
-        """Rebuild a masked batch of any mix of caps and processes.
+        """Rebuild a masked batch of any mix of caps and processes, as it is given.
 
         A branch that no window belongs to stays out of the graph. Its gradients remain None, so
-        an optimiser moves it neither by weight decay nor by momentum.
+        an optimiser moves it neither by weight decay nor by momentum. `filter_rows` are the sites
+        whose filters the electrodes look up, if not their own.
         """
         if len(y_proc) != len(batch) or not all(0 <= y < len(self.processes) for y in y_proc):
             raise ValueError(f"y_proc needs a value from 0 to {len(self.processes) - 1} a window.")
         masked = apply_mask(batch, mask, self.mask_token)
-        shared = self.encoder(SHARED)(masked)
+        if filter_rows:
+            masked = replace(masked, caps=tuple(filter_rows))
+        tokens = shared = self.encoder(SHARED)(masked)
         groups = rows_by(y_proc)
         order = list(groups.values())
-        own = [self.encoders[process](masked.select(rows)) for process, rows in groups.items()]
-        active = reassemble(own, order)
+        separation = torch.zeros(len(batch), device=shared.device)
+        if not self.single_encoder:
+            own = [self.encoders[process](masked.select(rows)) for process, rows in groups.items()]
+            active = reassemble(own, order)
+            separation = self._separation(masked, y_proc, shared, active)
+            tokens = torch.cat([active, shared], dim=-1)
 
+        outputs = [
+            self._rebuild(process, take(tokens, rows), batch.select(rows), epoch)
+            for process, rows in groups.items()
+        ]
+        rebuilt, loss = (reassemble(parts, order) for parts in zip(*outputs, strict=True))
+        return PretrainingOutput(rebuilt, loss, separation)
+
+    def _separation(
+        self, masked: Batch, y_proc: Sequence[int], shared: Tensor, active: Tensor
+    ) -> Tensor:
         separation = separation_loss(shared, active)
         for process in range(len(self.processes)):
             if rows := [row for row, y in enumerate(y_proc) if y != process]:
@@ -96,20 +130,14 @@ class BrainPro(nn.Module):
                     inactive = self.encoders[process](masked.select(rows))
                 loss = separation_loss(take(active, rows), inactive)
                 separation = separation.index_add(0, send(rows, loss.device), loss)
-
-        outputs = [
-            self._rebuild(process, tokens, take(shared, rows), batch.select(rows), epoch)
-            for tokens, (process, rows) in zip(own, groups.items(), strict=True)
-        ]
-        rebuilt, loss = (reassemble(parts, order) for parts in zip(*outputs, strict=True))
-        return PretrainingOutput(rebuilt, loss, separation)
+        return separation
 
     def _rebuild(
-        self, process: int, own: Tensor, shared: Tensor, target: Batch, epoch: int
+        self, process: int, tokens: Tensor, target: Batch, epoch: int
     ) -> tuple[Tensor, Tensor]:
         sites = target.sites()
         present = sites >= 0
-        rebuilt = self.decoders[process](own, shared, sites) * present[..., None]
+        rebuilt = self.decoders[process](tokens, sites) * present[..., None]
         error = rebuilt - target.signal
         return rebuilt, reconstruction_loss(error, self.priors[process][sites], present, epoch)
 
@@ -117,6 +145,7 @@ class BrainPro(nn.Module):
         settings = {
             "architecture": asdict(self.architecture),
             "processes": [asdict(process) for process in self.processes],
+            "options": {"standardise": self.standardise, "single_encoder": self.single_encoder},
         }
         write_model(folder, "pretrained", self, settings)
 
@@ -124,6 +153,7 @@ class BrainPro(nn.Module):
     def load(cls, folder: str | Path) -> Self:
         description, tensors = read_model(folder, "pretrained")
         processes = [Process(p["name"], tuple(p["prefixes"])) for p in description["processes"]]
-        model = cls(Architecture(**description["architecture"]), processes)
+        architecture = Architecture(**description["architecture"])
+        model = cls(architecture, processes, **description.get("options", {}))
         model.load_state_dict(tensors)
         return model.eval()

@@ -18,7 +18,10 @@ def write_model(folder: str | Path, kind: str, module: nn.Module, settings: dict
     if (folder / DESCRIPTION).exists():
         raise FileExistsError(f"{folder} already holds a model. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
+    # Copies, since safetensors refuses tensors that share memory.
+    tensors = {
+        name: tensor.cpu().contiguous().clone() for name, tensor in module.state_dict().items()
+    }
     save_file(tensors, folder / WEIGHTS)
     (folder / WEIGHTS).chmod(folder.stat().st_mode & 0o666)  # safetensors hides it from colleagues
     # Written last, so that a folder with a description is whole.

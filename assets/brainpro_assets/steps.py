@@ -44,6 +44,11 @@ def numbered_inputs(stage: str, names: Iterable[str]) -> dict[str, dg.AssetIn]:
     return {f"{stage}_{number}": dg.AssetIn([stage, name]) for number, name in enumerate(names)}
 
 
+def taken(upstream: dict[str, Any], stage: str, names: Iterable[str]) -> dict[str, Any]:
+    """Take those inputs out of `upstream`, by their names."""
+    return {name: upstream.pop(f"{stage}_{number}") for number, name in enumerate(names)}
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Mark a user's error as such, so that it is shown without a traceback."""
@@ -59,7 +64,7 @@ def output(context: dg.AssetExecutionContext, made: Made, **extra: Any) -> dg.Ou
     for use, artifact in artifacts.items():
         prefix = f"{use}: " if use else ""
         facts = {"folder": dg.MetadataValue.path(artifact.path), **artifact.summary}
-        metadata |= {prefix + key: value for key, value in facts.items()}
+        metadata |= {prefix + key: value for key, value in facts.items() if key != "tables"}
         state = "reused" if artifact.reused else "built"
         context.log.info(f"{state}{f' for {use}' if use else ''}: {_headline(artifact)}")
     return dg.Output(

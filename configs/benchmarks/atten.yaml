@@ -18,9 +18,6 @@ protocols:
     validation: 21..23
     test: 24..26
     expect: {train: 3600, validation: 540, test: 540, windows: 4680}
-finetuning: # the paper's
-  branches: [affective]
-  learning_rate: 1e-3
-  hidden_factor: 4
-  pooling: avg
-  stop_after: 30
+finetuning: {branches: [affective]} # the paper's
+recipes:
+  paper: {learning_rate: 1e-3, hidden_factor: 4, pooling: avg, stop_after: 30}

@@ -18,9 +18,11 @@ protocols:
     validation: {subject: 6, part: 4..9}
     test: {subject: 7..9, part: 4..9}
     expect: {train: 2784, validation: 576, test: 1728, windows: 5088}
-finetuning: # the paper's
-  branches: [motor]
-  learning_rate: 1e-3
-  hidden_factor: 1
-  pooling: avg
-  dropout: 0.2
+    quoted:
+      BrainPro: {balanced_accuracy: 0.5674, kappa: 0.4232, f1_weighted: 0.5653}
+      CodeBrain: {balanced_accuracy: 0.5024}
+      CBraMod: {balanced_accuracy: 0.5148}
+      LaBraM: {balanced_accuracy: 0.5255}
+finetuning: {branches: [motor]} # the paper's
+recipes:
+  paper: {learning_rate: 1e-3, hidden_factor: 1, pooling: avg, dropout: 0.2}

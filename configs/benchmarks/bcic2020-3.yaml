@@ -27,9 +27,11 @@ protocols:
     validation_seed: 42
     test: {set: Validation}
     expect: {train: 4050, validation: 450, test: 750, windows: 5250}
-finetuning: # the paper's
-  branches: [other]
-  learning_rate: 3e-4
-  hidden_factor: 1
-  pooling: mean
-  weight_decay: 0.1
+    quoted:
+      BrainPro: {balanced_accuracy: 0.5253, kappa: 0.4067, f1_weighted: 0.5244}
+      CodeBrain: {balanced_accuracy: 0.5124}
+      CBraMod: {balanced_accuracy: 0.5061}
+      LaBraM: {balanced_accuracy: 0.4880}
+finetuning: {branches: [other]} # the paper's
+recipes:
+  paper: {learning_rate: 3e-4, hidden_factor: 1, pooling: mean, weight_decay: 0.1}

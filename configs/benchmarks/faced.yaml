@@ -20,9 +20,13 @@ protocols:
     validation: 80..99
     test: 100..122
     expect: {train: 6720, validation: 1680, test: 1932, windows: 10332}
-  reference: *by-id
-finetuning: # the paper's
-  branches: [affective]
-  learning_rate: 5e-4
-  hidden_factor: 8
-  pooling: all
+  reference:
+    <<: *by-id
+    quoted:
+      BrainPro: {balanced_accuracy: 0.5937, kappa: 0.5418, f1_weighted: 0.6023}
+      CodeBrain: {balanced_accuracy: 0.5801}
+      CBraMod: {balanced_accuracy: 0.5669}
+      LaBraM: {balanced_accuracy: 0.5224}
+finetuning: {branches: [affective]} # the paper's
+recipes:
+  paper: {learning_rate: 5e-4, hidden_factor: 8, pooling: all}

@@ -15,7 +15,11 @@ protocols:
     validation: 28..31
     test: 32..35
     expect: {train: 840, validation: 120, test: 120, windows: 1080}
-finetuning: # the paper's
-  branches: [affective]
-  learning_rate: 1e-4
-  pooling: mean
+    quoted:
+      BrainPro: {balanced_accuracy: 0.8083, auroc: 0.8512}
+      CodeBrain: {balanced_accuracy: 0.7111}
+      CBraMod: {balanced_accuracy: 0.7354}
+      LaBraM: {balanced_accuracy: 0.6688}
+finetuning: {branches: [affective]} # the paper's
+recipes:
+  paper: {learning_rate: 1e-4, pooling: mean}

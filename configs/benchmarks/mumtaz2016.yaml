@@ -20,8 +20,11 @@ protocols:
     validation: [{group: H, number: [3, 28..30]}, {group: MDD, number: [3, 29..32]}]
     test: [{group: H, number: 4..9}, {group: MDD, number: [4..9, 33, 34]}]
     expect: {train: 5745, validation: 1304, test: 1811, windows: 8860, recordings: 119}
-finetuning: # the paper's
-  branches: [affective]
-  learning_rate: 1e-4
-  hidden_factor: 2
-  pooling: avg
+    quoted:
+      BrainPro: {balanced_accuracy: 0.9161, auroc: 0.9803}
+      CodeBrain: {balanced_accuracy: 0.9079}
+      CBraMod: {balanced_accuracy: 0.8909}
+      LaBraM: {balanced_accuracy: 0.8986}
+finetuning: {branches: [affective]} # the paper's
+recipes:
+  paper: {learning_rate: 1e-4, hidden_factor: 2, pooling: avg}

@@ -23,8 +23,11 @@ protocols:
     validation: {event_number: 6..10}
     test: {event_number: 11..15}
     expect: {train: 34432, validation: 42960, test: 40352, windows: 117744}
-finetuning: # the paper's
-  branches: [affective]
-  learning_rate: 3e-4
-  hidden_factor: 1
-  pooling: all
+    quoted:
+      BrainPro: {balanced_accuracy: 0.4078, kappa: 0.2612, f1_weighted: 0.4115}
+      CodeBrain: {balanced_accuracy: 0.4025}
+      CBraMod: {balanced_accuracy: 0.3960}
+      LaBraM: {balanced_accuracy: 0.3986}
+finetuning: {branches: [affective]} # the paper's
+recipes:
+  paper: {learning_rate: 3e-4, hidden_factor: 1, pooling: all}

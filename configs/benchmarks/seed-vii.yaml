@@ -25,8 +25,6 @@ protocols:
     validation: {event_number: [11..15, 31..35, 51..55, 71..75]}
     test: {event_number: [16..20, 36..40, 56..60, 76..80]}
     expect: *counts
-finetuning: # the paper's
-  branches: [affective]
-  learning_rate: 3e-4
-  hidden_factor: 8
-  pooling: all
+finetuning: {branches: [affective]} # the paper's
+recipes:
+  paper: {learning_rate: 3e-4, hidden_factor: 8, pooling: all}

@@ -17,9 +17,13 @@ protocols:
       validation: 2431
       test: 2347
       unconfirmed: [train, validation, test]
-  reference: *by-id
-finetuning: # the paper's
-  branches: [motor]
-  learning_rate: 1e-4
-  hidden_factor: 1
-  pooling: avg
+  reference:
+    <<: *by-id
+    quoted:
+      BrainPro: {balanced_accuracy: 0.6319, auroc: 0.7105}
+      CodeBrain: {balanced_accuracy: 0.6205}
+      CBraMod: {balanced_accuracy: 0.6108}
+      LaBraM: {balanced_accuracy: 0.6175}
+finetuning: {branches: [motor]} # the paper's
+recipes:
+  paper: {learning_rate: 1e-4, hidden_factor: 1, pooling: avg}

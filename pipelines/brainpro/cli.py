@@ -86,6 +86,30 @@ def bench(profile: str | None, as_json: bool) -> None:
         click.echo(json.dumps(facts, indent=1) if as_json else bench.as_text(facts))
 
 
+@main.command()
+@click.argument("predictions", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the tables. Default: the one that holds the predictions.",
+)
+def tables(predictions: Path, out: Path | None) -> None:
+    """Rebuild the tables from a predictions.parquet, or its folder. Needs no data or model."""
+    from tempfile import TemporaryDirectory
+
+    from brainpro.evaluation.notes import MARKDOWN
+    from brainpro.stages.results import publish, write_tables
+    from brainpro.store.index import PREDICTIONS
+
+    file = predictions / PREDICTIONS if predictions.is_dir() else predictions
+    folder = out or file.parent
+    with _plain_errors(), TemporaryDirectory() as aside:
+        write_tables(file, Path(aside))
+        publish(Path(aside).iterdir(), folder)
+        click.echo(f"{(folder / MARKDOWN).read_text(encoding='utf-8')}\nThe tables are in {folder}")
+
+
 def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """The dataset settings that a first look most often needs."""
     options = [

@@ -22,6 +22,14 @@ class SetAsideError(BrainProError):
         return self.detail
 
 
+class RunFailedError(SetAsideError):
+    """One model could not be trained or tested on one fold. The table does without, and says so."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("failed", detail)
+        self.args = (detail,)  # from which it is rebuilt after leaving a worker
+
+
 def some(items: Iterable[object], separator: str = ", ", most: int = 10) -> str:
     """A list that is short enough for a message."""
     words = [str(item) for item in items]

@@ -14,6 +14,11 @@ def escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
 
+def escaped_line(text: str) -> str:
+    """The same at the start of a line, where it must not open a heading or a list either."""
+    return re.sub(r"^(\d*)([#+=.)-])(?!\d)", r"\1\\\2", escaped(text.strip()))
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [list(map(str.ljust, row, widths)) for row in rows]

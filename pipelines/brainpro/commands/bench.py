@@ -25,8 +25,9 @@ def bench(workspace: Workspace, plan: Plan) -> dict[str, Any]:
     timer = Timer(Stepper(Ranks(choose_device(launcher.gpus and 1))), launcher.compile)
     speed = machine_speed(timer)
     costs = [_pretraining(workspace, plan, timer)]
-    if set(plan.profile.rows) - {"bandpower"}:
-        costs += [_benchmark(workspace, plan, timer, name) for name in plan.benchmarks]
+    for name in plan.benchmarks:
+        if runs := sum(len(row.seeds) for row in plan.rows(name) if row.kind == "brainpro"):
+            costs.append(_benchmark(workspace, plan, timer, name, runs))
     return speed | {"profile": plan.name, "model": plan.profile.model, "costs": costs}
 
 
@@ -37,12 +38,15 @@ def _pretraining(workspace: Workspace, plan: Plan, timer: Timer) -> dict[str, An
     }
     size = min(timer.batch_size, recipe.batch_size)
     samples = plan.profile.preprocessing.windows.samples
-    case = Case(plan.model.core_architecture(), [_electrodes(parts)] * size, samples)
+    electrodes = min(_electrodes(parts), recipe.electrodes or len(SITES))
+    case = Case(plan.model.core_architecture(), [electrodes] * size, samples)
     (seconds,) = timer.seconds([timer.pretraining(case)], ROUNDS)
-    return _cost("pretraining", parts, recipe.epochs, seconds / size, 0)
+    return _cost("pretraining", parts, (1 + len(plan.ablations)) * recipe.epochs, seconds / size, 0)
 
 
-def _benchmark(workspace: Workspace, plan: Plan, timer: Timer, name: str) -> dict[str, Any]:
+def _benchmark(
+    workspace: Workspace, plan: Plan, timer: Timer, name: str, runs: int
+) -> dict[str, Any]:
     benchmark = plan.benchmarks[name]
     recipe, head = benchmark.finetuning, head_of(benchmark)
     parts = {
@@ -51,7 +55,6 @@ def _benchmark(workspace: Workspace, plan: Plan, timer: Timer, name: str) -> dic
     size = min(timer.batch_size, recipe.batch_size)
     case = Case(plan.model.core_architecture(), [_electrodes(parts)] * size, head.n_times)
     train, infer = timer.seconds(timer.finetuning_and_inference(case, head), ROUNDS)
-    runs = len(recipe.seeds) * len(set(plan.profile.rows) - {"bandpower"})
     return _cost(name, parts, runs * recipe.last_epoch, train / size, infer / size)
 
 

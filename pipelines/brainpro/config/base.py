@@ -17,7 +17,7 @@ from pydantic import (
 T = TypeVar("T")
 # A list of datasets, or of classes, that extends another one should not keep the old entries.
 _REPLACED_WHOLE = {"corpus", "benchmarks", "classes", "select", "processes", "protocols"}
-_REPLACED_WHOLE |= {"channels", "columns", "expect", "only", "leave_out"}
+_REPLACED_WHOLE |= {"channels", "columns", "expect", "only", "leave_out", "arguments"}
 
 
 def _lower_case(value: Any) -> Any:

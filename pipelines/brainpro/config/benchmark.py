@@ -1,6 +1,6 @@
 """`configs/benchmarks/NAME.yaml`: a labelled task on one dataset, and how it is split."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -45,6 +45,7 @@ def _as_conditions(members: Any) -> Any:
     return members if any(isinstance(each, dict) for each in listed) else {SUBJECT: members}
 
 
+Metric = AnyCase[Literal["balanced_accuracy", "kappa", "f1_weighted", "auroc", "auc_pr"]]
 ProtocolName = Annotated[AnyCase[str], AfterValidator(_known_protocol)]
 Members = Annotated[OneOrMore[Where], Field(min_length=1), BeforeValidator(_as_conditions)]
 
@@ -93,6 +94,7 @@ class Split(Settings):
 class Protocol(Split):
     changes: dict[AnyCase[str], Any] = Field(default={})  # to how the benchmark is cut
     expect: Counts | None = None
+    quoted: dict[Text, dict[Metric, Annotated[float, Field(ge=-1, le=1)]]] = Field(default={})
     caveat: Note = ""
 
 
@@ -106,12 +108,15 @@ class Benchmark(Cut):
     )
     keep_out_of_corpus: bool = False
     finetuning: Finetuning = Finetuning()
+    recipes: dict[Name, Finetuning] = Field(default={})  # what applies only under each
     shuffle_labels: bool = False
 
     @model_validator(mode="after")
     def _usable_protocols(self) -> Self:
         changeable = Cut.model_fields.keys() - {"classes"}
         for name, protocol in self.protocols.items():
+            if protocol.quoted and name != "reference":
+                raise ValueError(f"protocols.{name}.quoted: only reference is the paper's task")
             key = f"protocols.{name}.changes"
             for setting in sorted(protocol.changes.keys() - changeable):
                 raise ValueError(f"{key}: {setting} is not one. {suggestion(setting, changeable)}")
@@ -144,7 +149,8 @@ class Benchmark(Cut):
         protocols = {}
         for name, each in self.protocols.items():
             changes = each.changes and each.changes | {"only": self.under(name).only | subset}
-            protocols[name] = each.model_copy(update={"changes": changes, "expect": None})
+            unknown: dict[str, Any] = {"expect": None, "quoted": {}}
+            protocols[name] = each.model_copy(update={"changes": changes, **unknown})
         update = {
             "only": self.only | subset,
             "caveat": f"Only a part of the benchmark: {note}. {self.caveat}".strip(),

@@ -111,5 +111,5 @@ def _inherited(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
     if child.keys() & _DECIDES_COUNTS and isinstance(protocols, dict):
         for name, protocol in protocols.items():
             if isinstance(protocol, dict):
-                protocols[name] = lower_keys(protocol) | {"expect": None}
+                protocols[name] = lower_keys(protocol) | {"expect": None, "quoted": {}}
     return parent

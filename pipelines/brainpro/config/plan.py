@@ -1,23 +1,23 @@
 """A profile with everything that it names looked up and checked against each other."""
 
-import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from pydantic import Field
 
 from brainpro.config.base import Settings, suggestion
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.cut import Cut
-from brainpro.config.dataset import SUBJECT, Dataset
-from brainpro.config.files import find, load
-from brainpro.config.profile import BenchmarkEntry, Profile
-from brainpro.config.recipes import Finetuning, Model
+from brainpro.config.dataset import Dataset
+from brainpro.config.files import find
+from brainpro.config.profile import BRAINPRO, Profile
+from brainpro.config.recipes import Model
+from brainpro.config.rows import Row, rows_of
 from brainpro.config.selection import Where
+from brainpro.config.studies import Studies
 from brainpro.errors import BrainProError, some
 
-DEFAULT_PROFILE = "demo"
 CORPUS = "the corpus"  # names a cut; with its space, it cannot be a benchmark's name
 ALLOW_PARTIAL = (
     "To go on with what is there, give --allow-partial, or set `allow_partial: true` in the "
@@ -83,6 +83,23 @@ class Plan(Settings):
             for name, protocol in self.benchmarks[benchmark].protocols.items()
         }
 
+    def studies(self, benchmark: str) -> Studies:
+        return self.profile.benchmarks[benchmark].studies
+
+    def rows(self, benchmark: str) -> list[Row]:
+        return rows_of(self.profile, self.benchmarks[benchmark], self.studies(benchmark))
+
+    @property
+    def ablations(self) -> list[str]:
+        """Those that some benchmark needs a pretrained model for."""
+        return list(dict.fromkeys(a for b in self.benchmarks for a in self.studies(b).pretrained))
+
+    def ablated(self, ablation: str) -> Self:
+        """The plan that pretrains that model."""
+        pretraining = self.profile.pretraining.model_copy(update={"ablation": ablation})
+        profile = self.profile.model_copy(update={"pretraining": pretraining})
+        return self.model_copy(update={"profile": profile})
+
     def file(self, kind: str, name: str) -> Path:
         return find(Path(self.project), kind, name)
 
@@ -115,94 +132,22 @@ class Plan(Settings):
                 )
 
     def require_trained_branches(self, trained: Collection[str]) -> None:
-        if "brainpro" not in self.profile.rows:
+        if BRAINPRO not in self.profile.table_rows or self.profile.pretraining.imported:
             return
-        for name, benchmark in self.benchmarks.items():
-            for branch in benchmark.finetuning.branches or []:
-                if branch not in trained:
+        for name in self.benchmarks:
+            for key, branches in self.branches_asked(name).items():
+                for branch in sorted(branches - set(trained)):
                     raise BrainProError(
                         f"Benchmark {name} asks for the {branch} branch, which pretraining never "
                         f"trains: profile {self.name} gives it only {' and '.join(sorted(trained))}"
                         f" windows. Add {branch} recordings to the corpus, or choose a trained "
-                        f"branch under benchmarks.{name}.finetuning.branches."
+                        f"branch under benchmarks.{name}.{key}."
                     )
 
-
-def load_plan(profile: str | None = None, project: str | Path = ".") -> Plan:
-    """Resolve a profile, by default `BRAINPRO_PROFILE` or else the demo."""
-    name = (profile or os.environ.get("BRAINPRO_PROFILE") or DEFAULT_PROFILE).lower()
-    project = Path(project).resolve()
-    settings = load(Profile, project, "profiles", name)
-    if os.environ.get("BRAINPRO_ALLOW_PARTIAL") == "1":
-        settings = settings.model_copy(update={"allow_partial": True})
-    if os.environ.get("BRAINPRO_LOCAL") == "1":
-        settings = settings.model_copy(update={"launcher": settings.launcher.on_this_machine()})
-    file = find(project, "profiles", name)
-    benchmarks = {
-        each: load(Benchmark, project, "benchmarks", each, f"{file}: benchmarks")
-        for each in settings.benchmarks
-    }
-    named_by = dict.fromkeys(settings.corpus, f"{file}: corpus")
-    for each, benchmark in benchmarks.items():
-        named_by.setdefault(benchmark.dataset, f"{find(project, 'benchmarks', each)}: dataset")
-    datasets = {each: load(Dataset, project, "datasets", each, by) for each, by in named_by.items()}
-    for each, entry in settings.corpus.items():
-        if entry.process:
-            update = {"process": entry.process, "process_rules": []}
-            datasets[each] = datasets[each].model_copy(update=update)
-    plan = Plan(
-        name=name,
-        project=str(project),
-        profile=settings,
-        model=load(Model, project, "models", settings.model, f"{file}: model"),
-        datasets=datasets,
-        benchmarks={
-            each: _in_profile(each, benchmark, settings, datasets[benchmark.dataset])
-            for each, benchmark in benchmarks.items()
-        },
-    )
-    _check_references(plan)
-    # Known from the YAML alone, so nothing is downloaded for a run that cannot finish.
-    plan.require_trained_branches({p for each in settings.corpus for p in datasets[each].processes})
-    return plan
-
-
-def _in_profile(name: str, benchmark: Benchmark, profile: Profile, dataset: Dataset) -> Benchmark:
-    entry: BenchmarkEntry = profile.benchmarks[name]
-    for protocol in entry.protocols:
-        if protocol not in benchmark.protocols:
-            raise BrainProError(
-                f"Benchmark {name} has no {protocol} protocol. Set benchmarks.{name}.protocols in "
-                f"the profile to {' or '.join(benchmark.protocols)}."
-            )
-    recipe: dict[str, Any] = {}
-    for layer in (benchmark, profile, entry):
-        recipe |= layer.finetuning.model_dump(exclude_unset=True)
-    recipe["branches"] = recipe.get("branches") or [dataset.process]
-    protocols = {protocol: benchmark.protocols[protocol] for protocol in entry.protocols}
-    update = {"finetuning": Finetuning(**recipe), "protocols": protocols}
-    return benchmark.model_copy(update=update).narrowed_to(entry.select)
-
-
-def _check_references(plan: Plan) -> None:
-    asked = {
-        f"{plan.file('datasets', name)}: process": dataset.processes
-        for name, dataset in plan.datasets.items()
-    }
-    for name, benchmark in plan.benchmarks.items():
-        key = f"{plan.file('benchmarks', name)} or the profile: finetuning.branches"
-        asked[key] = set(benchmark.finetuning.branches or [])
-        if plan.datasets[benchmark.dataset].subjects_unknown:
-            raise BrainProError(
-                f"{plan.file('datasets', benchmark.dataset)}: subjects_unknown: benchmark {name} "
-                "must know whose each recording is. Put {subject} in `files`, or give a `table`."
-            )
-    for key, processes in asked.items():
-        for process in sorted(processes - plan.model.processes.keys()):
-            raise BrainProError(
-                f"{key} names the process {process}, which model {plan.profile.model} lacks. "
-                + suggestion(process, plan.model.processes)
-            )
-    for name, dataset in plan.datasets.items():
-        if not dataset.table and not dataset.is_bids:  # whose columns are known only once read
-            plan.require_fields(name, dataset.path_fields | {SUBJECT})
+    def branches_asked(self, benchmark: str) -> dict[str, set[str]]:
+        """By the setting that asks."""
+        combinations = self.studies(benchmark).branches
+        return {
+            "finetuning.branches": set(self.benchmarks[benchmark].finetuning.branches or []),
+            "studies.branches": {branch for each in combinations for branch in each},
+        }

@@ -1,16 +1,19 @@
 """`configs/profiles/NAME.yaml`: the datasets, model, recipes and benchmarks of a run."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings, lower_keys
+from brainpro.config.base import Name, OneOrMore, Settings, lower_keys, suggestion
 from brainpro.config.benchmark import ProtocolName
 from brainpro.config.launcher import Launcher
-from brainpro.config.recipes import Distinct, Finetuning, Preprocessing, Pretraining
+from brainpro.config.networks import EEGNET, Network
+from brainpro.config.recipes import Distinct, Finetuning, Recipes
 from brainpro.config.selection import Where
+from brainpro.config.studies import Studies
 
-Row = AnyCase[Literal["brainpro", "brainpro-scratch", "bandpower"]]
+BRAINPRO, SCRATCH = "brainpro", "brainpro-scratch"
+ROWS = (BRAINPRO, SCRATCH, EEGNET, "riemann", "bandpower", "chance")
 
 
 def _by_name(entries: Any) -> Any:
@@ -34,21 +37,39 @@ class BenchmarkEntry(Settings):
     protocols: Annotated[OneOrMore[ProtocolName], Distinct] = Field(default=["sound"])
     select: Where = Field(default={})
     finetuning: Finetuning = Finetuning()
+    studies: Studies = Studies()
 
 
-class Profile(Settings):
-    description: Note = ""
+class Profile(Recipes):
     model: Name
+    recipe: Name | None = None  # None: by the model's size
     corpus: Annotated[dict[Name, CorpusEntry], Field(min_length=1), BeforeValidator(_by_name)]
     allow_partial: bool = False
-    preprocessing: Preprocessing = Preprocessing()
-    pretraining: Pretraining = Pretraining()
     benchmarks: Annotated[dict[Name, BenchmarkEntry], BeforeValidator(_by_name)] = Field(default={})
-    finetuning: Finetuning = Finetuning()
-    rows: Annotated[OneOrMore[Row], Distinct] = Field(
-        default=["brainpro", "brainpro-scratch", "bandpower"]
-    )
+    networks: Annotated[dict[Name, Network], BeforeValidator(_by_name)] = Field(default={})
+    rows: Annotated[OneOrMore[Name], Distinct] | None = None
+    studies: Studies = Studies()
     launcher: Launcher = Launcher()
+
+    @model_validator(mode="after")
+    def _known_rows(self) -> Self:
+        for name, network in self.networks.items():
+            if name.startswith(BRAINPRO) or (name in ROWS and (name != EEGNET or network.factory)):
+                raise ValueError(f"networks.{name}: that name is taken by one of our rows")
+            if name != EEGNET and not network.factory:
+                raise ValueError(
+                    f"networks.{name}.factory: give the model's class, such as "
+                    "braindecode.models.Deep4Net"
+                )
+        known = [*ROWS, *self.networks]
+        for name in self.rows or []:
+            if name not in known:
+                raise ValueError(f"rows: unknown model {name!r}. {suggestion(name, known)}")
+        return self
+
+    @property
+    def table_rows(self) -> list[str]:
+        return self.rows or list(dict.fromkeys([*ROWS[:3], *self.networks, *ROWS]))
 
     @property
     def weights(self) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """How models are built and trained. The defaults are the paper's."""
 
+import math
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,11 +14,11 @@ from pydantic import (
     model_validator,
 )
 
-from brainpro.config.base import AnyCase, Name, OneOrMore, Settings, suggestion
+from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings, suggestion
 from brainpro.config.cut import Filter, Windows
 from brainpro_core import PAPER_PROCESSES, SIZES, Architecture, Process
 from brainpro_core.config import Pooling
-from brainpro_core.template import MAX_SAMPLES, PREFIXES, SFREQ
+from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, PREFIXES, SFREQ
 
 
 def _distinct(values: list[object]) -> list[object]:
@@ -26,6 +27,21 @@ def _distinct(values: list[object]) -> list[object]:
     return values
 
 
+def _whole_patches(seconds: float) -> float:
+    patches = seconds * SFREQ / PATCH_SAMPLES
+    if not math.isclose(patches, round(patches)) or seconds * SFREQ > MAX_SAMPLES:
+        raise ValueError("a crop is a multiple of 0.1 s, up to 10 s")
+    return seconds
+
+
+PretrainingAblation = Literal[
+    "no-reconstruction",
+    "no-separation",
+    "random-retrieval",
+    "no-region-prior",
+    "random-cue",
+    "single-encoder",
+]
 Distinct = AfterValidator(_distinct)
 Share = Annotated[float, Field(ge=0, lt=1)]
 
@@ -65,6 +81,20 @@ class Model(Settings):
 class Optimisation(Settings):
     weight_decay: NonNegativeFloat = 0.05
     mixed_precision: bool = True  # on a GPU that has bfloat16
+    # Departures from the paper. Unused, they are no part of a fingerprint, so that adding one
+    # retrains nobody's models.
+    departures: ClassVar[tuple[str, ...]] = ()
+
+    def in_use(self) -> dict[str, Any]:
+        changed = self.model_dump(exclude_defaults=True)
+        return self.model_dump(exclude={key for key in self.departures if key not in changed})
+
+
+class Imported(Settings):
+    """What is known of the corpus of a model that lists no recordings."""
+
+    datasets: OneOrMore[Name]
+    note: Note = ""
 
 
 class Pretraining(Optimisation):
@@ -77,6 +107,18 @@ class Pretraining(Optimisation):
     mask_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.5
     seed: NonNegativeInt = 0
     start_from: str | None = None
+    imported: Imported | None = None
+    electrodes: PositiveInt | None = None
+    standardise: bool = False
+    zero_output: bool = False
+    ablation: AnyCase[PretrainingAblation] | None = None
+    departures = ("electrodes", "standardise", "zero_output", "ablation")
+
+    @model_validator(mode="after")
+    def _imports_a_model(self) -> Self:
+        if self.imported and not self.start_from:
+            raise ValueError("imported describes the model of start_from, which is not set")
+        return self
 
 
 class CorpusWindows(Windows):
@@ -106,7 +148,38 @@ class Finetuning(Optimisation):
     max_gradient_norm: PositiveFloat = 1.0
     label_smoothing: Share = 0.1
     seeds: Annotated[OneOrMore[NonNegativeInt], Distinct] = Field(default=[0, 1, 2, 3, 4])
+    warmup_epochs: NonNegativeFloat = 0.0
+    keep_positions: bool = False
+    keep_last: bool = False
+    balance_classes: bool = False
+    crop_seconds: Annotated[PositiveFloat, AfterValidator(_whole_patches)] | None = None
+    blend: Annotated[float, Field(ge=0, le=1)] = 0.0
+    gain_jitter: Annotated[float, Field(ge=0, le=1)] = 0.0
+    spectral: bool = False
+    departures = (
+        "warmup_epochs",
+        "keep_positions",
+        "keep_last",
+        "balance_classes",
+        "crop_seconds",
+        "blend",
+        "gain_jitter",
+    )
+
+    def crop_samples(self, window: int) -> int | None:
+        """None where windows of this many samples are used whole."""
+        samples = round((self.crop_seconds or 0) * SFREQ)
+        return samples if 0 < samples < window else None
 
     @property
     def last_epoch(self) -> int:
         return min(self.epochs, self.stop_after or self.epochs)
+
+
+class Recipes(Settings):
+    """What a profile takes from `configs/recipes/NAME.yaml`, and may set itself."""
+
+    description: Note = ""
+    preprocessing: Preprocessing = Preprocessing()
+    pretraining: Pretraining = Pretraining()
+    finetuning: Finetuning = Finetuning()

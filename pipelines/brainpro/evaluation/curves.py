@@ -1,9 +1,13 @@
 """Pretraining's loss curves, as a picture and for the terminal."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 CURVES = {
     "reconstruction": "Reconstruction loss",
@@ -25,7 +29,7 @@ def _curves(history: pl.DataFrame) -> dict[str, pl.DataFrame]:
     return curves
 
 
-def plot_curves(history: pl.DataFrame, path: Path, simulated: bool) -> None:
+def curves_figure(history: pl.DataFrame) -> "Figure":
     from matplotlib.figure import Figure
 
     curves = _curves(history)
@@ -38,6 +42,11 @@ def plot_curves(history: pl.DataFrame, path: Path, simulated: bool) -> None:
             axes.legend(frameon=False)
         axes.set(title=CURVES[name], xlabel="Step", ylim=(0, 1.1 * axes.get_ylim()[1]))
         axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def plot_curves(history: pl.DataFrame, path: Path, simulated: bool) -> None:
+    figure = curves_figure(history)
     if simulated:
         figure.suptitle("Simulated data")
     figure.savefig(path, dpi=90)

@@ -5,12 +5,20 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, softmax
 from sklearn import metrics
 
 Classes = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 RESAMPLES = 1000
+TITLES = {
+    "balanced_accuracy": "Balanced accuracy",
+    "kappa": "Kappa",
+    "f1_weighted": "Weighted F1",
+    "auroc": "AUROC",
+    "auc_pr": "AUC-PR",
+}
 
 _ON_CLASSES: dict[str, Callable[[Classes, Classes], float]] = {
     "balanced_accuracy": metrics.balanced_accuracy_score,
@@ -32,6 +40,23 @@ def score(metric: str, truth: Classes, probabilities: Floats) -> float:
     if metric in _ON_CLASSES:
         return float(_ON_CLASSES[metric](truth, probabilities.argmax(1)))
     return float(_ON_PROBABILITY[metric](truth, probabilities[:, 1]))
+
+
+def choice_metric(n_classes: int) -> str:
+    """What the paper chooses by on validation data."""
+    return "auroc" if n_classes == 2 else "kappa"
+
+
+def probabilities_of(logits: Floats) -> Floats:
+    """From one logit for two classes, or else one a class."""
+    return expit(np.hstack([-logits, logits])) if logits.shape[1] == 1 else softmax(logits, axis=1)
+
+
+def merit_of(truth: Classes, logits: Floats) -> tuple[float, float]:
+    """Of two candidates the greater wins: by the paper's metric, and then by the lower loss."""
+    chances = probabilities_of(logits)
+    loss = metrics.log_loss(truth, chances, labels=range(chances.shape[1]))
+    return score(choice_metric(chances.shape[1]), truth, chances), -float(loss)
 
 
 def draw_subjects(n_subjects: int) -> Floats:

@@ -1,59 +1,142 @@
 """Scores, computed from saved predictions and nothing else."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from brainpro.evaluation.metrics import draw_subjects, metric_names, resampled_scores, score
-
-KEYS = ["benchmark", "protocol", "model"]
-SCHEMA = pl.Schema(
-    dict.fromkeys([*KEYS, "metric"], pl.String)
-    | dict.fromkeys(["value", "ci_low", "ci_high", "seed_std"], pl.Float64)
-    | dict.fromkeys(["seeds", "folds", "subjects", "windows", "classes"], pl.Int64)
-    | dict.fromkeys(["simulated", "shuffled_labels"], pl.Boolean)
+from brainpro.evaluation.metrics import (
+    Classes,
+    Floats,
+    draw_subjects,
+    metric_names,
+    resampled_scores,
+    score,
 )
+from brainpro.evaluation.notes import RowNotes, TableNotes
+
+MAIN_METRIC = "balanced_accuracy"
 
 
-def scores_from(predictions: pl.DataFrame) -> pl.DataFrame:
-    """A row for each benchmark, protocol, model and metric.
+class _Seed(NamedTuple):
+    truth: Classes
+    probabilities: Floats
+    subjects: Classes
 
-    Folds are pooled and seeds averaged. The 95% interval comes from resampling test subjects.
+
+def interval(resampled: Floats, n_subjects: int) -> tuple[float | None, float | None]:
+    if n_subjects < 2 or np.isnan(resampled).all():
+        return None, None
+    low, high = np.nanpercentile(resampled, [2.5, 97.5])
+    return float(low), float(high)
+
+
+class Scored:
+    """One model under one protocol. Folds are pooled, and seeds averaged.
+
+    A seed that lacks a fold was tested on other people than the rest, so it counts only if every
+    seed does. `subjects` are all those tested under the protocol.
     """
-    groups = predictions.partition_by(KEYS, maintain_order=True)
-    return pl.DataFrame([row for group in groups for row in _scores(group)], SCHEMA)
 
+    def __init__(
+        self, table: TableNotes, row: RowNotes, predictions: pl.DataFrame, subjects: list[str]
+    ) -> None:
+        self.table, self.row, self.subjects = table, row, subjects
+        self._classes = len(table.classes)
+        whole = predictions.filter(~pl.col("seed").is_in([each.seed for each in row.failures]))
+        self.is_complete = not whole.is_empty()
+        usable = whole if self.is_complete else predictions
+        self._predictions = usable.filter(pl.n_unique("target").over("seed") == self._classes)
+        self._seeds = [
+            _Seed(
+                run["target"].to_numpy(),
+                run["probabilities"].list.to_array(self._classes).to_numpy(),
+                run["subject"].cast(pl.Enum(subjects)).to_physical().to_numpy().astype(np.int64),
+            )
+            for run in self._predictions.partition_by("seed", maintain_order=True)
+        ]
 
-def _scores(predictions: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    n_subjects = predictions["subject"].n_unique()
-    n_classes = len(predictions["probabilities"][0])
-    draws = draw_subjects(n_subjects)
-    runs = predictions.partition_by("seed", maintain_order=True)
-    values, resampled = [], []
-    for run in runs:
-        truth = run["target"].to_numpy()
-        chances = run["probabilities"].list.to_array(n_classes).to_numpy()
-        subjects = run["subject"].rank("dense").to_numpy().astype(np.int64) - 1
-        values.append({name: score(name, truth, chances) for name in metric_names(n_classes)})
-        resampled.append(resampled_scores(truth, chances, subjects, draws))
-
-    shared = predictions.select(*KEYS, "simulated", "shuffled_labels").row(0, named=True) | {
-        "seeds": len(runs),
-        "folds": predictions["fold"].n_unique(),
-        "subjects": n_subjects,
-        "windows": len(runs[0]),
-        "classes": n_classes,
-    }
-    for metric in metric_names(n_classes):
-        by_seed = [each[metric] for each in values]
-        spread = np.mean([each[metric] for each in resampled], axis=0)
-        low, high = np.nanpercentile(spread, [2.5, 97.5]) if n_subjects > 1 else (None, None)
-        yield shared | {
-            "metric": metric,
-            "value": np.mean(by_seed),
-            "ci_low": low,
-            "ci_high": high,
-            "seed_std": np.std(by_seed, ddof=1) if len(runs) > 1 else None,
+    @cached_property
+    def by_seed(self) -> dict[str, list[float]]:
+        return {
+            name: [score(name, each.truth, each.probabilities) for each in self._seeds]
+            for name in metric_names(self._classes)
         }
+
+    @cached_property
+    def resampled(self) -> dict[str, Floats]:
+        draws = draw_subjects(len(self.subjects))
+        seeds = [resampled_scores(*each, draws) for each in self._seeds]
+        return {name: np.mean([each[name] for each in seeds], axis=0) for name in self.by_seed}
+
+    @cached_property
+    def confusion(self) -> Floats:
+        """Windows by (subject, true class, predicted class), as the mean over seeds."""
+        counts = np.zeros((len(self.subjects), self._classes, self._classes))
+        for truth, probabilities, subjects in self._seeds:
+            np.add.at(counts, (subjects, truth, probabilities.argmax(1)), 1 / len(self._seeds))
+        return counts
+
+    @property
+    def value(self) -> float:
+        return float(np.mean(self.by_seed[MAIN_METRIC]))
+
+    @property
+    def contributions(self) -> Floats:
+        """Each subject's part of the balanced accuracy. They add up to it."""
+        return (self.confusion.diagonal(0, 1, 2) / self.confusion.sum((0, 2))).mean(1)
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        table = self.table
+        place = {"benchmark": table.benchmark, "protocol": table.protocol, "model": self.row.model}
+        return place | {"study": self.row.study if table.level is None else table.study}
+
+    def scores(self) -> Iterator[dict[str, Any]]:
+        tested = self._predictions["subject"].n_unique()
+        shared = self.keys | {
+            "seeds": len(self._seeds),
+            "folds": self._predictions["fold"].n_unique(),
+            "subjects": tested,
+            "windows": max((len(each.truth) for each in self._seeds), default=0),
+            "runs": len(self.row.seeds) * self.table.folds,
+            "failed_runs": len(self.row.failures),
+        }
+        for metric, values in self.by_seed.items():
+            low, high = interval(self.resampled[metric], tested) if values else (None, None)
+            yield shared | {
+                "metric": metric,
+                "value": np.mean(values) if values else None,
+                "ci_low": low,
+                "ci_high": high,
+                "seed_std": np.std(values, ddof=1) if len(values) > 1 else None,
+            }
+
+    def subject_scores(self) -> Iterator[dict[str, Any]]:
+        """Someone who lacks a class has only the balanced accuracy, over the classes present."""
+        for number, subject in enumerate(self.subjects):
+            windows = self.confusion[number].sum(1)
+            if not (present := windows > 0).any():
+                continue
+            recalls = self.confusion[number].diagonal()[present] / windows[present]
+            values = {MAIN_METRIC: float(recalls.mean())}
+            own = [
+                (each.truth[theirs], each.probabilities[theirs])
+                for each in self._seeds
+                if (theirs := each.subjects == number).any()
+            ]
+            for metric in metric_names(self._classes)[1:] if present.all() else []:
+                values[metric] = float(np.mean([score(metric, *each) for each in own]))
+            shared = self.keys | {"subject": subject, "windows": len(own[0][0])}
+            yield from (shared | {"metric": name, "value": each} for name, each in values.items())
+
+
+def scored_rows(table: TableNotes, predictions: pl.DataFrame) -> dict[str, Scored]:
+    """By model."""
+    own = predictions.filter(benchmark=table.benchmark, protocol=table.protocol)
+    subjects = own["subject"].unique().sort().to_list()
+    return {
+        row.model: Scored(table, row, own.filter(model=row.model), subjects) for row in table.rows
+    }

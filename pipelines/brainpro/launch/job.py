@@ -13,8 +13,8 @@ from brainpro.launch.control import Control, PausedError
 from brainpro.launch.relay import message, say
 from brainpro.launch.script import PAUSED, WARNED
 from brainpro.launch.task import Task
-from brainpro.stages.benchmark import runs_of
 from brainpro.stages.pretraining import PretrainingRun
+from brainpro.stages.runs.planning import runs_of
 from brainpro.training.ranks import joined
 
 
@@ -56,8 +56,12 @@ def _pretrain(task: Task, workspace: Workspace) -> None:
 
 def _finetune(task: Task, workspace: Workspace, benchmark: str) -> None:
     label = list(task.outputs)[int(os.environ["SLURM_ARRAY_TASK_ID"])]
-    windows = {use: workspace.open(name) for use, name in task.windows.items()}
-    run = runs_of(workspace, task.plan, benchmark, windows, workspace.open(task.upstream))[label]
+    windows, ablated = (
+        {key: workspace.open(name) for key, name in names.items()}
+        for names in (task.windows, task.ablated)
+    )
+    pretrained = workspace.open(task.upstream)
+    run = runs_of(workspace, task.plan, benchmark, windows, pretrained, ablated)[label]
     _require_same(task, run.name)
     with _pausing():
         say(f"{label}: {run.outcome(workspace.build(run.recipe(_is_warned)))}")

@@ -36,6 +36,10 @@ class SlurmError(BrainProError):
     pass
 
 
+class UnfinishedError(BrainProError):
+    """The job ran and was not cancelled, yet some outputs are missing."""
+
+
 def require_slurm() -> None:
     if not shutil.which("sbatch"):
         raise BrainProError(
@@ -72,7 +76,7 @@ def run_on_slurm(task: Task, control: Control) -> None:
         labels = [list(task.outputs)[number] for number in missing]
         ending = " and ".join(sorted(states - {"COMPLETED"})) or "ended"
         advice = "Running again resumes from the last checkpoint."
-        raise BrainProError(
+        raise (BrainProError if "CANCELLED" in states else UnfinishedError)(
             f"Slurm job {job_id}: {ending} without {some(labels, '; ', most=3)}. "
             f"{logs.error() or advice} The logs are in {task.folder}"
         )

@@ -22,6 +22,7 @@ class Task(BaseModel):
     upstream: str  # the corpus, or the pretrained model
     benchmark: str | None = None
     windows: dict[str, str] = {}
+    ablated: dict[str, str] = {}
 
     @property
     def launcher(self) -> Launcher:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from brainpro.artifacts import Summary
 from brainpro.errors import some
 from brainpro.ledger.accounts import KEPT, summary_of
 from brainpro.text import escaped, markdown_table
@@ -31,7 +30,8 @@ def ledger_markdown(name: str, uses: Mapping[str, tuple[pl.DataFrame, pl.DataFra
     parts = [f"# Ledger of {name}"]
     for use, (ledger, electrodes) in uses.items():
         facts = summary_of(ledger)
-        parts += [f"## For {use}", _totals(ledger, facts)]
+        rows = [[escaped(reason), *cells] for reason, *cells in totals(ledger)]
+        parts += [f"## For {use}", markdown_table(rows)]
         parts.append(f"Lost, of what was wanted: {facts['lost_share']:.1%}.")
         if unknown := ledger["seconds"].null_count():
             parts[-1] += f" Not in the hours: {unknown} unopened files, whose length is unknown."
@@ -48,17 +48,18 @@ def ledger_markdown(name: str, uses: Mapping[str, tuple[pl.DataFrame, pl.DataFra
     return "\n\n".join(parts) + "\n"
 
 
-def _totals(ledger: pl.DataFrame, facts: Summary) -> str:
+def totals(ledger: pl.DataFrame) -> list[list[str]]:
+    """A header, and a row for each reason."""
     by_reason = ledger.group_by("reason").agg(
         pl.n_unique("recording"), pl.sum("windows"), pl.sum("seconds") / 3600
     )
     by_reason = by_reason.sort(pl.col("reason") != KEPT, -pl.col("seconds"), "reason")
-    rows = [("in", ledger["recording"].n_unique(), 0, facts["hours_in"]), *by_reason.rows()]
-    cells = [
-        [escaped(why), str(n), str(windows or ""), f"{hours:.4f}"]
-        for why, n, windows, hours in rows
+    rows = [
+        ("in", ledger["recording"].n_unique(), 0, summary_of(ledger)["hours_in"]),
+        *by_reason.rows(),
     ]
-    return markdown_table([["", "Recordings", "Windows", "Hours"], *cells])
+    cells = [[why, str(n), str(windows or ""), f"{hours:.4f}"] for why, n, windows, hours in rows]
+    return [["", "Recordings", "Windows", "Hours"], *cells]
 
 
 def _listed(title: str, table: pl.DataFrame) -> list[str]:

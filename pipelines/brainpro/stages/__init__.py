@@ -10,6 +10,7 @@ Heavy libraries are imported where they are needed, so that a run with nothing t
 from brainpro.stages.benchmark import predictions
 from brainpro.stages.joining import corpus
 from brainpro.stages.pretraining import pretrained_model
+from brainpro.stages.reporting import report
 from brainpro.stages.results import results_folder, tables
 from brainpro.stages.signals import filtered, montage
 from brainpro.stages.sources import raw
@@ -23,6 +24,7 @@ __all__ = [
     "predictions",
     "pretrained_model",
     "raw",
+    "report",
     "results_folder",
     "tables",
     "windows",

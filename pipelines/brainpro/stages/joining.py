@@ -14,15 +14,13 @@ from brainpro.config import Plan
 from brainpro.config.plan import ALLOW_PARTIAL, CORPUS
 from brainpro.datasets.places import is_fetched
 from brainpro.errors import BrainProError, some
-from brainpro.stages.benchmark import checked_folds
-from brainpro.stages.earlier import earlier_model
+from brainpro.stages.earlier import earlier_model, seen_by
+from brainpro.stages.folds import checked_folds
 from brainpro.stages.per_recording import for_use
 from brainpro.store.index import (
     INDEX,
-    SEEN,
     index_of,
     read_in_parts,
-    read_table,
     write_in_parts,
 )
 
@@ -34,9 +32,15 @@ _DAMAGE = ("truncated", "unreadable")
 
 
 def corpus(
-    workspace: Workspace, plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]
+    workspace: Workspace,
+    plan: Plan,
+    windows: Mapping[str, Mapping[str, Artifact]],
+    check_leaks: bool = True,
 ) -> Artifact:
-    """Join the corpus's datasets, given by name, and hold some recordings out."""
+    """Join the corpus's datasets, given by name, and hold some recordings out.
+
+    `check_leaks` is for the benchmarks on these datasets. Dagster has asset checks instead.
+    """
     parts = [for_use(windows[name], CORPUS) for name in sorted(plan.profile.corpus)]
     share, lacks = plan.profile.preprocessing.held_out, _lacks(workspace, plan, windows)
 
@@ -44,7 +48,7 @@ def corpus(
 
     def make(folder: Path) -> Summary:
         found = _recordings_of(parts, "process")
-        seen = read_table(earlier.path / SEEN).filter(held_out=False) if earlier else found.clear()
+        seen = seen_by(earlier).filter(held_out=False)
         kept = _hold_out(_without_copies(found), share, set(seen["samples_digest"]))
         write_in_parts(folder / INDEX, _windows_of(parts, kept))
         train = kept.filter(held_out=False)
@@ -72,9 +76,8 @@ def corpus(
 
     # Fine-tuning checks both again, but this is before the hours of pretraining.
     plan.require_trained_branches(artifact.summary["by_process"])
-    if tested := {
-        k: v.dataset for k, v in plan.benchmarks.items() if v.dataset in plan.profile.corpus
-    }:
+    tested = {k: v.dataset for k, v in plan.benchmarks.items() if v.dataset in plan.profile.corpus}
+    if tested and check_leaks:
         seen = recordings_behind(artifact, earlier)
         for name, dataset in tested.items():
             checked_folds(workspace, plan, name, windows[dataset], seen)
@@ -83,8 +86,7 @@ def corpus(
 
 def recordings_behind(corpus: Artifact, earlier: Artifact | None) -> pl.DataFrame:
     """What a model will have seen. `held_out` is true only if no run in its line trained on it."""
-    tables = [_recordings_of([corpus], "held_out")]
-    tables += [read_table(earlier.path / SEEN)] if earlier else []
+    tables = [_recordings_of([corpus], "held_out"), seen_by(earlier)]
     columns = [*_FILE, "subject", "samples_digest"]
     joined = pl.concat(table.select(*columns, "held_out") for table in tables)
     return joined.group_by(columns, maintain_order=True).agg(pl.col("held_out").all())

@@ -32,7 +32,7 @@ def sharing_ids(
         if root.is_relative_to(tested_root) or tested_root.is_relative_to(root):
             return not _are_two_releases(datasets[name], datasets[tested])
         # It may have been in the tested folder when the model saw it.
-        files = seen.filter(dataset=name)["recording"]
+        files = seen.filter(dataset=name)["recording"].drop_nulls()
         return any((tested_root / file).exists() and not (root / file).exists() for file in files)
 
     undefined = [name for name in names if name not in datasets]

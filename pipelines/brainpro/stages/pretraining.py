@@ -11,6 +11,7 @@ from brainpro.launch.control import Control, Observe, ignore
 from brainpro.launch.local import run_here
 from brainpro.launch.slurm import run_on_slurm
 from brainpro.launch.task import Task
+from brainpro.software import software
 from brainpro.stages.earlier import earlier_model
 from brainpro.stages.joining import recordings_behind
 from brainpro.store.index import HISTORY, INDEX, SEEN, VALIDATION, write_table
@@ -54,13 +55,14 @@ class PretrainingRun:
     def __init__(self, workspace: Workspace, plan: Plan, corpus: Artifact) -> None:
         self._workspace, self._plan, self._corpus = workspace, plan, corpus
         self._earlier = earlier_model(workspace, plan)
+        recipe = plan.profile.pretraining.in_use()
         self._inputs = {
             "version": VERSIONS["pretrained"],
             "corpus": corpus.name,
             "weights": plan.profile.weights,
             "architecture": plan.model.core_architecture(),
             "processes": plan.model.core_processes(),
-            "recipe": plan.profile.pretraining.model_dump(exclude={"start_from"}),
+            "recipe": {k: v for k, v in recipe.items() if k not in ("start_from", "imported")},
             "start": self._earlier and self._earlier.identity,
         }
         self.name = name_of("pretrained", self._inputs)
@@ -120,8 +122,11 @@ class PretrainingRun:
             "trained_branches": sorted({*own["by_process"], *before.get("trained_branches", [])}),
             "simulated": simulated,
             "corpus_lacks": own.get("lacks", []),
+            "ablation": plan.profile.pretraining.ablation,
+            "imported": before.get("imported"),
+            "software": software(),
         }
-        if before:
+        if "steps" in before:
             summary["earlier_steps"] = before["steps"] + before.get("earlier_steps", 0)
             datasets = {*before["datasets"], *before.get("earlier_datasets", [])}
             summary["earlier_datasets"] = sorted(datasets)

@@ -1,58 +1,58 @@
-"""The last stage: tables from the saved predictions."""
+"""The stage from the saved predictions to the tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
 
-from brainpro.artifacts import Artifact, Recipe, Summary, Workspace, write_atomically
+from brainpro.artifacts import MANIFEST, Artifact, Recipe, Summary, Workspace, write_atomically
 from brainpro.config import Plan
 from brainpro.errors import BrainProError
-from brainpro.evaluation.markdown import results_markdown
+from brainpro.evaluation.notes import Notes, read_predictions, write_predictions
 from brainpro.stages.pretraining import CURVES
-from brainpro.store.index import PREDICTIONS, read_table, write_table
+from brainpro.store.index import PREDICTIONS, read_table
 
-VERSIONS = {"tables": 3}
-SCORES = "results.parquet"
-MARKDOWN = "results.md"
-_NOTES = pl.Schema(
-    dict.fromkeys(["benchmark", "protocol"], pl.String())
-    | {"subjects_lost": pl.List(pl.String()), "recordings_lost": pl.Int64()}
-    | {"within_subject": pl.Boolean(), "caveat": pl.String()}
-)
+VERSIONS = {"tables": 4}
 
 
 def results_folder(workspace: Workspace, plan: Plan) -> Path:
     return workspace.home / "results" / plan.name
 
 
+def publish(files: Iterable[Path], folder: Path) -> None:
+    for file in files:
+        if file.name != MANIFEST:
+            write_atomically(folder / file.name, file.read_bytes())
+
+
+def write_tables(predictions: Path, folder: Path) -> int:
+    """From that file alone. Returns the number of scores."""
+    from brainpro.evaluation.export import write_results
+    from brainpro.evaluation.results import Results
+
+    results = Results(*read_predictions(predictions))
+    write_results(folder, results)
+    return len(results.scores)
+
+
 def tables(
     workspace: Workspace, plan: Plan, predictions: Sequence[Artifact], pretrained: Artifact
 ) -> Artifact:
     """Score the benchmarks' predictions, and copy the tables to `results/PROFILE`."""
-
     for each in predictions:
-        if "protocols" not in each.summary:
+        if "tables" not in each.summary:
             raise BrainProError(f"{each.name} is from an earlier release. Run `brainpro run`.")
 
     def make(folder: Path) -> Summary:
-        from brainpro.evaluation.scores import SCHEMA, scores_from
-
         parts = [read_table(each.path / PREDICTIONS) for each in predictions]
-        saved = pl.concat(parts) if parts else pl.DataFrame()
-        scores = scores_from(saved) if parts else pl.DataFrame(schema=SCHEMA)
-        notes = [
-            {"benchmark": each.summary["benchmark"], "protocol": protocol, **own}
-            for each in predictions
-            for protocol, own in each.summary["protocols"].items()
-        ]
-        keys = ["benchmark", "protocol"]
-        scores = scores.join(pl.DataFrame(notes, _NOTES), keys, "left", maintain_order="left")
-        write_table(folder / PREDICTIONS, saved)
-        write_table(folder / SCORES, scores)
-        text = results_markdown(plan.name, scores, pretrained.summary, plan.benchmarks_left_out)
-        (folder / MARKDOWN).write_text(text, encoding="utf-8")
-        return {"scores": len(scores)}
+        notes = Notes(
+            profile=plan.name,
+            pretraining=pretrained.summary,
+            benchmarks_left_out=plan.benchmarks_left_out,
+            tables=[table for each in predictions for table in each.summary["tables"]],
+        )
+        write_predictions(folder / PREDICTIONS, pl.concat(parts or [pl.DataFrame()]), notes)
+        return {"scores": write_tables(folder / PREDICTIONS, folder)}
 
     inputs = {
         "version": VERSIONS["tables"],
@@ -62,7 +62,5 @@ def tables(
         "left_out": plan.benchmarks_left_out,
     }
     artifact = workspace.build(Recipe("tables", inputs, make))
-    files = [artifact.path / name for name in (SCORES, MARKDOWN, PREDICTIONS)]
-    for file in (*files, pretrained.path / CURVES):
-        write_atomically(results_folder(workspace, plan) / file.name, file.read_bytes())
+    publish([*artifact.path.iterdir(), pretrained.path / CURVES], results_folder(workspace, plan))
     return artifact

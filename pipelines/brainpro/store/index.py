@@ -16,6 +16,7 @@ HISTORY = "history.parquet"
 PREDICTIONS = "predictions.parquet"
 VALIDATION = "validation.parquet"
 SEEN = "corpus.parquet"  # beside a pretrained model: the recordings behind it
+KEPT_CHANNELS = "kept_channels"  # a column that is never stored: read only these of each window
 ROWS_AT_ONCE = 2**16
 SCHEMA = pa.schema(
     [
@@ -42,15 +43,15 @@ def index_of(rows: Iterable[dict[str, Any]]) -> pl.DataFrame:
     return pl.DataFrame(pa.Table.from_batches(parts, SCHEMA))
 
 
-def write_table(path: Path, table: pl.DataFrame) -> None:
-    write_in_parts(path, [table])
+def write_table(path: Path, table: pl.DataFrame, **metadata: str) -> None:
+    write_in_parts(path, [table], **metadata)
 
 
-def write_in_parts(path: Path, parts: Iterable[pl.DataFrame]) -> None:
+def write_in_parts(path: Path, parts: Iterable[pl.DataFrame], **metadata: str) -> None:
     """Any table that we store, with its format version in the file's metadata."""
     tables = (part.to_arrow() for part in parts)
     first = next(tables)
-    schema = first.schema.with_metadata({"brainpro_format_version": str(FORMAT_VERSION)})
+    schema = first.schema.with_metadata({"brainpro_format_version": str(FORMAT_VERSION)} | metadata)
     with pq.ParquetWriter(path, schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import torch
 
+from brainpro.store.index import KEPT_CHANNELS
 from brainpro.store.shards import WindowReader
 from brainpro_core.batch import Batch
 from brainpro_core.template import MICROVOLTS_PER_UNIT
@@ -64,7 +65,8 @@ class Loader:
         parts = (index[numbers[start : start + size]] for start in range(0, len(numbers), size))
 
         def load(rows: pl.DataFrame) -> Batch:
-            return self.read(list(zip(rows["shard"], rows["row"], strict=True)))
+            batch = self.read(list(zip(rows["shard"], rows["row"], strict=True)))
+            return batch.keeping(rows[KEPT_CHANNELS].to_list()) if KEPT_CHANNELS in rows else batch
 
         for rows, batch in self.ahead(load, parts):
             yield batch.to(self._device), rows

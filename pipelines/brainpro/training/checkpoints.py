@@ -90,7 +90,7 @@ class Checkpoints:
         """Raises PausedError afterwards, if the job's time is nearly up."""
         if self._ranks.leads:
             tensors = {
-                f"{key}/{name}": tensor.cpu().contiguous()
+                f"{key}/{name}": tensor.to("cpu", copy=True).contiguous()  # weights may be tied
                 for key, part in self._parts.items()
                 for name, tensor in part.state_dict().items()
             }

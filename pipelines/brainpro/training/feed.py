@@ -1,18 +1,21 @@
 """Pretraining's masked batches, from any step on and for any number of ranks."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from brainpro.config.profile import Profile
+import numpy as np
+
+from brainpro.config import Plan
+from brainpro.config.recipes import Pretraining
 from brainpro.training.batches import Loader
 from brainpro.training.ranks import Ranks
 from brainpro.training.sampler import Catalogue, Numbers, Sampler, Source, deal
 from brainpro.training.steps import Share
+from brainpro_core import SITES
+from brainpro_core.batch import Batch
 from brainpro_core.masking import seeded_mask
-from brainpro_core.transfer import send
 
 
 class _Order(NamedTuple):
@@ -22,7 +25,8 @@ class _Order(NamedTuple):
 
 
 class Feed:
-    def __init__(self, profile: Profile, home: Path, index: Path, ranks: Ranks) -> None:
+    def __init__(self, plan: Plan, home: Path, index: Path, ranks: Ranks) -> None:
+        profile, self._processes = plan.profile, len(plan.model.processes)
         self._recipe, self._ranks = profile.pretraining, ranks
         self._catalogue = Catalogue(index, held_out=False)
         self.loader = Loader(home, ranks.device)
@@ -33,9 +37,7 @@ class Feed:
         """Each step's epoch, the sources of its whole batch, and this rank's share of it."""
         device = self._ranks.device
         for order, (sources, share) in self.loader.ahead(self._load, self._orders(first, total)):
-            if share:
-                share = replace(share, batch=share.batch.to(device), mask=send(share.mask, device))
-            yield order.epoch, sources, share
+            yield order.epoch, sources, share and share.to(device)
 
     def _orders(self, first: int, total: int) -> Iterator[_Order]:
         size = self._recipe.batch_size
@@ -47,8 +49,34 @@ class Feed:
 
     def _load(self, order: _Order) -> tuple[list[Source], Share | None]:
         sources = self._catalogue.sources(order.windows)
+        if self._recipe.ablation == "random-cue":
+            cues = np.random.default_rng(order.mask_seed).integers(
+                self._processes, size=len(sources)
+            )
+            sources = [
+                each._replace(y_proc=y) for each, y in zip(sources, cues.tolist(), strict=True)
+            ]
         if not (places := deal(sources, self._ranks.own, self._ranks.count)):
             return sources, None
         batch = self.loader.read(self._catalogue.places(order.windows[places]))
         seeds = [order.mask_seed + place for place in places]
-        return sources, Share(places, batch, seeded_mask(batch, seeds, self._recipe.mask_ratio))
+        return sources, masked_share(self._recipe, places, batch, seeds)
+
+
+def masked_share(
+    recipe: Pretraining, places: Sequence[int], batch: Batch, seeds: Sequence[int]
+) -> Share:
+    """What is drawn for a window depends on its seed, and not on its batch or rank."""
+    rngs = [np.random.default_rng([seed, 1]) for seed in seeds]
+    if recipe.electrodes:
+        drawn = (rng.permutation(len(cap)) for rng, cap in zip(rngs, batch.caps, strict=True))
+        batch = batch.keeping([sorted(each[: recipe.electrodes].tolist()) for each in drawn])
+    if recipe.standardise:
+        batch = batch.standardised()
+    filter_rows = None
+    if recipe.ablation == "random-retrieval":
+        filter_rows = [
+            tuple(rng.permutation(len(SITES))[: len(cap)].tolist())
+            for rng, cap in zip(rngs, batch.caps, strict=True)
+        ]
+    return Share(places, batch, seeded_mask(batch, seeds, recipe.mask_ratio), filter_rows)

@@ -1,41 +1,50 @@
 """The fine-tuning loop. It is given training and validation windows, and never the test's."""
 
+import copy
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.launcher import Launcher
-from brainpro.errors import BrainProError
-from brainpro.evaluation.metrics import score
+from brainpro.errors import RunFailedError
+from brainpro.evaluation.metrics import choice_metric, score
 from brainpro.launch.control import Control
+from brainpro.training.augment import augmented
 from brainpro.training.batches import Loader
 from brainpro.training.checkpoints import Checkpoints, Part
 from brainpro.training.compiling import compile_if_worthwhile
 from brainpro.training.device import choose_device
+from brainpro.training.fixed_cap import FixedCap
 from brainpro.training.optimiser import Optimiser, Schedule
 from brainpro.training.ranks import Ranks
 from brainpro.training.steps import Stepper
 from brainpro_core import Architecture, Head
+from brainpro_core.batch import Batch
 from brainpro_core.classifier import Classifier, classification_loss, probabilities
 from brainpro_core.model import BrainPro
 from brainpro_core.transfer import send
 
 REPORT_SECONDS = 45
 SCORES = ("train_loss", "validation_loss", "validation_score")
+CALIBRATION_STEPS = 30
+CALIBRATION_RATE_SHARE = 0.25
+
+Trainable = Classifier | FixedCap
 
 
 class _Progress:
     """Every epoch's scores, and the weights of the best so far."""
 
-    def __init__(self, epochs: int, device: torch.device) -> None:
+    def __init__(self, epochs: int, keep_last: bool, device: torch.device) -> None:
+        self._keep_last = keep_last
         self.sums = torch.zeros(2, device=device)  # this epoch's losses and gradient norms
         self.scores = torch.full((epochs, len(SCORES)), -math.inf, dtype=torch.float64)
         self.best: dict[str, Tensor] = {}
@@ -50,18 +59,20 @@ class _Progress:
 
     def require_finite(self, epoch: int) -> None:
         if not self.sums.isfinite().all():
-            raise BrainProError(
+            raise RunFailedError(
                 f"Training diverged in epoch {epoch}: the gradient is not finite. "
                 "Lower learning_rate."
             )
 
     def best_epoch(self) -> int:
         """The first with the best score. The lower validation loss decides a tie."""
+        if self._keep_last:
+            return len(self.scores)
         ranks = [(merit, -loss) for _, loss, merit in self.scores.tolist()]
         return 1 + ranks.index(max(ranks))
 
     def end_epoch(
-        self, epoch: int, windows: int, loss: float, merit: float, model: Classifier
+        self, epoch: int, windows: int, loss: float, merit: float, model: Trainable
     ) -> None:
         scores = [self.sums[0].item() / windows, loss, merit]
         self.scores[epoch - 1] = self.scores.new_tensor(scores)
@@ -86,49 +97,50 @@ class Finetuner:
 
     def train(
         self,
-        start: Path | Architecture,
+        initial: Callable[[], Trainable],
         train: pl.DataFrame,
         validation: pl.DataFrame,
         seed: int,
         folder: Path,
         control: Control,
-    ) -> tuple[Classifier, pl.DataFrame]:
-        """Train from a pretrained model's folder, or from scratch, with checkpoints in `folder`.
+    ) -> tuple[Trainable, pl.DataFrame]:
+        """Train the model that `initial` makes, with checkpoints in `folder`.
 
-        Returns the classifier of the epoch with the best validation kappa, or AUROC for two
-        classes, and every epoch's scores.
+        Returns it as of the epoch with the best validation kappa, or AUROC for two classes, and
+        every epoch's scores.
         """
         recipe, launcher, device = self._recipe, self._launcher, self._ranks.device
         torch.manual_seed(seed)
-        model = _initial_model(start, head_of(self._benchmark)).to(device)
-        steps = math.ceil(len(train) / recipe.batch_size)
-        schedule = Schedule(recipe.learning_rate, recipe.final_learning_rate, recipe.epochs * steps)
-        optimiser = Optimiser(model, schedule, recipe.weight_decay, recipe.max_gradient_norm)
-        progress = _Progress(recipe.last_epoch, device)
+        model = initial().to(device)
+        samples = self._benchmark.windows.samples
+        # An epoch has as many crops of each window as would cover it.
+        windows = len(train) * math.ceil(samples / (recipe.crop_samples(samples) or samples))
+        steps = math.ceil(windows / recipe.batch_size)
+        warmup = round(min(recipe.warmup_epochs, recipe.epochs / 2) * steps)
+        optimiser = self._optimiser(model, recipe.learning_rate, recipe.epochs * steps, warmup)
+        progress = _Progress(recipe.last_epoch, recipe.keep_last, device)
         parts: dict[str, Part] = {"model": model, "optimiser": optimiser, "progress": progress}
         checkpoints = Checkpoints(folder, launcher.checkpoint_minutes, self._ranks, control, parts)
         if checkpoints.resume():
             control.report(f"resuming after step {optimiser.steps}")
         if launcher.compile:
             compile_if_worthwhile(model, device, recipe.last_epoch * len(train))
-        metric = "auroc" if len(self._benchmark.classes) == 2 else "kappa"
-        truth, smoothing = validation["target"].to_numpy(), recipe.label_smoothing
+        metric = choice_metric(len(self._benchmark.classes))
+        truth, weights = validation["target"].to_numpy(), self._class_weights(train)
 
         reported = time.monotonic()
         for epoch in range(optimiser.steps // steps + 1, recipe.last_epoch + 1):
             model.train()
-            order = np.random.default_rng([seed, epoch]).permutation(len(train))
+            order = np.random.default_rng([seed, epoch]).permutation(windows) % len(train)
             order = order[optimiser.steps % steps * recipe.batch_size :]
             for batch, rows in self._loader.batches(train, recipe.batch_size, order):
-                targets = send(rows["target"].to_list(), device)
-                step = self._stepper.finetune(model, optimiser, batch, targets, smoothing)
-                progress.sums += torch.stack(step)
+                progress.sums += self._step(model, optimiser, batch, rows, seed, weights)
                 if optimiser.steps % steps == 0:
                     progress.require_finite(epoch)
-                    logits = self._logits(model, validation)
+                    logits = self.logits(model, validation)
                     merit = score(metric, truth, probabilities(logits).numpy())
                     loss = classification_loss(logits, torch.tensor(truth), 0.0).item()
-                    progress.end_epoch(epoch, len(train), loss, merit, model)
+                    progress.end_epoch(epoch, windows, loss, merit, model)
                 if checkpoints.due():
                     progress.require_finite(epoch)
                     checkpoints.save(optimiser.steps)
@@ -141,30 +153,90 @@ class Finetuner:
         model.load_state_dict(progress.best)
         return model.eval(), progress.history()
 
-    def predict(self, model: Classifier, index: pl.DataFrame) -> NDArray[np.float64]:
-        """(window, class) probabilities."""
-        return probabilities(self._logits(model, index)).numpy()
+    def calibrated(
+        self, model: Trainable, train: pl.DataFrame, own: pl.DataFrame, seed: int
+    ) -> Trainable:
+        """A copy after a few more steps, in which one person's windows fill half of each batch."""
+        torch.manual_seed(seed)
+        rng, half = np.random.default_rng(seed), math.ceil(self._recipe.batch_size / 2)
+        model = copy.deepcopy(model).to(self._ranks.device).train()
+        rate = CALIBRATION_RATE_SHARE * self._recipe.learning_rate
+        optimiser = self._optimiser(model, rate, CALIBRATION_STEPS, CALIBRATION_STEPS // 10)
+        shape = (CALIBRATION_STEPS, half)
+        drawn = [
+            rng.integers(len(own), size=shape),
+            len(own) + rng.integers(len(train), size=shape),
+        ]
+        both, order = pl.concat([own, train]), np.hstack(drawn).ravel()
+        weights = self._class_weights(both[order])
+        for batch, rows in self._loader.batches(both, 2 * half, order):
+            self._step(model, optimiser, batch, rows, seed, weights)
+        return model.eval()
 
-    def _logits(self, model: Classifier, index: pl.DataFrame) -> Tensor:
+    def logits(self, model: Trainable, index: pl.DataFrame) -> Tensor:
         batches = self._loader.batches(index, self._recipe.batch_size)
-        model.eval()
-        return torch.cat([self._stepper.classify(model, batch) for batch, _ in batches]).cpu()
+        model.to(self._ranks.device).eval()
+        logits = torch.cat([self._stepper.classify(model, batch) for batch, _ in batches]).cpu()
+        if not logits.isfinite().all():
+            raise RunFailedError(
+                "Training diverged: the output is not finite. Lower learning_rate."
+            )
+        return logits
+
+    def _optimiser(self, model: Trainable, rate: float, steps: int, warmup: int) -> Optimiser:
+        recipe = self._recipe
+        schedule = Schedule(rate, recipe.final_learning_rate, steps, warmup)
+        return Optimiser(model, schedule, recipe.weight_decay, recipe.max_gradient_norm)
+
+    def _class_weights(self, train: pl.DataFrame) -> Tensor | None:
+        if not self._recipe.balance_classes:
+            return None
+        counts = np.bincount(train["target"], minlength=len(self._benchmark.classes))
+        return send((counts.mean() / counts.clip(1)).tolist(), self._ranks.device)
+
+    def _step(
+        self,
+        model: Trainable,
+        optimiser: Optimiser,
+        batch: Batch,
+        rows: pl.DataFrame,
+        seed: int,
+        class_weights: Tensor | None,
+    ) -> Tensor:
+        recipe, targets = self._recipe, rows["target"].to_list()
+        # By the step, so that a resumed run draws the same.
+        batch = augmented(batch, targets, recipe, np.random.default_rng([seed, optimiser.steps, 1]))
+        on_device = send(targets, self._ranks.device)
+        return torch.stack(
+            self._stepper.finetune(
+                model, optimiser, batch, on_device, recipe.label_smoothing, class_weights
+            )
+        )
 
 
-def head_of(benchmark: Benchmark) -> Head:
-    recipe = benchmark.finetuning
+def head_of(benchmark: Benchmark, standardise: bool = False) -> Head:
+    recipe, samples = benchmark.finetuning, benchmark.windows.samples
     return Head(
         n_classes=len(benchmark.classes),
-        n_times=benchmark.windows.samples,
+        n_times=samples,
         branches=tuple(recipe.branches or ()),
         pooling=recipe.pooling,
         hidden_factor=recipe.hidden_factor,
         dropout=recipe.dropout,
         linear_probe=recipe.linear_probe,
+        standardise=standardise,
+        piece_samples=recipe.crop_samples(samples),
     )
 
 
-def _initial_model(start: Path | Architecture, head: Head) -> Classifier:
+def initial_classifier(
+    start: Path | Architecture, benchmark: Benchmark, standardise: bool
+) -> Classifier:
+    """From a pretrained model's folder, or from scratch."""
+    head = head_of(benchmark, standardise)
     if isinstance(start, Architecture):
         return Classifier(start, head)
-    return Classifier.from_pretrained(BrainPro.load(start), head)
+    pretrained = BrainPro.load(start)
+    if pretrained.single_encoder:
+        head = replace(head, branches=())
+    return Classifier.from_pretrained(pretrained, head, benchmark.finetuning.keep_positions)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -39,10 +39,14 @@ def pretrain(
 ) -> tuple[BrainPro, Journal]:
     """Train from the newest checkpoint, if there is one, to the last epoch."""
     recipe, launcher, report = plan.profile.pretraining, plan.profile.launcher, control.report
-    feed = Feed(plan.profile, places.home, places.index, ranks)
+    feed = Feed(plan, places.home, places.index, ranks)
     held_out = Catalogue(places.index, held_out=True)
     stepper = Stepper(ranks, recipe.mixed_precision, launcher.windows_per_pass)
     model = _initial_model(plan, places.start).to(ranks.device)
+    weights = (
+        float(recipe.ablation != "no-reconstruction"),
+        float(recipe.ablation != "no-separation"),
+    )
     total = recipe.epochs * feed.steps_per_epoch
     warmup = round(recipe.warmup_epochs * feed.steps_per_epoch)
     schedule = Schedule(recipe.learning_rate, recipe.final_learning_rate, total, warmup)
@@ -83,13 +87,13 @@ def pretrain(
     with journal.writing_to(places.board if ranks.leads else None, first):
         for epoch, sources, share in feed.steps(first, total):
             y_proc = [source.y_proc for source in sources]
-            losses, norm = stepper.pretrain(model, optimiser, y_proc, share, epoch)
+            losses, norm = stepper.pretrain(model, optimiser, y_proc, share, epoch, weights)
             step = optimiser.steps
             journal.add_step(step, sources, losses, norm)
 
             figures = {}
             if ends_epoch := step % feed.steps_per_epoch == 0:
-                table = validate(model, stepper, feed.loader, held_out, recipe.mask_ratio)
+                table = validate(model, stepper, feed.loader, held_out, recipe)
                 figures = journal.add_validation(epoch + 1, table) | journal.mean_losses(step)
                 control.observe({"epoch": epoch + 1, "step": step, **figures})
             if checkpoints.due() or ends_epoch:
@@ -102,7 +106,20 @@ def pretrain(
 
 
 def _initial_model(plan: Plan, start: Path | None) -> BrainPro:
-    torch.manual_seed(plan.profile.pretraining.seed)  # which gives every rank the same weights
+    recipe = plan.profile.pretraining
+    torch.manual_seed(recipe.seed)  # which gives every rank the same weights
+    architecture, processes = plan.model.core_architecture(), plan.model.core_processes()
+    if single := recipe.ablation == "single-encoder":
+        # Nearly all parameters grow with the width, so it has those of the two that it replaces.
+        architecture = replace(architecture, width=2 * architecture.width)
     if start:
-        return BrainPro.load(start).train()
-    return BrainPro(plan.model.core_architecture(), plan.model.core_processes())
+        model = BrainPro.load(start).train()
+    else:
+        model = BrainPro(architecture, processes, recipe.standardise, single)
+        for name, parameter in model.decoders.named_parameters():
+            if recipe.zero_output and ".output." in name:
+                torch.nn.init.zeros_(parameter)
+    if recipe.ablation == "no-region-prior":
+        # Neutral, since a prior of 1 everywhere would come to weigh this loss 1.5 times.
+        model.priors.fill_(0.5)
+    return model

@@ -1,12 +1,13 @@
 """One training step. Nothing here waits for the device, or needs more than torch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 
 from brainpro.training.device import precision
+from brainpro.training.fixed_cap import FixedCap
 from brainpro.training.optimiser import Optimiser
 from brainpro.training.ranks import Ranks
 from brainpro_core import Architecture
@@ -14,6 +15,7 @@ from brainpro_core.batch import Batch
 from brainpro_core.classifier import Classifier, classification_loss
 from brainpro_core.config import SHARED
 from brainpro_core.model import BrainPro
+from brainpro_core.template import Cap
 from brainpro_core.transfer import send, take
 
 # Values in one activation of a pass.
@@ -30,6 +32,14 @@ class Share:
     places: Sequence[int]
     batch: Batch
     mask: Tensor
+    filter_rows: Sequence[Cap] | None = None
+
+    def to(self, device: torch.device) -> "Share":
+        return replace(self, batch=self.batch.to(device), mask=send(self.mask, device))
+
+    def part(self, rows: range) -> tuple[Batch, Tensor, Sequence[Cap] | None]:
+        filter_rows = self.filter_rows and self.filter_rows[rows.start : rows.stop]
+        return self.batch.select(rows), take(self.mask, rows), filter_rows
 
 
 @dataclass(frozen=True)
@@ -38,8 +48,13 @@ class Stepper:
     mixed_precision: bool = True
     windows_per_pass: int | None = None
 
-    def passes(self, batch: Batch, architecture: Architecture) -> list[range]:
-        """Split a batch's rows, so that a step's memory does not grow with the batch size."""
+    def passes(self, batch: Batch, architecture: Architecture | None) -> list[range]:
+        """Split a batch's rows, so that a step's memory does not grow with the batch size.
+
+        Another model than BrainPro takes them whole, since it may normalise over the batch.
+        """
+        if architecture is None:
+            return [range(len(batch))]
         _, channels, samples = batch.signal.shape
         values = architecture.temporal_features * max(channels, 2 * architecture.filters) * samples
         budget = CPU_PASS_VALUES
@@ -59,10 +74,12 @@ class Stepper:
         y_proc: Sequence[int],
         share: Share | None,
         epoch: int,
+        weights: tuple[float, float] = (1, 1),
     ) -> tuple[Tensor, Tensor]:
         """One update, with `y_proc` for the whole batch. A rank with no share still takes part.
 
-        Returns every window's reconstruction and separation loss, and the gradient's norm.
+        Returns every window's reconstruction and separation loss, and the gradient's norm. The
+        two losses count by their `weights`.
         """
         device = self.ranks.device
         losses = torch.zeros(len(y_proc), 2, device=device)
@@ -70,40 +87,44 @@ class Stepper:
             for rows in self.passes(share.batch, model.architecture):
                 places = [share.places[row] for row in rows]
                 own = [y_proc[place] for place in places]
+                batch, mask, filter_rows = share.part(rows)
                 with self.precision():
-                    output = model(share.batch.select(rows), own, take(share.mask, rows), epoch)
+                    output = model(batch, own, mask, epoch, filter_rows)
                 both = torch.stack([output.reconstruction_loss, output.separation_loss], dim=1)
-                (both.sum() / len(y_proc)).backward()
+                ((both * send(weights, device)).sum() / len(y_proc)).backward()
                 losses.index_copy_(0, send(places, device), both.detach())
         losses = self.ranks.add_gradients(_used_parameters(model, y_proc), losses)
         return losses, optimiser.step()
 
     def finetune(
         self,
-        model: Classifier,
+        model: Classifier | FixedCap,
         optimiser: Optimiser,
         batch: Batch,
         targets: Tensor,
         label_smoothing: float,
+        class_weights: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """One update. Returns the sum of the windows' losses, and the gradient's norm."""
         total = torch.zeros((), device=self.ranks.device)
         for rows in self.passes(batch, model.architecture):
             with self.precision():
                 logits = model(batch.select(rows))
-            loss = len(rows) * classification_loss(logits, take(targets, rows), label_smoothing)
+            own = take(targets, rows)
+            loss = len(rows) * classification_loss(logits, own, label_smoothing, class_weights)
             (loss / len(batch)).backward()
             total += loss.detach()
         return total, optimiser.step()
 
     @torch.no_grad()
-    def classify(self, model: Classifier, batch: Batch) -> Tensor:
+    def classify(self, model: Classifier | FixedCap, batch: Batch) -> Tensor:
         with self.precision():
             passes = self.passes(batch, model.architecture)
             return torch.cat([model(batch.select(rows)) for rows in passes])
 
 
 def _used_parameters(model: BrainPro, y_proc: Sequence[int]) -> list[nn.Parameter]:
-    own = [part[y] for y in sorted(set(y_proc)) for part in (model.encoders, model.decoders)]
+    parts = [model.decoders] if model.single_encoder else [model.encoders, model.decoders]
+    own = [part[y] for y in sorted(set(y_proc)) for part in parts]
     modules = [model.encoder(SHARED), *own]
     return [model.mask_token, *(each for module in modules for each in module.parameters())]

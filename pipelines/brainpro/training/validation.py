@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from brainpro.config.recipes import Pretraining
 from brainpro.training.batches import Loader
+from brainpro.training.feed import masked_share
 from brainpro.training.sampler import Catalogue, Numbers
-from brainpro.training.steps import Stepper
-from brainpro_core.batch import Batch
-from brainpro_core.masking import masked_mean_square, seeded_mask
+from brainpro.training.steps import Share, Stepper
+from brainpro_core.masking import masked_mean_square
 from brainpro_core.model import BrainPro
-from brainpro_core.transfer import send
 
 FIGURES = ("reconstruction", "separation", "masked_error", "zero_fill_error")
 BATCH_SIZE = 64
@@ -18,7 +18,7 @@ BATCH_SIZE = 64
 
 @torch.no_grad()
 def validate(
-    model: BrainPro, stepper: Stepper, loader: Loader, held_out: Catalogue, mask_ratio: float
+    model: BrainPro, stepper: Stepper, loader: Loader, held_out: Catalogue, recipe: Pretraining
 ) -> Tensor:
     """For each dataset, its number of windows and then the mean of each of `FIGURES`.
 
@@ -26,21 +26,21 @@ def validate(
     """
     ranks = stepper.ranks
 
-    def load(windows: Numbers) -> tuple[Batch, Tensor]:
+    def load(windows: Numbers) -> Share:
         batch = loader.read(held_out.places(windows))
-        return batch, seeded_mask(batch, windows.tolist(), mask_ratio)
+        return masked_share(recipe, range(len(batch)), batch, windows.tolist())
 
     sums = torch.zeros(len(held_out.datasets), 1 + len(FIGURES), device=ranks.device).double()
     for total, dataset in zip(sums, held_out.datasets, strict=True):
         own = held_out.windows_of(dataset)[ranks.own :: ranks.count]
         parts = (own[start : start + BATCH_SIZE] for start in range(0, len(own), BATCH_SIZE))
-        for windows, (batch, mask) in loader.ahead(load, parts):
+        for windows, share in loader.ahead(load, parts):
             y_proc = np.array([source.y_proc for source in held_out.sources(windows)])
-            on_device = batch.to(ranks.device)
-            for rows in stepper.passes(on_device, model.architecture):
-                part, hidden = on_device.select(rows), send(mask[rows], ranks.device)
+            on_device = share.to(ranks.device)
+            for rows in stepper.passes(on_device.batch, model.architecture):
+                part, hidden, filter_rows = on_device.part(rows)
                 with stepper.precision():
-                    rebuilt, *losses = model(part, y_proc[rows].tolist(), hidden, epoch=0)
+                    rebuilt, *losses = model(part, y_proc[rows].tolist(), hidden, 0, filter_rows)
                 errors = [masked_mean_square(guess - part.signal, hidden) for guess in (rebuilt, 0)]
                 total += torch.stack([torch.ones_like(losses[0]), *losses, *errors]).sum(1)
     sums = ranks.add(sums.cpu())

@@ -1,0 +1,139 @@
+"""Paired tests between models, with people as the unit, and what they allow one to say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import permutation_test
+
+from brainpro.config.profile import BRAINPRO, SCRATCH
+from brainpro.config.rows import MAIN, network_of
+from brainpro.evaluation.metrics import Floats
+from brainpro.evaluation.scores import MAIN_METRIC, Scored, interval
+
+LEVEL = 0.05
+PERMUTATIONS = 10_000
+FEWEST_TO_CONCLUDE = 6  # with five people, the smallest two-sided p is 2 / 2**5
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """In balanced accuracy."""
+
+    study: str
+    model: str
+    versus: str
+    difference: float
+    ci_low: float | None
+    ci_high: float | None
+    subjects: int
+    p_value: float | None
+    p_holm: float | None = None  # corrected for the number of comparisons in its study
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p_holm is not None and self.p_holm < LEVEL
+
+
+def paired_p_value(differences: Floats) -> float | None:
+    """Two-sided, for swapping the two models' predictions within each person."""
+    if len(differences) < 2:
+        return None
+    result = permutation_test(
+        (differences.round(12),),
+        np.sum,
+        permutation_type="samples",
+        n_resamples=PERMUTATIONS,
+        rng=np.random.default_rng(0),
+    )
+    return float(result.pvalue)
+
+
+def holm(p_values: list[float]) -> list[float]:
+    order = np.argsort(p_values, kind="stable")
+    raised = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return raised.clip(max=1)[np.argsort(order)].tolist()
+
+
+def best_baseline(rows: Mapping[str, Scored]) -> str | None:
+    """By the test score, which can only favour the baselines."""
+    baselines = [name for name, each in rows.items() if each.row.is_baseline and each.is_complete]
+    return max(baselines, key=lambda name: rows[name].value, default=None)
+
+
+def comparisons_of(rows: Mapping[str, Scored]) -> list[Comparison]:
+    """Only between rows that were tested on everyone."""
+    best = best_baseline(rows)
+    pairs = [(BRAINPRO, best), (SCRATCH, best), (BRAINPRO, SCRATCH)]
+    pairs += [(name, each.row.versus) for name, each in rows.items()]
+    pairs.append((network_of(BRAINPRO), network_of(SCRATCH)))
+    complete = {name for name, each in rows.items() if each.is_complete}
+    found = [_compared(rows[a], rows[b]) for a, b in pairs if b and {a, b} <= complete]
+    corrected = []
+    for study in dict.fromkeys(each.study for each in found):
+        family = [each for each in found if each.study == study]
+        if p_values := [each.p_value for each in family if each.p_value is not None]:
+            # The main table's comparisons each answer a question of their own.
+            raised = p_values if rows[family[0].model].row.study == MAIN else holm(p_values)
+            family = [replace(each, p_holm=p) for each, p in zip(family, raised, strict=True)]
+        corrected += family
+    return corrected
+
+
+def _compared(model: Scored, versus: Scored) -> Comparison:
+    resampled = model.resampled[MAIN_METRIC] - versus.resampled[MAIN_METRIC]
+    return Comparison(
+        model.keys["study"],
+        model.row.model,
+        versus.row.model,
+        model.value - versus.value,
+        *interval(resampled, len(model.subjects)),
+        subjects=len(model.subjects),
+        p_value=paired_p_value(model.contributions - versus.contributions),
+    )
+
+
+def p_in_words(p: float | None) -> str:
+    return "no test" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
+    """One sentence on BrainPro against the best baseline, and on pretraining."""
+    ours = next((name for name in (BRAINPRO, SCRATCH) if name in rows), None)
+    if ours is None:
+        return ""
+    title = "BrainPro" if ours == BRAINPRO else "BrainPro from scratch"
+    if not rows[ours].is_complete:
+        return f"No verdict, since runs of {title} failed."
+    found = {each.versus: each for each in comparisons if each.model == ours}
+    text = f"{title} scores {rows[ours].value:.3f}"
+    if (best := best_baseline(rows)) and (each := found[best]):
+        failed = any(row.row.is_baseline and not row.is_complete for row in rows.values())
+        standing = "clearly above" if each.difference > 0 else "clearly below"
+        text += (
+            f", {standing if each.is_clear else 'not clearly different from'} the best baseline"
+            f"{' that finished' * failed}, {best} ({_figures(each)})"
+        )
+    if gain := found.get(SCRATCH):
+        effect = "helps" if gain.difference > 0 else "does harm"
+        text += (
+            f", and pretraining {effect if gain.is_clear else 'makes no clear difference'} "
+            f"({_figures(gain)})"
+        )
+    if found and (people := len(rows[ours].subjects)) < FEWEST_TO_CONCLUDE:
+        text += f"; with {people} tested, no difference could be clear"
+    return f"{text}."
+
+
+def _figures(comparison: Comparison) -> str:
+    return f"{comparison.difference:+.3f}, {p_in_words(comparison.p_value)}"
+
+
+def study_verdict(comparisons: list[Comparison]) -> str:
+    if not comparisons:
+        return ""
+    clear = [f"{each.model} ({each.difference:+.3f})" for each in comparisons if each.is_clear]
+    versus = comparisons[0].versus
+    if not clear:
+        return f"No row differs clearly from {versus}."
+    return f"Clearly different from {versus}: {', '.join(clear)}."

@@ -1,0 +1,77 @@
+"""What a table says beside its scores. It is saved with the predictions, so they suffice for it."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel
+
+from brainpro.artifacts import require_readable
+from brainpro.config.rows import MAIN
+from brainpro.errors import BrainProError
+from brainpro.store.index import read_table, write_table
+
+MARKDOWN = "results.md"
+DROPPED, CALIBRATION = "dropped_electrodes", "calibration"
+
+
+class Failure(BaseModel):
+    seed: int
+    fold: int
+    reason: str
+
+
+class RowNotes(BaseModel):
+    model: str
+    study: str
+    is_baseline: bool
+    versus: str | None
+    seeds: list[int]
+    failures: list[Failure] = []
+
+
+class TableNotes(BaseModel):
+    """For one protocol of one benchmark. A study that changes the test is a protocol of its own."""
+
+    benchmark: str
+    protocol: str
+    based_on: str
+    study: str = MAIN
+    level: float | None = None
+    classes: list[str]
+    folds: int
+    simulated: bool
+    shuffled_labels: bool
+    within_subject: bool
+    subjects_lost: list[str] | None
+    recordings_lost: int | None
+    caveat: str | None
+    quoted: dict[str, dict[str, float]] = {}
+    rows: list[RowNotes] = []
+
+
+class Notes(BaseModel):
+    profile: str
+    pretraining: dict[str, Any]
+    benchmarks_left_out: list[str]
+    tables: list[TableNotes]
+
+
+def write_predictions(file: Path, predictions: pl.DataFrame, notes: Notes) -> None:
+    write_table(file, predictions, brainpro_notes=notes.model_dump_json())
+
+
+def read_predictions(file: Path) -> tuple[pl.DataFrame, Notes]:
+    try:
+        metadata = pq.read_schema(file).metadata or {}
+    except pa.ArrowInvalid:
+        raise BrainProError(f"{file} is not a whole Parquet file.") from None
+    if b"brainpro_notes" not in metadata:
+        raise BrainProError(
+            f"{file} lacks the notes that say how it was tested. Give the predictions.parquet of "
+            "a results folder, as it was written. One from before 0.5.0 needs `brainpro run` first."
+        )
+    require_readable(file, int(metadata[b"brainpro_format_version"]))
+    return read_table(file), Notes.model_validate_json(metadata[b"brainpro_notes"])

@@ -1,0 +1,1 @@
+"""report.html: the figures, and the page that holds them."""

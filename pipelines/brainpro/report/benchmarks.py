@@ -1,0 +1,70 @@
+"""The report's sections on the benchmarks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from brainpro.artifacts import Workspace
+from brainpro.config.profile import BRAINPRO, SCRATCH
+from brainpro.config.rows import MAIN
+from brainpro.evaluation.comparisons import best_baseline
+from brainpro.evaluation.layout import Table, curve_of, tables_of
+from brainpro.evaluation.results import ProtocolResults, Results
+from brainpro.report import scores
+from brainpro.report.drawing import embedded
+from brainpro.store.index import HISTORY, read_table
+
+
+@dataclass(frozen=True)
+class Section:
+    table: Table
+    figures: dict[str, str]  # by caption
+    confusion: list[dict[str, Any]]
+
+
+def sections_of(
+    workspace: Workspace, results: Results, predictions: pl.DataFrame
+) -> Iterator[Section]:
+    people = results.subjects()
+    for table in tables_of(results):
+        own, models = table.source, [row[0] for row in table.rows]
+        if curve := curve_of(results, own, table.study):
+            figures = {"Bands are 95% intervals.": scores.curve(table.study, curve, results.scores)}
+        else:
+            caption = "Scores with 95% intervals. Each faint dot is a person. Dashed: chance."
+            figures = {caption: scores.intervals(own, models, results.scores, people)}
+        if table.study == MAIN:
+            ours = [each for each in (BRAINPRO, SCRATCH) if each in own.rows]
+            paired = [
+                m for m in (*ours[:1], best_baseline(own.rows)) if m and own.rows[m].confusion.any()
+            ]
+            if paired:
+                figures[f"Each test person under {' and '.join(paired)}."] = scores.by_person(
+                    own, paired, people
+                )
+            if histories := _histories(workspace, own, models, predictions):
+                figures["Losses in fine-tuning, with a line for each fold and seed."] = (
+                    scores.training_losses(histories)
+                )
+        images = {key: embedded(each, own.notes.simulated) for key, each in figures.items()}
+        yield Section(table, images, [*_confusion(own, models)] if table.study == MAIN else [])
+
+
+def _histories(
+    workspace: Workspace, own: ProtocolResults, models: list[str], predictions: pl.DataFrame
+) -> dict[str, list[pl.DataFrame]]:
+    runs = predictions.filter(benchmark=own.notes.benchmark, protocol=own.notes.protocol)
+    found: dict[str, list[pl.DataFrame]] = {}
+    for model, run in runs.select("model", "run").unique(maintain_order=True).iter_rows():
+        if model in models and (file := workspace.home / run / HISTORY).exists():
+            found.setdefault(model, []).append(read_table(file))
+    return found
+
+
+def _confusion(own: ProtocolResults, models: list[str]) -> Iterator[dict[str, Any]]:
+    for model in (each for each in models if each in own.rows and each != "chance"):
+        counts = own.rows[model].confusion.sum(0)
+        if counts.any():
+            yield {"model": model, "shares": (counts / counts.sum(1, keepdims=True)).tolist()}

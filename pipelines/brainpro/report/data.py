@@ -1,0 +1,49 @@
+"""The report's sections on the data: caps, and the ledger."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from brainpro.artifacts import Artifact, Workspace
+from brainpro.datasets.recordings import read_listing
+from brainpro.errors import some
+from brainpro.ledger.accounts import LEDGER
+from brainpro.ledger.report import totals
+from brainpro.report.drawing import embedded
+from brainpro.report.scalp import cap_map
+from brainpro.stages.signals import CHANNELS
+from brainpro.store.index import read_table
+
+MOST_CAPS = 4  # of one dataset
+
+
+def caps_of(workspace: Workspace, dataset: str, montage: Artifact) -> Iterator[dict[str, Any]]:
+    """The commonest caps, each as its first recording has it."""
+    counts = Counter(montage.summary["recordings_by_cap"])
+    wanted = dict(counts.most_common(MOST_CAPS))
+    for recording in read_listing(montage):
+        if not wanted:
+            return
+        if recording.reason:
+            continue
+        channels = json.loads((workspace.home / recording.artifact / CHANNELS).read_bytes())
+        channel_at = {each["site"]: each["name"] for each in channels if each["site"]}
+        if count := wanted.pop(" ".join(sorted(channel_at)), None):
+            left_out = defaultdict(list)
+            for each in (each for each in channels if not each["site"]):
+                left_out[each["reason"]].append(each["name"])
+            yield {
+                "dataset": dataset,
+                "recordings": count,
+                "of": counts.total(),
+                "sites": len(channel_at),
+                "image": embedded(cap_map(channel_at), simulated=False),
+                "left_out": {why: some(names, most=12) for why, names in left_out.items()},
+            }
+
+
+def ledgers_of(dataset: str, uses: Mapping[str, Artifact]) -> Iterator[dict[str, Any]]:
+    for use, windows in uses.items():
+        header, *rows = totals(read_table(windows.path / LEDGER))
+        yield {"dataset": dataset, "use": use, "header": header, "rows": rows, **windows.summary}

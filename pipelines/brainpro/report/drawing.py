@@ -1,0 +1,51 @@
+"""What all figures share: their look, and how they get into the page."""
+
+import io
+import warnings
+from base64 import b64encode
+from contextlib import AbstractContextManager
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from brainpro.config.profile import BRAINPRO, SCRATCH
+
+INK, FAINT = "#1c2430", "#9aa3af"
+BLUE, ORANGE = "#0b62a4", "#d9730d"
+# Okabe and Ito's colours stay apart for colour-blind readers.
+_COLOURS = {BRAINPRO: BLUE, SCRATCH: "#56b4e9", "eegnet": "#009e73", "riemann": "#cc79a7"}
+_COLOURS |= {"bandpower": ORANGE, "chance": FAINT}
+
+
+def colour_of(model: str) -> str:
+    return _COLOURS.get(model, BLUE if model.startswith(BRAINPRO) else INK)
+
+
+def style() -> AbstractContextManager[None]:
+    return matplotlib.rc_context(
+        {
+            "font.size": 9,
+            "text.parse_math": False,  # or a $ in a name would start a formula
+            "text.usetex": False,
+            "svg.fonttype": "none",  # the browser has the glyphs of every script
+            "svg.hashsalt": "brainpro",
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.edgecolor": FAINT,
+            "axes.titlesize": 10,
+            "legend.frameon": False,
+            "figure.constrained_layout.use": True,
+        }
+    )
+
+
+def embedded(figure: Figure, simulated: bool, kind: str = "svg") -> str:
+    """A data URL. As an image it can run nothing, and it keeps its mark when copied out."""
+    if simulated:
+        figure.supxlabel("Simulated data", x=0.99, ha="right", size=8, color=ORANGE)
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(content, format=kind, dpi=160, metadata={"Date": None})
+    media = "svg+xml" if kind == "svg" else kind
+    return f"data:image/{media};base64,{b64encode(content.getvalue()).decode()}"

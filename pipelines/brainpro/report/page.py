@@ -1,0 +1,120 @@
+"""Fills the report's template. Jinja escapes every value, and the page loads and runs nothing."""
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from ruamel.yaml import YAML
+
+from brainpro.artifacts import Summary, Workspace, describe_file
+from brainpro.config import Plan
+from brainpro.config.rows import MAIN
+from brainpro.evaluation.curves import curves_figure
+from brainpro.evaluation.layout import LEGEND, STUDIES, introduction
+from brainpro.evaluation.notes import read_predictions
+from brainpro.evaluation.results import Results
+from brainpro.report.benchmarks import sections_of
+from brainpro.report.data import caps_of, ledgers_of
+from brainpro.report.drawing import embedded, style
+from brainpro.report.reconstruction import example_of, traces
+from brainpro.report.scalp import FEWEST_FOR_A_MAP, filter_maps
+from brainpro.software import software
+from brainpro.stages.earlier import WEIGHTS
+from brainpro.store.index import HISTORY, INDEX, PREDICTIONS, read_table
+from brainpro_core import BrainPro
+from brainpro_core.config import SHARED
+
+if TYPE_CHECKING:
+    from brainpro.stages.reporting import Upstream
+
+
+def page(workspace: Workspace, plan: Plan, upstream: "Upstream", settings: Summary) -> str:
+    predictions, notes = read_predictions(upstream.tables.path / PREDICTIONS)
+    results = Results(predictions, notes)
+    runs = predictions["run"].unique(maintain_order=True) if len(predictions) else []
+    made = [upstream.pretrained_model, *map(workspace.open, runs)]
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    with style():
+        return environment.get_template("report.html").render(
+            plan=plan,
+            main=MAIN,
+            studies=STUDIES,
+            legend=LEGEND,
+            introduction=introduction(results),
+            sections=[*sections_of(workspace, results, predictions)],
+            pretraining=dict(_pretraining(workspace, plan, upstream)),
+            caps=[
+                c for key, each in upstream.montage.items() for c in caps_of(workspace, key, each)
+            ],
+            ledgers=[
+                row for key, each in upstream.windows.items() for row in ledgers_of(key, each)
+            ],
+            settings={key: _yaml(values) for key, values in settings.items()},
+            versions=_versions([software(), *(each.summary.get("software", {}) for each in made)]),
+            fingerprints={title: each.name for title, each in upstream.by_title().items()},
+            hashes={
+                "pretrained weights": describe_file(upstream.pretrained_model.path / WEIGHTS),
+                PREDICTIONS: describe_file(upstream.tables.path / PREDICTIONS),
+            },
+        )
+
+
+def _pretraining(
+    workspace: Workspace, plan: Plan, upstream: "Upstream"
+) -> Iterator[tuple[str, str]]:
+    """Figures with their captions."""
+    folder, facts = upstream.pretrained_model.path, upstream.pretrained_model.summary
+    model, simulated, profile = BrainPro.load(folder), facts["simulated"], plan.profile
+    yield "Losses in pretraining.", embedded(curves_figure(read_table(folder / HISTORY)), simulated)
+
+    index, seconds = upstream.corpus.path / INDEX, profile.preprocessing.windows.seconds
+    example = example_of(model, profile.pretraining, workspace.home, index, seconds)
+    source = "a held-out recording" if example.is_held_out else "a recording that it trained on"
+    yield (
+        f"What the model rebuilds, on {source} of {example.dataset}.",
+        embedded(traces(example), simulated),
+    )
+
+    caps = (
+        cap
+        for name in profile.corpus
+        for cap in upstream.montage[name].summary["recordings_by_cap"]
+    )
+    sites = {site for cap in caps for site in cap.split()}
+    banks = {
+        branch: model.encoder(branch).get_parameter("front_end.channel_filters").detach().numpy()
+        for branch in model.branches
+        if branch in (*facts["trained_branches"], SHARED)
+    }
+    if len(sites) >= FEWEST_FOR_A_MAP:
+        caption = (
+            "Each trained encoder's channel filters, on the sites that the corpus has. Every map "
+            "has its own scale: yellow is large, red positive and blue negative. These are "
+            "weights and not sources, and brief pretraining leaves much of their random start."
+        )
+        yield caption, embedded(filter_maps(banks, sites), simulated, "png")
+
+
+def _versions(used: list[dict[str, str]]) -> dict[str, str]:
+    """Reused results may be from other versions than this page."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in used:
+        for name, version in each.items():
+            found[name][version] = None
+    return {name: ", ".join(versions) for name, versions in found.items()}
+
+
+def _yaml(values: Any) -> str:
+    text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
+    yaml.dump(json.loads(json.dumps(values)), text)  # copies, or shared values become aliases
+    return text.getvalue()

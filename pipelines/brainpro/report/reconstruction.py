@@ -1,0 +1,100 @@
+"""A stretch of a recording beside what the pretrained model makes of it with half hidden."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import torch
+from matplotlib.figure import Figure
+
+from brainpro.config.recipes import Pretraining
+from brainpro.evaluation.features import Array
+from brainpro.report.drawing import BLUE, INK
+from brainpro.store.index import read_in_parts
+from brainpro.training.batches import Loader
+from brainpro.training.feed import masked_share
+from brainpro_core import SITES, BrainPro
+from brainpro_core.template import MICROVOLTS_PER_UNIT, PATCH_SAMPLES, SFREQ
+
+SECONDS = 4
+ELECTRODES_SHOWN = 5
+
+
+class Example(NamedTuple):
+    """Arrays are (electrode, time)."""
+
+    dataset: str
+    is_held_out: bool
+    sites: list[str]
+    original: Array
+    rebuilt: Array
+    hidden: Array
+    unit: str
+
+
+def _windows(index: Path, count: int) -> pl.DataFrame:
+    """From the middle of the first held-out recording, so they are not picked for their looks."""
+    parts = (part.filter("held_out") for part in read_in_parts(index))
+    part = next((each for each in parts if len(each)), None)
+    part = next(read_in_parts(index)) if part is None else part
+    own = part.filter(shard=part["shard"][0])
+    return own.slice(max(0, len(own) - count) // 2, count)
+
+
+@torch.no_grad()
+def example_of(
+    model: BrainPro, recipe: Pretraining, home: Path, index: Path, seconds: float
+) -> Example:
+    rows = _windows(index, math.ceil(SECONDS / seconds))
+    batch = Loader(home, torch.device("cpu")).read(rows.select("shard", "row").rows())
+    channels = len(batch.caps[0])
+    given = _spread(channels, recipe.electrodes or channels)
+    every = recipe.model_copy(update={"electrodes": None})
+    places = range(len(batch))
+    batch, mask, filter_rows = masked_share(
+        every, places, batch.keeping([given] * len(batch)), places
+    ).part(places)
+    rebuilt = model(batch, rows["y_proc"].to_list(), mask, 0, filter_rows).reconstruction
+    shown = _spread(len(given), ELECTRODES_SHOWN)
+    scale = 1 if model.standardise else MICROVOLTS_PER_UNIT
+    original, guess, hidden = (
+        each[:, shown].transpose(0, 1).flatten(1)[:, : SECONDS * SFREQ].numpy()
+        for each in (
+            scale * batch.signal,
+            scale * rebuilt,
+            mask.repeat_interleave(PATCH_SAMPLES, -1),
+        )
+    )
+    sites = [SITES[batch.caps[0][channel]] for channel in shown]
+    unit = "Standardised" if model.standardise else "µV"
+    return Example(rows["dataset"][0], rows["held_out"][0], sites, original, guess, hidden, unit)
+
+
+def _spread(available: int, wanted: int) -> list[int]:
+    return np.linspace(0, available - 1, min(available, wanted)).round().astype(int).tolist()
+
+
+def traces(example: Example) -> Figure:
+    figure = Figure(figsize=(9, 0.9 + 0.7 * len(example.sites)))
+    panels = figure.subplots(len(example.sites), squeeze=False, sharex=True)[:, 0]
+    seconds = np.arange(example.original.shape[1]) / SFREQ
+    for row, axes in enumerate(panels):
+        axes.plot(seconds, example.original[row], color=INK, linewidth=0.7, label="Original")
+        axes.plot(seconds, example.rebuilt[row], color=BLUE, linewidth=1, label="Reconstruction")
+        axes.fill_between(
+            seconds,
+            0,
+            1,
+            where=example.hidden[row],
+            transform=axes.get_xaxis_transform(),
+            color="#eceff3",
+            label="Hidden from the model",
+        )
+        axes.set_ylabel(example.sites[row], rotation=0, ha="right")
+        axes.margins(x=0)
+    panels[-1].set(xlabel="Seconds")
+    figure.supylabel(example.unit, size=9)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
+    return figure

@@ -1,0 +1,1 @@
+"""Runs: one model on one fold of a benchmark, with one seed."""
