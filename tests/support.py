@@ -135,6 +135,7 @@ class Project:
             "profiles/test",
             model="tiny",
             corpus=["lab"],
+            rows=["brainpro", "brainpro-scratch", "bandpower"],
             preprocessing={"windows": {"seconds": 1}},
             pretraining={"epochs": 2, "batch_size": 8, "learning_rate": 1e-3},
             finetuning={"epochs": 2, "batch_size": 16, "learning_rate": 3e-3, "seeds": [0]},
@@ -249,10 +250,24 @@ class Project:
     def pretrained(self):
         return stages.pretrained_model(self.workspace, self.plan, self.corpus())
 
+    def _predicted(self):
+        workspace, plan = self.workspace, self.plan
+        windows, model = self.windows(plan.benchmarks["task"].dataset), self.pretrained()
+        ablated = {
+            each: stages.pretrained_model(workspace, plan.ablated(each), self.corpus())
+            for each in plan.ablations
+        }
+        return stages.predictions(workspace, plan, "task", windows, model, ablated=ablated)
+
     def predictions(self):
-        windows = self.windows(self.plan.benchmarks["task"].dataset)
-        made = stages.predictions(self.workspace, self.plan, "task", windows, self.pretrained())
-        return pl.read_parquet(made.path / "predictions.parquet")
+        return pl.read_parquet(self._predicted().path / "predictions.parquet")
+
+    def results(self):
+        stages.tables(self.workspace, self.plan, [self._predicted()], self.pretrained())
+        return stages.results_folder(self.workspace, self.plan)
+
+    def saved(self):
+        return pl.read_parquet(self.workspace.home / "results/test/predictions.parquet")
 
     def built(self, kind):
         return {path.parent for path in (self.workspace.home / kind).rglob("manifest.json")}

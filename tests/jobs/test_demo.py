@@ -2,6 +2,7 @@
 
 import pytest
 
+from brainpro.config.profile import ROWS
 from support import examples, scores_of, shell
 
 
@@ -23,15 +24,16 @@ def test_prints_its_table_and_where_it_is(demo):
 
 def test_learns_from_labels_and_not_from_shuffled_ones(demo):
     scores = scores_of(demo[0] / "data", "demo")
-    assert scores["simulated-motor", "sound", "brainpro"] >= 0.75
-    assert scores["simulated-affect", "sound", "brainpro"] >= 0.75
-    for model in ("brainpro", "brainpro-scratch", "bandpower"):
+    for model in ("brainpro", "eegnet", "riemann", "bandpower"):
+        assert scores["simulated-motor", "sound", model] >= 0.75
+        assert scores["simulated-affect", "sound", model] >= 0.75
+    for model in ROWS:
         assert abs(scores["simulated-motor-shuffled", "sound", model] - 0.5) <= 0.1
 
 
 def test_second_run_builds_nothing(demo):
     again = shell("brainpro run", demo[0])
-    assert "tables: reused" in again.stdout
+    assert "report: reused" in again.stdout
     assert ": built" not in again.stdout
 
 

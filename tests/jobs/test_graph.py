@@ -16,7 +16,7 @@ def test_asset_keys_of_each_job(project):
         for name in ("lab", "exam")
     )
     pretrain = lab | {"corpus", "pretrained_model"}
-    everything = pretrain | exam | {"predictions/task", "tables"}
+    everything = pretrain | exam | {"predictions/task", "tables", "report"}
     assert {job: keys_of(definitions.resolve_job_def(job)) for job in JOBS} == {
         "prepare": lab | exam,
         "pretrain": pretrain,

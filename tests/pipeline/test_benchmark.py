@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from brainpro import stages
 from brainpro.config.benchmark import Split
 from brainpro.errors import BrainProError
 from brainpro.evaluation.leakage import require_unseen
 from brainpro.evaluation.protocols import folds_of, with_targets
 from brainpro.training.finetune import Finetuner
 from brainpro_core import Classifier
+from brainpro_core.classifier import probabilities
 from support import noise
 
 
@@ -86,11 +86,11 @@ def test_every_test_window_is_predicted_by_a_saved_model_chosen_on_validation(pr
         best = history.sort("validation_score", -pl.col("validation_loss")).row(-1, named=True)
         chosen_epochs.append(best["epoch"])
         finetuner = Finetuner(home, benchmark, project.plan.profile.launcher)
-        chances = finetuner.predict(model, validation)
+        chances = probabilities(finetuner.logits(model, validation)).numpy()
         assert roc_auc_score(validation["target"], chances[:, 1]) == best["validation_score"]
         loss = -np.log(chances[np.arange(16), validation["target"]]).mean()
         assert loss == pytest.approx(best["validation_loss"], abs=1e-5)
-        chances = finetuner.predict(model, test)
+        chances = probabilities(finetuner.logits(model, test)).numpy()
         np.testing.assert_allclose(chances, rows["probabilities"].to_list(), atol=1e-6)
     assert min(chosen_epochs) < 6, "keeping the last weights would pass too"
 
@@ -181,10 +181,7 @@ def test_lost_subject_is_in_the_table_and_retrains_nothing(project):
     (project.folder / "exam/5_calm.edf").write_text("not EEG")
     split = {"train": [1, 2], "validation": 3, "test": [4, 5]}
     project.configure("benchmarks/task", protocols={"sound": split})
-    workspace, plan, model = project.workspace, project.plan, project.pretrained()
-    saved = stages.predictions(workspace, plan, "task", project.windows("exam"), model)
-    stages.tables(workspace, plan, [saved], model)
-    folder = workspace.home / "results/test"
+    folder = project.results()
     assert "window: subject 5.\nRecordings set aside: 1." in (folder / "results.md").read_text()
     assert pl.read_parquet(folder / "results.parquet")["subjects_lost"][0].to_list() == ["5"]
     assert pl.read_parquet(folder / "predictions.parquet")["run"].equals(before["run"])
@@ -195,10 +192,7 @@ def test_three_classes_in_folds_on_mixed_caps_reach_the_tables(project):
         project.record(f"exam/{subject}_=A1|b.edf", noise([subject, 3], channels=2), ["C3", "O1"])
     classes = {name: {"task": name} for name in ("calm", "busy", "=A1|b")}
     project.configure("benchmarks/task", classes=classes, protocols={"sound": {"folds": 4}})
-    workspace, plan, model = project.workspace, project.plan, project.pretrained()
-    saved = stages.predictions(workspace, plan, "task", project.windows("exam"), model)
-    stages.tables(workspace, plan, [saved], model)
-    folder = workspace.home / "results/test"
+    folder = project.results()
     scores = pl.read_parquet(folder / "results.parquet")
     assert set(scores["metric"]) == {"balanced_accuracy", "kappa", "f1_weighted"}
     assert scores.select("folds", "subjects", "windows").unique().rows() == [(4, 4, 96)]

@@ -19,6 +19,7 @@ corpus:
     select: [{subject: [10], run: [1]}]
 pretraining: {learning_rate: 0.001}
 """
+MOTOR = CLEAN + "benchmarks: [simulated-motor]\n"
 
 
 def plan_from(tmp_path, text):
@@ -42,7 +43,7 @@ def test_shipped_models_have_the_papers_processes(tmp_path, size):
 def test_profile_overrides_only_the_parts_of_a_recipe_that_it_names(tmp_path):
     recipe = load_plan("physionet-quick", tmp_path).benchmarks["mental-arithmetic"].finetuning
     assert (recipe.pooling, recipe.branches) == ("mean", ["other"])
-    assert (recipe.learning_rate, recipe.epochs, recipe.weight_decay) == (1e-3, 1, 0.05)
+    assert (recipe.learning_rate, recipe.epochs, recipe.weight_decay) == (2e-3, 1, 0.05)
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,18 @@ def test_yaml_as_people_type_it(tmp_path, text):
         (CLEAN + "benchmarks: {simulated-motor: {protocols: reference}}", "no reference protocol"),
         (CLEAN.replace("[10]", "1,2"), "Several values go in brackets"),
         (CLEAN.replace("corpus:", "corpus:\n  EEGMMIDB:"), "given twice"),
+        (CLEAN + "rows: [brainpro, rieman]", "Did you mean riemann?"),
+        (CLEAN + "recipe: labtop", "Did you mean laptop?"),
+        (CLEAN + "networks: [deep4]", "networks.deep4.factory: give the model's class"),
+        (CLEAN + "networks: {riemann: {factory: a.B}}", "that name is taken"),
+        (CLEAN + "studies: {ablations: no-cue}", "'random-cue'"),
+        (CLEAN + "studies: {dropped_electrodes: 50}", "less than 1"),
+        (MOTOR + "studies: {branches: [[motor, affective]]}", "studies.branches."),
+        (MOTOR + "studies: {linear_probe: true}\nrows: eegnet", "which rows lacks"),
+        (
+            MOTOR.replace("0.001", "0.001, start_from: x") + "studies: {ablations: all}",
+            "first step",
+        ),
         ("extends: mine", "extends itself"),
         ("", "expected settings"),
     ],
@@ -112,5 +125,5 @@ def test_every_setting_is_documented():
     for model in (Profile, CorpusEntry, BenchmarkEntry, Dataset, Benchmark, Model):
         schema = model.model_json_schema()
         for part in (schema, *schema.get("$defs", {}).values()):
-            keys |= part["properties"].keys()
+            keys |= part.get("properties", {}).keys()
     assert [key for key in sorted(keys) if not re.search(rf"[`.]{key}[`.]", manual)] == []

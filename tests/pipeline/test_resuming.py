@@ -10,8 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from brainpro.errors import BrainProError
 from brainpro.launch.control import Control, PausedError
-from brainpro.stages.benchmark import runs_of
 from brainpro.stages.pretraining import PretrainingRun
+from brainpro.stages.runs.planning import runs_of
 from brainpro.training.ranks import Ranks
 from brainpro_core import BrainPro
 from support import noise

@@ -55,6 +55,8 @@ class Needs:
         if self.trains:
             with _noting(problems):
                 earlier_model(self.workspace, self.plan)
+            with _noting(problems):
+                self.plan.network_versions()
             if self.plan.profile.launcher.kind == "slurm":
                 with _noting(problems):
                     require_slurm()

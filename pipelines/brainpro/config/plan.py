@@ -89,6 +89,11 @@ class Plan(Settings):
     def rows(self, benchmark: str) -> list[Row]:
         return rows_of(self.profile, self.benchmarks[benchmark], self.studies(benchmark))
 
+    def network_versions(self) -> dict[str, str | None]:
+        """Of the code of each torch model that the profile names and uses."""
+        networks, used = self.profile.networks, self.profile.table_rows
+        return {k: v.code_version(Path(self.project)) for k, v in networks.items() if k in used}
+
     @property
     def ablations(self) -> list[str]:
         """Those that some benchmark needs a pretrained model for."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
-from scipy.stats import permutation_test
 
 from brainpro.config.profile import BRAINPRO, SCRATCH
 from brainpro.config.rows import MAIN, network_of
@@ -39,14 +39,13 @@ def paired_p_value(differences: Floats) -> float | None:
     """Two-sided, for swapping the two models' predictions within each person."""
     if len(differences) < 2:
         return None
-    result = permutation_test(
-        (differences.round(12),),
-        np.sum,
-        permutation_type="samples",
-        n_resamples=PERMUTATIONS,
-        rng=np.random.default_rng(0),
-    )
-    return float(result.pvalue)
+    if is_exact := 2 ** len(differences) <= PERMUTATIONS:
+        signs = np.array([*product((1, -1), repeat=len(differences))])
+    else:
+        signs = np.random.default_rng(0).choice((1, -1), (PERMUTATIONS, len(differences)))
+    # Ties are common, and SciPy's test would let rounding break those near zero.
+    as_large = np.abs(signs @ differences) >= abs(differences.sum()) - 1e-12
+    return float(np.mean(as_large if is_exact else [True, *as_large]))
 
 
 def holm(p_values: list[float]) -> list[float]:

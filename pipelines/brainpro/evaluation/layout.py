@@ -82,6 +82,7 @@ def curve_of(results: Results, own: ProtocolResults, study: str) -> list[Protoco
         each
         for each in results.protocols
         if (each.notes.benchmark, each.notes.based_on, each.notes.study) == wanted
+        and each is not own
     ]
     return [own, *found] if found and study == DROPPED else found
 

@@ -42,7 +42,7 @@ def pretrain(
     feed = Feed(plan, places.home, places.index, ranks)
     held_out = Catalogue(places.index, held_out=True)
     stepper = Stepper(ranks, recipe.mixed_precision, launcher.windows_per_pass)
-    model = _initial_model(plan, places.start).to(ranks.device)
+    model = initial_model(plan, places.start).to(ranks.device)
     weights = (
         float(recipe.ablation != "no-reconstruction"),
         float(recipe.ablation != "no-separation"),
@@ -105,7 +105,7 @@ def pretrain(
     return model, journal
 
 
-def _initial_model(plan: Plan, start: Path | None) -> BrainPro:
+def initial_model(plan: Plan, start: Path | None) -> BrainPro:
     recipe = plan.profile.pretraining
     torch.manual_seed(recipe.seed)  # which gives every rank the same weights
     architecture, processes = plan.model.core_architecture(), plan.model.core_processes()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -78,11 +77,7 @@ def runs_of(
 class _Maker:
     def __init__(self, plan: Plan, models: Mapping[str, Artifact]) -> None:
         self._plan, self._models = plan, models
-        self._code_versions = {
-            name: network.code_version(Path(plan.project))
-            for name, network in plan.profile.networks.items()
-            if name in plan.profile.table_rows
-        }
+        self._code_versions = plan.network_versions()
 
     def run(self, row: Row, place: Place, setting: Setting) -> FittedRun:
         plan = self._plan
