@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from brainpro.errors import BrainProError
 from brainpro_assets.graph import build_definitions
 from brainpro_core import SIZES, BrainPro
 from support import noise
@@ -94,3 +95,6 @@ def test_imported_model_is_held_to_what_is_stated_of_it(project):
             f"{said} And private data."
             in (project.workspace.home / "results/test" / name).read_text()
         )
+    (project.folder / "gift/model.safetensors").write_text("version https://git-lfs")
+    with pytest.raises(BrainProError, match="not wholly fetched"):
+        project.corpus()

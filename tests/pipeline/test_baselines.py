@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -10,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from torch.nn import functional as F
 
 from brainpro.config import Plan
+from brainpro.config.code import code_version
 from brainpro.errors import BrainProError
 from brainpro.evaluation import features
 from brainpro.evaluation.linear import Linear
@@ -29,6 +32,22 @@ class Net(torch.nn.Module):
 
     def forward(self, signal):
         return self.gain * self.out(signal.std(-1).log())
+"""
+ODD_MODEL = """\
+import torch
+
+class Net(torch.nn.Linear):
+    def __init__(self, n_chans):
+        super().__init__(n_chans, 2)
+        {built}
+
+    def count(self):
+        self.calls += self.training
+        return torch.tensor([0, self.calls])
+
+    def forward(self, signal):
+        out = super().forward(signal.std(-1))
+        return {returned}
 """
 
 
@@ -115,6 +134,49 @@ def test_users_model_is_a_row_and_is_trained_again_when_its_code_changes(project
     assert project.built("networks") == before
 
 
+@pytest.mark.parametrize(
+    ("built", "returned", "failure"),
+    [
+        (
+            "self.norm = torch.nn.BatchNorm1d(2)",
+            "self.norm(out)",
+            None,
+        ),  # 32 windows, batches of 31
+        ("self.drawn = torch.randn(2)", "out * self.drawn", None),
+        ("self.calls = 0", "out + self.count()", "predicts otherwise"),
+        ("pass", "out.sigmoid().mul_(2)", "RuntimeError: one of the variables"),
+        ("self.requires_grad_(False)", "out", "ValueError: optimizer got an empty"),
+    ],
+)
+def test_users_model_works_or_fails_alone(project, monkeypatch, built, returned, failure):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    module = f"nets.n{abs(hash(built))}"  # in a folder that is no package
+    file = project.folder / f"{module.replace('.', '/')}.py"
+    file.parent.mkdir()
+    file.write_text(ODD_MODEL.format(built=built, returned=returned))
+    project.configure(
+        "profiles/test",
+        rows=["mine", "bandpower"],
+        networks={"mine": {"factory": f"{module}.Net", "finetuning": {"batch_size": 31}}},
+        studies={"calibration": [0]},
+    )
+    text = (project.results() / "results.md").read_text()
+    assert failure in text if failure else "failed" not in text
+
+
+def test_code_version_follows_the_projects_imports(tmp_path):
+    (tmp_path / "nets/logs").mkdir(parents=True)
+    files = {"nets/a.py": "from . import b, logs", "nets/b.py": "import c", "c.py": "", "d.py": ""}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    versions = [code_version(tmp_path, "nets.a.Net")]
+    for name in ("d.py", "c.py"):
+        (tmp_path / name).write_text("changed = True")
+        versions.append(code_version(tmp_path, "nets.a.Net"))
+    assert versions[0] == versions[1] != versions[2]
+    assert code_version(tmp_path, "torch.nn.Linear") == torch.__version__
+
+
 def test_missing_module_is_named_before_anything_is_prepared(project):
     add_model(project, factory="nowhere.Net")
     with project.start("all") as run:
@@ -138,5 +200,7 @@ def test_divergence_costs_only_its_rows_and_is_an_error_where_nothing_is_left(pr
     assert "brainpro failed in seed 0, fold 0: Training diverged" in text
     assert set(project.saved()["model"]) == {"bandpower", "brainpro-spectra"}
     project.configure("profiles/test", rows="brainpro", finetuning=recipe | {"spectral": False})
-    with pytest.raises(BrainProError, match=r"Every run failed\. Training diverged"):
+    with pytest.raises(
+        BrainProError, match=r"Every run of the benchmark failed\. Training diverged"
+    ):
         project.predictions()

@@ -81,6 +81,7 @@ def test_yaml_as_people_type_it(tmp_path, text):
         (CLEAN.replace("[10]", "1,2"), "Several values go in brackets"),
         (CLEAN.replace("corpus:", "corpus:\n  EEGMMIDB:"), "given twice"),
         (CLEAN + "rows: [brainpro, rieman]", "Did you mean riemann?"),
+        (CLEAN + "networks: {eegnet: {finetuning: {dropout: 0.5}}}", "under `arguments`"),
         (CLEAN + "recipe: labtop", "Did you mean laptop?"),
         (CLEAN + "networks: [deep4]", "networks.deep4.factory: give the model's class"),
         (CLEAN + "networks: {riemann: {factory: a.B}}", "that name is taken"),

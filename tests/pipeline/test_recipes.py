@@ -7,6 +7,7 @@ import torch
 
 from brainpro.config import load_plan
 from brainpro.config.recipes import Finetuning, Pretraining
+from brainpro.errors import BrainProError
 from brainpro.evaluation.linear import Linear
 from brainpro.stages.runs import base
 from brainpro.training.augment import augmented
@@ -35,6 +36,27 @@ def test_papers_recipe_is_the_papers(tmp_path):
     changed = {"branches": ["motor"], "learning_rate": 1e-3, "dropout": 0.2}
     assert recipe.model_dump(exclude_defaults=True) == changed
     assert not recipe.in_use().keys() & Finetuning.departures
+
+
+def test_recipe_that_extends_the_papers_keeps_each_benchmarks_settings(project):
+    project.configure("recipes/mine", extends="paper", finetuning={"seeds": 3})
+    project.configure("profiles/mine", extends="paper", recipe="mine")
+    recipe = load_plan("mine", project.folder).benchmarks["faced"].finetuning
+    assert (recipe.seeds, recipe.hidden_factor) == ([3], 8)
+    project.configure("benchmarks/task", recipes={"papr": {}})
+    with pytest.raises(BrainProError, match="Did you mean paper"):
+        load_plan("test", project.folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "entry", "quoted"),
+    [({}, {}, True), ({"filter": {"low": 8}}, {}, False), ({}, {"select": {"run": 1}}, False)],
+)
+def test_changed_benchmark_quotes_nothing(project, change, entry, quoted):
+    project.configure("benchmarks/mine", extends="mental-arithmetic", **change)
+    benchmarks = {"mine": entry | {"protocols": "reference"}}
+    project.configure("profiles/test", rows="chance", benchmarks=benchmarks)
+    assert bool(project.plan.benchmarks["mine"].protocols["reference"].quoted) == quoted
 
 
 def test_size_chooses_the_recipe_and_what_a_user_typed_overrides_it(project):

@@ -30,6 +30,12 @@ def test_dropped_electrodes_go_by_person_and_not_by_class(project):
     assert kept[0.5]["1"] != kept[0.5]["2"]
 
 
+def test_share_that_a_small_cap_cannot_lose_is_refused(project):
+    project.configure("profiles/test", studies={"dropped_electrodes": [0.1]})
+    with pytest.raises(BrainProError, match=r"0\.1 of the 3 electrodes of subject 4 cannot be"):
+        project.predictions()
+
+
 def test_calibration_takes_whole_early_trials_and_tests_nothing_that_overlaps_them(project):
     def events(*onsets):
         return [(onset, 0, name) for onset, name in zip(onsets, "ab" * 9, strict=False)]
@@ -75,7 +81,7 @@ def test_adding_a_variant_or_a_level_runs_only_that(project):
         kinds = ("pretrained", "finetuned", "bandpower", "dropped")
         return [len(project.built(kind)) for kind in kinds]
 
-    studies = {"dropped_electrodes": [0.5]}
+    studies = {"dropped_electrodes": [0.6]}
     project.configure("profiles/test", studies=studies)
     project.predictions()
     assert built() == [1, 2, 1, 3]
@@ -86,7 +92,7 @@ def test_adding_a_variant_or_a_level_runs_only_that(project):
         project.predictions()["model"]
     )
     assert built() == [1, 2, 1, 3]
-    studies |= {"ablations": ["no-separation"], "dropped_electrodes": [0.25, 0.5]}
+    studies |= {"ablations": ["no-separation"], "dropped_electrodes": [0.3, 0.6]}
     project.configure("profiles/test", studies=studies)
     project.predictions()
     assert built() == [2, 3, 1, 6]

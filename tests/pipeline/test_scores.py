@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from brainpro.evaluation.comparisons import holm, paired_p_value
+from brainpro.evaluation.comparisons import Comparison, holm, paired_p_value, study_verdict
 from brainpro.evaluation.layout import tables_of
 from brainpro.evaluation.metrics import metric_names, resampled_scores, score
 from brainpro.evaluation.notes import Notes
@@ -112,12 +112,26 @@ def test_people_who_each_have_one_class_can_be_compared():
     assert set(results.subjects()["metric"]) == {"balanced_accuracy"}
 
 
+def test_one_person_of_each_class_gives_no_interval():
+    results = results_of({"m": below(1)}, people=2, targets=lambda subject: [subject] * 9)
+    assert (main_score(results)["value"], main_score(results)["ci_low"]) == (0.5, None)
+
+
+def test_study_says_when_its_people_are_too_few_for_so_many_tests():
+    seven = [Comparison("ablations", "a", "full", 0.4, 0, 1, 8, 2 / 2**8, 14 / 2**8)] * 7
+    assert study_verdict(seven, "full", rows=8) == (
+        "No row differs clearly from full; with 8 tested, no difference could be clear; "
+        "1 could not be compared."
+    )
+
+
 def test_seed_that_lacks_a_fold_is_left_out_and_the_cell_says_so():
     results = results_of({"brainpro": below(6, by_seed=2), "riemann": below(3)}, failed=[(1, 0)])
     row = main_score(results)
     assert (row["value"], row["seeds"], row["failed_runs"], row["runs"]) == (0.6, 1, 1, 4)
     (table,) = tables_of(results)
     assert table.rows[0][1].endswith("(1 of 4 runs failed)")
+    assert table.verdict.endswith("; 1 of this table's runs failed.")
     assert table.notes[-1] == "brainpro failed in seed 1, fold 0: It broke."
 
 

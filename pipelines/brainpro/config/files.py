@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from brainpro.config.base import Settings, lower_keys, merged, problems_in, suggestion
+from brainpro.config.cut import Cut
 from brainpro.errors import BrainProError
 
 S = TypeVar("S", bound=Settings)
@@ -70,6 +71,13 @@ def load(schema: type[S], project: Path, kind: str, name: str, named_by: str = "
     return checked(schema, values, ", which extends ".join(map(str, chain)))
 
 
+def lineage(project: Path, kind: str, name: str) -> list[str]:
+    """The names that it extends, and last its own."""
+    chain = [find(project, kind, name)]
+    _read(project, kind, name, chain)
+    return [file.stem.lower() for file in reversed(chain)]
+
+
 def checked(schema: type[S], values: dict[str, Any], origin: str) -> S:
     try:
         return schema.model_validate(values)
@@ -107,9 +115,12 @@ def _inherited(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
         if "files" in child:
             parent.pop("expect", None)
             parent.pop("hours", None)
+    untrue: dict[str, Any] = {"expect": None} if child.keys() & _DECIDES_COUNTS else {}
+    if child.keys() & Cut.model_fields.keys() or "dataset" in child:
+        untrue["quoted"] = {}
     protocols = parent.get("protocols")
-    if child.keys() & _DECIDES_COUNTS and isinstance(protocols, dict):
+    if untrue and isinstance(protocols, dict):
         for name, protocol in protocols.items():
             if isinstance(protocol, dict):
-                protocols[name] = lower_keys(protocol) | {"expect": None, "quoted": {}}
+                protocols[name] = lower_keys(protocol) | untrue
     return parent

@@ -8,7 +8,7 @@ from typing import Any
 from brainpro.config.base import Settings, merged, suggestion
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT, Dataset
-from brainpro.config.files import checked, find, load
+from brainpro.config.files import all_names, checked, find, lineage, load
 from brainpro.config.plan import Plan
 from brainpro.config.profile import BRAINPRO, BenchmarkEntry, Profile
 from brainpro.config.recipes import Finetuning, Model, Recipes
@@ -51,7 +51,7 @@ def load_plan(profile: str | None = None, project: str | Path = ".") -> Plan:
         model=model,
         datasets=datasets,
         benchmarks={
-            each: _in_profile(each, benchmark, settings, recipes, datasets[benchmark.dataset])
+            each: _in_profile(each, benchmark, settings, project, datasets[benchmark.dataset])
             for each, benchmark in benchmarks.items()
         },
     )
@@ -83,7 +83,7 @@ def _resolved(profile: Profile, recipes: Recipes, file: Path) -> Profile:
 
 
 def _in_profile(
-    name: str, benchmark: Benchmark, profile: Profile, recipes: Recipes, dataset: Dataset
+    name: str, benchmark: Benchmark, profile: Profile, project: Path, dataset: Dataset
 ) -> Benchmark:
     entry: BenchmarkEntry = profile.benchmarks[name]
     for protocol in entry.protocols:
@@ -92,9 +92,14 @@ def _in_profile(
                 f"Benchmark {name} has no {protocol} protocol. Set benchmarks.{name}.protocols in "
                 f"the profile to {' or '.join(benchmark.protocols)}."
             )
-    for_recipe = benchmark.recipes.get(profile.recipe or "", Finetuning())
+    for each in sorted(benchmark.recipes.keys() - set(known := all_names(project, "recipes"))):
+        file = find(project, "benchmarks", name)
+        raise BrainProError(f"{file}: recipes: unknown recipe {each}. {suggestion(each, known)}")
+    recipes = lineage(project, "recipes", profile.recipe or "")
     recipe = _layered(
-        recipes.finetuning, for_recipe, *(each.finetuning for each in (benchmark, profile, entry))
+        load(Recipes, project, "recipes", recipes[-1]).finetuning,
+        *(benchmark.recipes[each] for each in recipes if each in benchmark.recipes),
+        *(each.finetuning for each in (benchmark, profile, entry)),
     )
     recipe["branches"] = recipe.get("branches") or [dataset.process]
     protocols = {protocol: benchmark.protocols[protocol] for protocol in entry.protocols}

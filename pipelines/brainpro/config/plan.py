@@ -8,6 +8,7 @@ from pydantic import Field
 
 from brainpro.config.base import Settings, suggestion
 from brainpro.config.benchmark import Benchmark
+from brainpro.config.code import code_version
 from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import find
@@ -89,10 +90,13 @@ class Plan(Settings):
     def rows(self, benchmark: str) -> list[Row]:
         return rows_of(self.profile, self.benchmarks[benchmark], self.studies(benchmark))
 
-    def network_versions(self) -> dict[str, str | None]:
+    def network_versions(self) -> dict[str, str]:
         """Of the code of each torch model that the profile names and uses."""
-        networks, used = self.profile.networks, self.profile.table_rows
-        return {k: v.code_version(Path(self.project)) for k, v in networks.items() if k in used}
+        return {
+            name: code_version(Path(self.project), network.factory)
+            for name, network in self.profile.networks.items()
+            if network.factory and name in self.profile.table_rows
+        }
 
     @property
     def ablations(self) -> list[str]:

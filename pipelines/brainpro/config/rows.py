@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from brainpro.config.benchmark import Benchmark
-from brainpro.config.networks import EEGNET, EEGNET_EPOCHS, LEARNING_RATE, Network
+from brainpro.config.networks import EEGNET, EEGNET_EPOCHS, LEARNING_RATE, ONLY_BRAINPROS, Network
 from brainpro.config.profile import BRAINPRO, SCRATCH, Profile
 from brainpro.config.recipes import Finetuning
 from brainpro.config.studies import NO_PRETRAINING, Studies
@@ -14,8 +14,6 @@ from brainpro_core.config import SHARED
 MAIN, PARTS = "main", "parts"
 FULL = "full"  # the pretrained model without any ablation
 SPECTRA = "brainpro-spectra"
-_ONLY_BRAINPROS = {"branches", "pooling", "hidden_factor", "dropout", "linear_probe"}
-_ONLY_BRAINPROS |= {"keep_positions", "keep_last", "spectral"}
 
 
 @dataclass(frozen=True)
@@ -83,9 +81,9 @@ def _variants(recipe: Finetuning, studies: Studies, full: str) -> list[Row]:
 
 
 def _baseline_recipe(benchmark: Benchmark, network: Network) -> Finetuning:
-    """BrainPro's batches, augmentation and seeds, and the epoch that validation data choose."""
+    """BrainPro's batches, augmentation, seeds and choice of epoch, so neither is favoured."""
     own = benchmark.finetuning
-    values = own.model_dump(exclude=_ONLY_BRAINPROS) | {"learning_rate": LEARNING_RATE}
+    values = own.model_dump(exclude=ONLY_BRAINPROS) | {"learning_rate": LEARNING_RATE}
     longer = 1 if network.factory else EEGNET_EPOCHS
     if own.crop_seconds and benchmark.events and benchmark.windows.per_event == 1:
         # These models learn from the time since the event, which a crop would hide.

@@ -9,11 +9,10 @@ import numpy as np
 from brainpro.config.profile import BRAINPRO, SCRATCH
 from brainpro.config.rows import MAIN, network_of
 from brainpro.evaluation.metrics import Floats
-from brainpro.evaluation.scores import MAIN_METRIC, Scored, interval
+from brainpro.evaluation.scores import MAIN_METRIC, Scored
 
 LEVEL = 0.05
 PERMUTATIONS = 10_000
-FEWEST_TO_CONCLUDE = 6  # with five people, the smallest two-sided p is 2 / 2**5
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,15 @@ class Comparison:
     ci_high: float | None
     subjects: int
     p_value: float | None
-    p_holm: float | None = None  # corrected for the number of comparisons in its study
+    p_holm: float | None = None  # the main table has none: each test there is a question of its own
+
+    @property
+    def p(self) -> float | None:
+        return self.p_holm or self.p_value
 
     @property
     def is_clear(self) -> bool:
-        return self.p_holm is not None and self.p_holm < LEVEL
+        return self.p is not None and self.p < LEVEL
 
 
 def paired_p_value(differences: Floats) -> float | None:
@@ -71,10 +74,9 @@ def comparisons_of(rows: Mapping[str, Scored]) -> list[Comparison]:
     corrected = []
     for study in dict.fromkeys(each.study for each in found):
         family = [each for each in found if each.study == study]
-        if p_values := [each.p_value for each in family if each.p_value is not None]:
-            # The main table's comparisons each answer a question of their own.
-            raised = p_values if rows[family[0].model].row.study == MAIN else holm(p_values)
-            family = [replace(each, p_holm=p) for each, p in zip(family, raised, strict=True)]
+        p_values = [each.p_value for each in family if each.p_value is not None]
+        if p_values and rows[family[0].model].row.study != MAIN:
+            family = [replace(c, p_holm=p) for c, p in zip(family, holm(p_values), strict=True)]
         corrected += family
     return corrected
 
@@ -86,7 +88,7 @@ def _compared(model: Scored, versus: Scored) -> Comparison:
         model.row.model,
         versus.row.model,
         model.value - versus.value,
-        *interval(resampled, len(model.subjects)),
+        *model.interval(resampled),
         subjects=len(model.subjects),
         p_value=paired_p_value(model.contributions - versus.contributions),
     )
@@ -119,20 +121,30 @@ def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
             f", and pretraining {effect if gain.is_clear else 'makes no clear difference'} "
             f"({_figures(gain)})"
         )
-    if found and (people := len(rows[ours].subjects)) < FEWEST_TO_CONCLUDE:
-        text += f"; with {people} tested, no difference could be clear"
+    if found:
+        text += _too_few(len(rows[ours].subjects), tests=1)
+    failures = sum(len(each.row.failures) for each in rows.values() if each.row.study == MAIN)
+    if failures:
+        text += f"; {failures} of this table's runs failed"
     return f"{text}."
+
+
+def _too_few(people: int, tests: int) -> str:
+    smallest_p = tests * 2 / 2**people
+    return f"; with {people} tested, no difference could be clear" * (smallest_p >= LEVEL)
 
 
 def _figures(comparison: Comparison) -> str:
     return f"{comparison.difference:+.3f}, {p_in_words(comparison.p_value)}"
 
 
-def study_verdict(comparisons: list[Comparison]) -> str:
-    if not comparisons:
-        return ""
-    clear = [f"{each.model} ({each.difference:+.3f})" for each in comparisons if each.is_clear]
-    versus = comparisons[0].versus
-    if not clear:
-        return f"No row differs clearly from {versus}."
-    return f"Clearly different from {versus}: {', '.join(clear)}."
+def study_verdict(comparisons: list[Comparison], versus: str | None, rows: int) -> str:
+    """`comparisons` are all of the study's, which has this many `rows`."""
+    own = [each for each in comparisons if each.versus == versus]
+    if not own:
+        return "No verdict, since runs failed."
+    if clear := [f"{each.model} ({each.difference:+.3f})" for each in own if each.is_clear]:
+        text = f"Clearly different from {versus}: {', '.join(clear)}"
+    else:
+        text = f"No row differs clearly from {versus}{_too_few(own[0].subjects, len(comparisons))}"
+    return text + f"; {rows - len(own)} could not be compared" * (rows > len(own)) + "."

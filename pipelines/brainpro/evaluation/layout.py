@@ -34,7 +34,7 @@ LEGEND = (
     "In brackets: the 95% interval from resampling test subjects, which is too narrow when they "
     "are few. After ±: the standard deviation over seeds, where there are several. Differences are "
     "in balanced accuracy, with p from a paired permutation test over subjects, Holm-corrected "
-    "within each study. Clear means p < 0.05."
+    "except in the main tables. Clear means p < 0.05."
 )
 SIMULATED = "Simulated data: this checks the wiring and is not a result."
 _ABOUT = {
@@ -112,11 +112,12 @@ def _scores_table(own: ProtocolResults, study: str, cells: Mapping[Any, str]) ->
         sentence, remarks = verdict(own.rows, own.comparisons), [*_facts(own)]
     else:
         models.insert(0, versus or "")
-        sentence, remarks = study_verdict([*compared.values()]), [_ABOUT.get(study, "")]
+        family = [each for each in own.comparisons if each.study == study]
+        sentence, remarks = study_verdict(family, versus, len(members)), [_ABOUT.get(study, "")]
         remarks += [
-            f"Pretraining gives the network {each.difference:+.3f} ({p_in_words(each.p_holm)})."
-            for each in own.comparisons
-            if each.study == study and each.versus != versus
+            f"Pretraining gives the network {each.difference:+.3f} ({p_in_words(each.p)})."
+            for each in family
+            if each.versus != versus
         ]
     header = ["Model", *(TITLES[metric] for metric in shown)]
     rows = [
@@ -148,12 +149,18 @@ def _facts(own: ProtocolResults) -> Iterator[str]:
     confusion = max((each.confusion for each in own.rows.values()), key=lambda each: each.sum())
     folds = f" in {notes.folds} folds" if notes.folds > 1 else ""
     people = "people who were also trained on" if notes.within_subject else f"unseen people{folds}"
+    if len(confusion) == 1:
+        people = "person who was also trained on" if notes.within_subject else "unseen person"
     yield (
         f"{confusion.sum():.0f} test windows from {len(confusion)} {people}. "
         f"Chance is {1 / len(notes.classes):.3f}."
         + " The labels are shuffled, as a control."
         * notes.shuffled_labels
     )
+    for row in (each for each in notes.rows if each.spectral_shares):
+        low, high = min(row.spectral_shares), max(row.spectral_shares)
+        share = f"{low:.0%}" + f" to {high:.0%}" * (low < high)
+        yield f"A linear head on spectra makes {share} of the output of {row.model}."
     if notes.subjects_lost:
         yield f"Lost, for lack of any usable window: subject {some(notes.subjects_lost, most=100)}."
     if notes.recordings_lost:
@@ -190,7 +197,7 @@ def _difference(each: Comparison | None) -> str:
     if each is None:
         return ""
     limits = _interval(each.ci_low, each.ci_high, "+")
-    return f"{each.difference:+.3f}{limits}, {p_in_words(each.p_holm)}"
+    return f"{each.difference:+.3f}{limits}, {p_in_words(each.p)}"
 
 
 def about_pretraining(summary: Mapping[str, Any]) -> list[str]:

@@ -30,6 +30,7 @@ class RowNotes(BaseModel):
     versus: str | None
     seeds: list[int]
     failures: list[Failure] = []
+    spectral_shares: list[float] = []  # of each run that has a spectral head
 
 
 class TableNotes(BaseModel):

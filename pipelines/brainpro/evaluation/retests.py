@@ -14,6 +14,8 @@ from brainpro.store.index import KEPT_CHANNELS
 from brainpro.store.shards import WindowReader
 from brainpro_core.template import SFREQ, SITES
 
+MOST_ROUNDING = 0.1  # of the cap, or the table would name another share than was tested
+
 
 def without_electrodes(home: Path, test: pl.DataFrame, share: float) -> pl.DataFrame:
     """Each person loses electrodes at random: the same for every model."""
@@ -22,7 +24,13 @@ def without_electrodes(home: Path, test: pl.DataFrame, share: float) -> pl.DataF
         rng = np.random.default_rng(int(fingerprint(canonical(subject)), 16))
         cap = reader.locate(shard, row).cap
         order = np.argsort(rng.random(len(SITES))[list(cap)])
-        kept[shard] = sorted(order[min(max(1, round(share * len(cap))), len(cap) - 1) :].tolist())
+        dropped = min(round(share * len(cap)), len(cap) - 1)
+        if not dropped or abs(dropped / len(cap) - share) > MOST_ROUNDING:
+            raise BrainProError(
+                f"studies.dropped_electrodes: {share:g} of the {len(cap)} electrodes of subject "
+                f"{subject} cannot be dropped. Choose a share nearer to a whole number of them."
+            )
+        kept[shard] = sorted(order[dropped:].tolist())
     return test.with_columns(pl.Series(KEPT_CHANNELS, [kept[shard] for shard in test["shard"]]))
 
 

@@ -26,13 +26,6 @@ class _Seed(NamedTuple):
     subjects: Classes
 
 
-def interval(resampled: Floats, n_subjects: int) -> tuple[float | None, float | None]:
-    if n_subjects < 2 or np.isnan(resampled).all():
-        return None, None
-    low, high = np.nanpercentile(resampled, [2.5, 97.5])
-    return float(low), float(high)
-
-
 class Scored:
     """One model under one protocol. Folds are pooled, and seeds averaged.
 
@@ -88,6 +81,13 @@ class Scored:
         """Each subject's part of the balanced accuracy. They add up to it."""
         return (self.confusion.diagonal(0, 1, 2) / self.confusion.sum((0, 2))).mean(1)
 
+    def interval(self, resampled: Floats) -> tuple[float | None, float | None]:
+        """None unless two people have each class, since resampling would show no spread."""
+        if (self.confusion.sum(2) > 0).sum(0).min() < 2:
+            return None, None
+        low, high = np.nanpercentile(resampled, [2.5, 97.5])
+        return float(low), float(high)
+
     @property
     def keys(self) -> dict[str, Any]:
         table = self.table
@@ -105,7 +105,7 @@ class Scored:
             "failed_runs": len(self.row.failures),
         }
         for metric, values in self.by_seed.items():
-            low, high = interval(self.resampled[metric], tested) if values else (None, None)
+            low, high = self.interval(self.resampled[metric]) if values else (None, None)
             yield shared | {
                 "metric": metric,
                 "value": np.mean(values) if values else None,

@@ -16,6 +16,7 @@ from brainpro.launch.task import Task
 from brainpro.stages.per_recording import for_use
 from brainpro.stages.runs.base import Place
 from brainpro.stages.runs.building import build_runs
+from brainpro.stages.runs.linear import CombinedRun
 from brainpro.stages.runs.planning import runs_of, variations_of
 from brainpro.store.index import PREDICTIONS, read_table, write_table
 
@@ -50,10 +51,15 @@ def predictions(
 
     built, failed = build_runs(workspace, plan.profile.launcher, runs, task_for, report)
     failures = {run.place: failed[run.name] for run in runs.values() if run.name in failed}
+    shares = {
+        run.place: built[run.name].summary["spectral_share"]
+        for run in runs.values()
+        if isinstance(run, CombinedRun) and run.name in built
+    }
     notes = [
         table.model_dump()
         for protocol, use in plan.uses(name).items()
-        for table in _notes(plan, name, protocol, for_use(windows, use), failures)
+        for table in _notes(plan, name, protocol, for_use(windows, use), failures, shares)
     ]
     flags = {key: notes[0][key] for key in ("simulated", "shuffled_labels")}
     places = [asdict(r.place) | flags | {"run": r.name} for r in runs.values() if r.name in built]
@@ -77,7 +83,12 @@ def predictions(
 
 
 def _notes(
-    plan: Plan, name: str, protocol: str, windows: Artifact, failures: Mapping[Place, str]
+    plan: Plan,
+    name: str,
+    protocol: str,
+    windows: Artifact,
+    failures: Mapping[Place, str],
+    spectral_shares: Mapping[Place, float],
 ) -> Iterator[TableNotes]:
     """What a reader of the protocol's table, and of its variations', must know."""
     benchmark = plan.benchmarks[name]
@@ -99,6 +110,11 @@ def _notes(
                 failures=[
                     Failure(seed=place.seed, fold=place.fold, reason=why)
                     for place, why in failures.items()
+                    if (place.protocol, place.model) == (tested, row.model)
+                ],
+                spectral_shares=[
+                    share
+                    for place, share in spectral_shares.items()
                     if (place.protocol, place.model) == (tested, row.model)
                 ],
             )

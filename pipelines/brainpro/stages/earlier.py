@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
+from safetensors import SafetensorError, safe_open
 
 from brainpro.artifacts import MANIFEST, Artifact, Workspace, describe_file, fingerprint
 from brainpro.config import Plan
@@ -81,7 +82,12 @@ def _imported(plan: Plan, folder: Path, known: Imported) -> Artifact | None:
 
 
 def _require_same_model(plan: Plan, folder: Path, key: str) -> None:
-    described = json.loads((folder / DESCRIPTION).read_bytes())
+    try:
+        described = dict(json.loads((folder / DESCRIPTION).read_bytes()))
+        with safe_open(folder / WEIGHTS, "numpy"):
+            pass
+    except (ValueError, TypeError, SafetensorError) as error:
+        raise BrainProError(f"{key}: {folder} is damaged, or not wholly fetched: {error}") from None
     wanted = {
         "architecture": plan.model.core_architecture(),
         "processes": plan.model.core_processes(),

@@ -10,7 +10,7 @@ from brainpro.config.benchmark import ROLES
 from brainpro.errors import BrainProError
 from brainpro.evaluation.leakage import require_apart, require_no_test_copies, require_unseen
 from brainpro.evaluation.protocols import Fold, folds_for, require_usable, with_targets
-from brainpro.evaluation.retests import require_enough_trials
+from brainpro.evaluation.retests import require_enough_trials, without_electrodes
 from brainpro.stages.people import sharing_ids
 from brainpro.stages.per_recording import for_use
 from brainpro.store.index import read_index
@@ -39,6 +39,8 @@ def checked_folds(
                 splits = {role: fold.windows(index, role) for role in ROLES}
                 require_apart(splits, benchmark.windows.seconds, split.within_subject)
                 require_no_test_copies(splits.pop("test"), pl.concat(splits.values()))
+            for share in plan.studies(name).dropped_electrodes:
+                without_electrodes(workspace.home, tested, share)
             if (trials := plan.studies(name).calibration) and not split.within_subject:
                 require_enough_trials(benchmark, tested, max(trials))
         except BrainProError as error:

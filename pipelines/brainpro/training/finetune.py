@@ -115,7 +115,11 @@ class Finetuner:
         samples = self._benchmark.windows.samples
         # An epoch has as many crops of each window as would cover it.
         windows = len(train) * math.ceil(samples / (recipe.crop_samples(samples) or samples))
-        steps = math.ceil(windows / recipe.batch_size)
+        # Another model may normalise over the batch, and so cannot take a last one of one window.
+        used = windows - (
+            isinstance(model, FixedCap) and windows % recipe.batch_size == 1 < windows
+        )
+        steps = math.ceil(used / recipe.batch_size)
         warmup = round(min(recipe.warmup_epochs, recipe.epochs / 2) * steps)
         optimiser = self._optimiser(model, recipe.learning_rate, recipe.epochs * steps, warmup)
         progress = _Progress(recipe.last_epoch, recipe.keep_last, device)
@@ -131,7 +135,7 @@ class Finetuner:
         reported = time.monotonic()
         for epoch in range(optimiser.steps // steps + 1, recipe.last_epoch + 1):
             model.train()
-            order = np.random.default_rng([seed, epoch]).permutation(windows) % len(train)
+            order = np.random.default_rng([seed, epoch]).permutation(windows)[:used] % len(train)
             order = order[optimiser.steps % steps * recipe.batch_size :]
             for batch, rows in self._loader.batches(train, recipe.batch_size, order):
                 progress.sums += self._step(model, optimiser, batch, rows, seed, weights)
@@ -140,7 +144,7 @@ class Finetuner:
                     logits = self.logits(model, validation)
                     merit = score(metric, truth, probabilities(logits).numpy())
                     loss = classification_loss(logits, torch.tensor(truth), 0.0).item()
-                    progress.end_epoch(epoch, windows, loss, merit, model)
+                    progress.end_epoch(epoch, used, loss, merit, model)
                 if checkpoints.due():
                     progress.require_finite(epoch)
                     checkpoints.save(optimiser.steps)

@@ -4,15 +4,12 @@ import inspect
 import json
 import pkgutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 
-from brainpro.errors import RunFailedError
 from brainpro.training.eegnet import EEGNet
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import pieces_of
@@ -39,33 +36,21 @@ class FixedCap(nn.Module):
         self._cap, self._scale, self._samples, self._classes = list(cap), scale, samples, classes
         self._network = network
         shape = {"n_chans": len(cap), "n_outputs": classes, "n_times": samples, "sfreq": SFREQ}
-        with self._blamed():
-            if network.factory and project not in sys.path:
-                sys.path.insert(0, project)
-            factory: Any = pkgutil.resolve_name(network.factory) if network.factory else EEGNet
-            taken = inspect.signature(factory).parameters
-            takes_all = any(each.kind == each.VAR_KEYWORD for each in taken.values())
-            given = {key: value for key, value in shape.items() if takes_all or key in taken}
-            self.model = factory(**given | network.arguments).eval()
+        if network.factory and project not in sys.path:
+            sys.path.insert(0, project)
+        factory: Any = pkgutil.resolve_name(network.factory) if network.factory else EEGNet
+        taken = inspect.signature(factory).parameters
+        takes_all = any(each.kind == each.VAR_KEYWORD for each in taken.values())
+        given = {key: value for key, value in shape.items() if takes_all or key in taken}
+        self.model = factory(**given | network.arguments).eval()
         with torch.no_grad():  # a wrong shape fails at once, and lazy layers get their size
             self._logits(torch.zeros(2, len(cap), samples))
         self.train()
 
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            name = self._network.factory or "EEGNet"
-            raise RunFailedError(f"{name}: {type(error).__name__}: {error}") from None
-
     def _logits(self, signal: Tensor) -> Tensor:
-        with self._blamed():
-            logits = self.model(signal)
-            if logits.shape != (len(signal), self._classes):
-                raise ValueError(
-                    f"expected logits of shape (batch, {self._classes}), not {tuple(logits.shape)}"
-                )
+        logits = self.model(signal)
+        if (shape := tuple(logits.shape)) != (len(signal), self._classes):
+            raise ValueError(f"expected logits of shape (batch, {self._classes}), not {shape}")
         return logits[:, 1:] - logits[:, :1] if self._classes == 2 else logits
 
     def forward(self, batch: Batch) -> Tensor:
@@ -84,8 +69,9 @@ class FixedCap(nn.Module):
         write_model(folder, KIND, self, {"network": network, "input": self._settings})
 
     @classmethod
-    def load(cls, folder: Path, network: "Network", project: str) -> "FixedCap":
+    def load(cls, folder: Path, network: "Network", project: str, seed: int) -> "FixedCap":
         """The caller names the code to run, and the folder never does."""
+        torch.manual_seed(seed)  # as in training, for what it draws and does not save
         model = cls(network, project, **json.loads((folder / DESCRIPTION).read_bytes())["input"])
         model.load_state_dict(read_model(folder, KIND)[1])
         return model.eval()

@@ -11,8 +11,9 @@ import polars as pl
 from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
 from brainpro.config.benchmark import ROLES, Benchmark
 from brainpro.config.launcher import Launcher
+from brainpro.errors import BrainProError, RunFailedError
 from brainpro.evaluation.protocols import Fold, with_targets
-from brainpro.launch.control import Control
+from brainpro.launch.control import Control, PausedError
 from brainpro.software import software
 from brainpro.store.index import PREDICTIONS, read_index, write_table
 
@@ -82,6 +83,11 @@ class Run:
     def uses_device(self) -> bool:
         return any(each.uses_device for each in self.needs)
 
+    @property
+    def users_code(self) -> str | None:
+        """The factory of a user's model, whose errors fail this run and not the job."""
+        return next((each.users_code for each in self.needs), None)
+
     def inputs(self) -> Summary:
         return {}
 
@@ -119,7 +125,12 @@ class Run:
 
     def _make(self, control: Control, folder: Path) -> Summary:
         splits = self.setting.splits()
-        predictions, facts = self.predictions(splits, folder, control)
+        try:
+            predictions, facts = self.predictions(splits, folder, control)
+        except Exception as error:
+            if not self.users_code or isinstance(error, BrainProError | PausedError):
+                raise
+            raise RunFailedError(f"{self.users_code}: {type(error).__name__}: {error}") from None
         write_table(folder / PREDICTIONS, predictions)
         counts = {role: len(each) for role, each in splits._asdict().items()}
         classes = list(self.setting.benchmark.classes)

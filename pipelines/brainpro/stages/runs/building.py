@@ -53,7 +53,9 @@ def build_runs(
             failed[recipes[label].name] = printable(" ".join(str(error).split()))
             report(f"{label} failed: {failed[recipes[label].name]}")
     if failed and all(run.name in failed or run.kind == "chance" for run in runs.values()):
-        raise BrainProError(f"Every run failed. {some(sorted(set(failed.values())), ' ', 3)}")
+        raise BrainProError(
+            f"Every run of the benchmark failed. {some(sorted(set(failed.values())), ' ', 3)}"
+        )
     return built, failed
 
 

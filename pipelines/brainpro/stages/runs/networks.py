@@ -102,6 +102,10 @@ class BaselineRun(NetworkRun):
     code_version: str | None
     kind = "networks"
 
+    @property
+    def users_code(self) -> str | None:
+        return self.network.factory
+
     def inputs(self) -> Summary:
         network = self.network.model_dump(exclude={"finetuning"})
         return network | {"code": self.code_version} | super().inputs()
@@ -124,4 +128,4 @@ class BaselineRun(NetworkRun):
     def load(self) -> "Trainable":
         from brainpro.training.fixed_cap import FixedCap
 
-        return FixedCap.load(self.built().path, self.network, self.project)
+        return FixedCap.load(self.built().path, self.network, self.project, self.place.seed)

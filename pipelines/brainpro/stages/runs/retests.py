@@ -3,12 +3,19 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from brainpro.artifacts import Summary
+from brainpro.errors import RunFailedError
+from brainpro.evaluation.predictors import Predictor
 from brainpro.evaluation.retests import calibration_halves, without_electrodes
 from brainpro.launch.control import Control
 from brainpro.stages.runs.base import FittedRun, Run, Splits
+from brainpro.store.index import PREDICTIONS, read_table
+
+WINDOWS_COMPARED = 16
+TOLERANCE = 0.05  # of a probability, which leaves room for another device's bfloat16
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,18 @@ class Retest(Run):
     def inputs(self) -> Summary:
         return {"level": self.level}
 
+    def predictor(self, test: pl.DataFrame) -> Predictor:
+        """The original's model, once it has shown that it is the same."""
+        predictor, some = self.original.predictor(), test.head(WINDOWS_COMPARED)
+        saved = read_table(self.original.built().path / PREDICTIONS).head(WINDOWS_COMPARED)
+        both = (each["probabilities"].to_list() for each in (self.tested(predictor, some), saved))
+        if np.abs(np.subtract(*both)).max() > TOLERANCE:
+            raise RunFailedError(
+                "Loaded again, the model predicts otherwise. All that it learns or draws must be "
+                "in its state_dict."
+            )
+        return predictor
+
 
 class DroppedRun(Retest):
     kind = "dropped"
@@ -31,7 +50,7 @@ class DroppedRun(Retest):
         self, splits: Splits, folder: Path, control: Control
     ) -> tuple[pl.DataFrame, Summary]:
         test = without_electrodes(self.setting.workspace.home, splits.test, self.level)
-        return self.tested(self.original.predictor(), test), {}
+        return self.tested(self.predictor(splits.test), test), {}
 
 
 class CalibratedRun(Retest):
@@ -41,7 +60,7 @@ class CalibratedRun(Retest):
         self, splits: Splits, folder: Path, control: Control
     ) -> tuple[pl.DataFrame, Summary]:
         early, late = calibration_halves(self.setting.benchmark, splits.test)
-        predictor = self.original.predictor()
+        predictor = self.predictor(splits.test)
         if not self.level:
             return self.tested(predictor, late), {}
         calibrated = predictor.calibrator(splits.train)
