@@ -72,6 +72,15 @@ def test_size_chooses_the_recipe_and_what_a_user_typed_overrides_it(project):
     assert found == {"small": (7, 0.1, True, True), "base": (7, 0.3, False, False)}
 
 
+def test_windows_at_events_stay_whole_for_every_network(project):
+    project.configure("profiles/test", rows=["brainpro", "eegnet"], finetuning={})
+    crops = []
+    for per_event in (1, "all"):
+        project.add_events_benchmark("ab", seconds=4, per_event=per_event)
+        crops.append({row.recipe.crop_seconds for row in project.plan.rows("task") if row.recipe})
+    assert crops == [{None}, {2}]
+
+
 def test_augmentation_crops_and_blends_within_a_class_and_a_cap():
     levels = torch.tensor([1.0, 1, -1, -1, 0])[:, None, None]
     batch = Batch(levels * torch.arange(1, 81.0).expand(5, 2, 80), ((0, 1),) * 4 + ((2, 3),))

@@ -11,7 +11,7 @@ from brainpro.config.dataset import SUBJECT, Dataset
 from brainpro.config.files import all_names, checked, find, lineage, load
 from brainpro.config.plan import Plan
 from brainpro.config.profile import BRAINPRO, BenchmarkEntry, Profile
-from brainpro.config.recipes import Finetuning, Model, Recipes
+from brainpro.config.recipes import Finetuning, Model, RecipeFile, Recipes
 from brainpro.config.studies import Studies
 from brainpro.errors import BrainProError
 
@@ -30,7 +30,7 @@ def load_plan(profile: str | None = None, project: str | Path = ".") -> Plan:
     file = find(project, "profiles", name)
     model = load(Model, project, "models", settings.model, f"{file}: model")
     recipe_name = settings.recipe or ("laptop" if model.size == "small" else "paper")
-    recipes = load(Recipes, project, "recipes", recipe_name, f"{file}: recipe")
+    recipes = load(RecipeFile, project, "recipes", recipe_name, f"{file}: recipe")
     settings = _resolved(settings.model_copy(update={"recipe": recipe_name}), recipes, file)
     benchmarks = {
         each: load(Benchmark, project, "benchmarks", each, f"{file}: benchmarks")
@@ -96,8 +96,10 @@ def _in_profile(
         file = find(project, "benchmarks", name)
         raise BrainProError(f"{file}: recipes: unknown recipe {each}. {suggestion(each, known)}")
     recipes = lineage(project, "recipes", profile.recipe or "")
+    own = load(RecipeFile, project, "recipes", recipes[-1])
     recipe = _layered(
-        load(Recipes, project, "recipes", recipes[-1]).finetuning,
+        own.finetuning,
+        own.at_events if benchmark.events and benchmark.windows.per_event == 1 else Finetuning(),
         *(benchmark.recipes[each] for each in recipes if each in benchmark.recipes),
         *(each.finetuning for each in (benchmark, profile, entry)),
     )

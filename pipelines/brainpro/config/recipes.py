@@ -177,9 +177,15 @@ class Finetuning(Optimisation):
 
 
 class Recipes(Settings):
-    """What a profile takes from `configs/recipes/NAME.yaml`, and may set itself."""
+    """What a profile takes from its recipe, and may set itself."""
 
     description: Note = ""
     preprocessing: Preprocessing = Preprocessing()
     pretraining: Pretraining = Pretraining()
     finetuning: Finetuning = Finetuning()
+
+
+class RecipeFile(Recipes):
+    """`configs/recipes/NAME.yaml`."""
+
+    at_events: Finetuning = Finetuning()  # for benchmarks with one window at each event

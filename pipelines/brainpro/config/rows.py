@@ -1,6 +1,5 @@
 """The rows of a benchmark's tables: which model each is, and how it is trained."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -52,7 +51,7 @@ def rows_of(profile: Profile, benchmark: Benchmark, studies: Studies) -> list[Ro
                 parts.append(Row(network_of(model), "brainpro", PARTS, recipe, start, versus))
         elif model == EEGNET or model in profile.networks:
             network = profile.networks.get(model, Network())
-            rows.append(Row(model, "network", MAIN, _baseline_recipe(benchmark, network)))
+            rows.append(Row(model, "network", MAIN, _baseline_recipe(recipe, network)))
         else:
             rows.append(Row(model, "chance" if model == "chance" else "linear"))
     if parts:
@@ -80,15 +79,10 @@ def _variants(recipe: Finetuning, studies: Studies, full: str) -> list[Row]:
     return rows
 
 
-def _baseline_recipe(benchmark: Benchmark, network: Network) -> Finetuning:
+def _baseline_recipe(own: Finetuning, network: Network) -> Finetuning:
     """BrainPro's batches, augmentation, seeds and choice of epoch, so neither is favoured."""
-    own = benchmark.finetuning
     values = own.model_dump(exclude=ONLY_BRAINPROS) | {"learning_rate": LEARNING_RATE}
     longer = 1 if network.factory else EEGNET_EPOCHS
-    if own.crop_seconds and benchmark.events and benchmark.windows.per_event == 1:
-        # These models learn from the time since the event, which a crop would hide.
-        longer *= math.ceil(benchmark.windows.seconds / own.crop_seconds)
-        values["crop_seconds"] = None
     for key in ("epochs", "warmup_epochs", "stop_after"):
         values[key] = values[key] and longer * values[key]
     return Finetuning.model_validate(values | network.finetuning.model_dump(exclude_unset=True))
