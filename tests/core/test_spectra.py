@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -57,3 +59,18 @@ def test_standardising_travels_with_the_weights(tmp_path):
     Classifier.from_pretrained(model, Head(2, 80, ("motor",))).save(tmp_path / "b")
     logits = [Classifier.load(tmp_path / "b")(Batch.from_names(g * signal, names)) for g in (1, 9)]
     torch.testing.assert_close(*logits, atol=1e-4, rtol=0)
+
+
+def test_models_from_before_these_options_open_as_they_were(tmp_path):
+    pretrained = BrainPro(SIZES["tiny"])
+    classifier = Classifier.from_pretrained(pretrained, Head(2, 80, ("motor",)))
+    for name, model in {"a": pretrained, "b": classifier}.items():
+        model.save(tmp_path / name)
+        described = json.loads((file := tmp_path / name / "model.json").read_text())
+        described.pop("options", None)
+        for key in ("standardise", "piece_samples", "spectral"):
+            described.get("head", {}).pop(key, None)
+        file.write_text(json.dumps(described))
+    assert not BrainPro.load(tmp_path / "a").standardise
+    batch = Batch.from_names(torch.randn(2, 2, 80), ["C3", "C4"])
+    assert Classifier.load(tmp_path / "b")(batch).equal(classifier.eval()(batch))

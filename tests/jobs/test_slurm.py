@@ -91,6 +91,26 @@ def test_two_ranks_pretrain_and_an_array_fine_tunes(cluster, project):
     assert cluster.jobs() == before
 
 
+def test_crashed_run_costs_its_cell_and_a_second_array_builds_on_the_others(cluster, project):
+    project.add_benchmark()
+    project.pretrained()
+    (project.folder / "crash.py").write_text("import os\n\ndef Net():\n    os._exit(1)\n")
+    project.configure(
+        "profiles/test",
+        rows=["brainpro", "mine"],
+        networks={"mine": {"factory": "crash.Net"}},
+        finetuning={"epochs": 1, "seeds": 0, "spectral": True},
+        launcher=ON_CPUS,
+    )
+    with project.start("all", **cluster.variables) as run:
+        output = run.finish()
+    assert output.count("submitted Slurm job") == 2
+    assert "mine failed in seed 0, fold 0: Its Slurm job ended without a result" in output
+    scores = scores_of(project.workspace.home, "test")
+    assert scores["task", "sound", "mine"] is None
+    assert scores["task", "sound", "brainpro"] > 0.5
+
+
 def test_two_nodes_train_as_one(cluster, project):
     configure(project, 2, nodes=2, processes=1)
     with project.start(**cluster.variables) as run:

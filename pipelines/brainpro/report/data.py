@@ -20,7 +20,7 @@ MOST_CAPS = 4  # of one dataset
 
 def caps_of(workspace: Workspace, dataset: str, montage: Artifact) -> Iterator[dict[str, Any]]:
     """The commonest caps, each as its first recording has it."""
-    counts = Counter(montage.summary["recordings_by_cap"])
+    counts: Counter[str] = Counter(montage.summary["recordings_by_cap"])
     wanted = dict(counts.most_common(MOST_CAPS))
     for recording in read_listing(montage):
         if not wanted:

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 def page(workspace: Workspace, plan: Plan, upstream: "Upstream", settings: Summary) -> str:
     predictions, notes = read_predictions(upstream.tables.path / PREDICTIONS)
     results = Results(predictions, notes)
-    runs = predictions["run"].unique(maintain_order=True) if len(predictions) else []
+    runs = predictions["run"].unique(maintain_order=True).to_list() if len(predictions) else []
     made = [upstream.pretrained_model, *map(workspace.open, runs)]
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),

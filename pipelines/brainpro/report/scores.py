@@ -61,7 +61,7 @@ def by_person(own: ProtocolResults, models: Sequence[str], people: pl.DataFrame)
     figure = Figure(figsize=(9, 2.9))
     axes = figure.subplots()
     spans = people.group_by("place").agg(low=pl.min("value"), high=pl.max("value")).sort("place")
-    axes.vlines(*spans.get_columns(), color=FAINT, linewidth=0.8, zorder=0)
+    axes.vlines(spans["place"], spans["low"], spans["high"], color=FAINT, linewidth=0.8, zorder=0)
     for model, marker in zip(models, "oxs", strict=False):
         rows = people.filter(model=model)
         axes.scatter(rows["place"], rows["value"], 22, colour_of(model), marker=marker, label=model)

@@ -34,8 +34,10 @@ class Retest(Run):
         """The original's model, once it has shown that it is the same."""
         predictor, some = self.original.predictor(), test.head(WINDOWS_COMPARED)
         saved = read_table(self.original.built().path / PREDICTIONS).head(WINDOWS_COMPARED)
-        both = (each["probabilities"].to_list() for each in (self.tested(predictor, some), saved))
-        if np.abs(np.subtract(*both)).max() > TOLERANCE:
+        now, then = (
+            each["probabilities"].to_list() for each in (self.tested(predictor, some), saved)
+        )
+        if not np.allclose(now, then, atol=TOLERANCE):
             raise RunFailedError(
                 "Loaded again, the model predicts otherwise. All that it learns or draws must be "
                 "in its state_dict."
