@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from brainpro import stages
 from brainpro.errors import BrainProError
 from brainpro_assets.graph import build_definitions
 from support import noise
@@ -39,10 +38,7 @@ def add_trials(project):
 
 
 def table(project):
-    workspace, plan, model = project.workspace, project.plan, project.pretrained()
-    saved = stages.predictions(workspace, plan, "task", project.windows("exam"), model)
-    stages.tables(workspace, plan, [saved], model)
-    return " ".join((workspace.home / "results/test/results.md").read_text().split())
+    return " ".join((project.results() / "results.md").read_text().split())
 
 
 def test_each_protocol_is_trained_and_reported_on_its_own_windows(project):
@@ -52,12 +48,10 @@ def test_each_protocol_is_trained_and_reported_on_its_own_windows(project):
     set_protocols(project, sound=PEOPLE, reference=reference)
     project.configure("profiles/test", rows=["brainpro", "bandpower"])
     sound, reference = table(project).split("## task, ")[1:]
-    assert sound.startswith(
-        "sound protocol 8 test windows from 1 unseen people. Chance is 0.500. |"
-    )
-    assert reference.startswith(
-        "reference protocol (within-subject) 16 test windows from 4 people who"
-    )
+    assert sound.startswith("sound protocol BrainPro scores")
+    assert "8 test windows from 1 unseen person. Chance is 0.500. |" in sound
+    assert reference.startswith("reference protocol (within-subject)")
+    assert "16 test windows from 4 people who" in reference
     assert r"Mind \*this\*. Not the expected counts: 16 test windows, not 99." in reference
     results = project.workspace.home / "results/test"
     flags = pl.read_parquet(results / "results.parquet").select("protocol", "within_subject")

@@ -68,6 +68,9 @@ class Features:
 
 
 class BandPower(Features):
+    # A few validation people choose worse than this, which would flatter the other rows.
+    inverse_penalties = (0.01,)
+
     def of(self, window: Array, places: Array) -> Array:
         from scipy.signal import welch
 

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from brainpro.artifacts import Summary, Workspace, describe_file
 from brainpro.config import Plan
+from brainpro.config.plan import CORPUS
 from brainpro.config.rows import MAIN
 from brainpro.evaluation.curves import curves_figure
 from brainpro.evaluation.layout import LEGEND, STUDIES, introduction
@@ -85,20 +86,19 @@ def _pretraining(
         embedded(traces(example), simulated),
     )
 
-    caps = (
-        cap
-        for name in profile.corpus
-        for cap in upstream.montage[name].summary["recordings_by_cap"]
-    )
-    sites = {site for cap in caps for site in cap.split()}
+    sites: dict[str, set[str]] = defaultdict(set)
+    for name in profile.corpus:
+        caps = upstream.montage[name].summary["recordings_by_cap"]
+        for branch in (*upstream.windows[name][CORPUS].summary["by_process"], SHARED):
+            sites[branch].update(*map(str.split, caps))
     banks = {
         branch: model.encoder(branch).get_parameter("front_end.channel_filters").detach().numpy()
         for branch in model.branches
-        if branch in (*facts["trained_branches"], SHARED)
+        if len(sites[branch]) >= FEWEST_FOR_A_MAP
     }
-    if len(sites) >= FEWEST_FOR_A_MAP:
+    if banks:
         caption = (
-            "Each trained encoder's channel filters, on the sites that the corpus has. Every map "
+            "Each trained encoder's channel filters, on the sites that its datasets have. Every map "
             "has its own scale: yellow is large, red positive and blue negative. These are "
             "weights and not sources, and brief pretraining leaves much of their random start."
         )

@@ -29,12 +29,12 @@ def site_positions() -> Array:
     return distance[:, None] * np.stack([np.cos(angle := np.arctan2(y, x)), np.sin(angle)], 1)
 
 
-def filter_maps(banks: Mapping[str, Array], sites: Collection[str]) -> Figure:
-    """For each encoder's (site, filter) bank: its RMS, then its largest filters, on `sites`."""
-    shown = np.isin(SITES, list(sites))
+def filter_maps(banks: Mapping[str, Array], sites: Mapping[str, Collection[str]]) -> Figure:
+    """For each encoder's (site, filter) bank: its RMS, then its largest filters, on its `sites`."""
     figure = Figure(figsize=(9, 0.2 + 1.45 * len(banks)))
     grid = figure.subplots(len(banks), 1 + FILTERS_SHOWN, squeeze=False)
     for panels, (branch, bank) in zip(grid, banks.items(), strict=True):
+        shown = np.isin(SITES, list(sites[branch]))
         bank = bank[shown]
         largest = np.argsort(-np.square(bank).sum(0))[:FILTERS_SHOWN]
         maps = {"All filters, RMS": np.sqrt(np.square(bank).mean(1))}
