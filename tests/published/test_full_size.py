@@ -60,5 +60,5 @@ def test_a_within_subject_benchmark_reaches_its_tables(project):
     assert result.returncode == 0, result.stdout
     assert "Warning in windows bcic2020-3" in result.stdout
     for protocol, windows in (("sound", 100), ("reference", 20)):
-        heading = f"{protocol} protocol (within-subject)\n\n{windows} test windows from 2 people"
-        assert heading in result.stdout
+        table = result.stdout.split(f"{protocol} protocol (within-subject)\n")[1].split("##")[0]
+        assert f"{windows} test windows from 2 people" in table

@@ -98,7 +98,7 @@ def _pretraining(
     }
     if banks:
         caption = (
-            "Each trained encoder's channel filters, on the sites that its datasets have. Every map "
+            "Each trained encoder's channel filters, on the sites of its datasets. Every map "
             "has its own scale: yellow is large, red positive and blue negative. These are "
             "weights and not sources, and brief pretraining leaves much of their random start."
         )
