@@ -59,6 +59,7 @@ def test_earlier_models_corpus_counts(project):
     assert "subject 77 of lab" in refused(project)
 
 
+@pytest.mark.slow
 def test_overlapping_windows_block_even_a_within_subject_split(project):
     def record(step):
         events = [(step * number, 0, name) for number, name in enumerate("ab" * 3)]
@@ -78,6 +79,7 @@ def test_overlapping_windows_block_even_a_within_subject_split(project):
     assert "(within-subject)" in (project.workspace.home / "results/test/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_imported_model_is_held_to_what_is_stated_of_it(project):
     BrainPro(SIZES["tiny"]).save(project.folder / "gift")
 
