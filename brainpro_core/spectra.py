@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from brainpro_core.batch import Batch, reassemble, rows_by
-from brainpro_core.template import BAND_EDGES_HZ, SFREQ, SITES
+from brainpro_core.template import BAND_EDGES_HZ, BANDS, SFREQ, SITES
 
-BANDS = len(BAND_EDGES_HZ) - 1
 SHRINKAGE = 0.1  # a short window has fewer independent values in a band than a cap has electrodes
 FLOOR = 1e-12
 

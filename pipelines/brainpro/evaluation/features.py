@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from brainpro.store.index import KEPT_CHANNELS
 from brainpro.store.shards import WindowReader
-from brainpro_core.template import BAND_EDGES_HZ, MICROVOLTS_PER_UNIT, SFREQ, Cap
+from brainpro_core.template import BAND_EDGES_HZ, BANDS, MICROVOLTS_PER_UNIT, SFREQ, Cap
 
 Array = NDArray[Any]
-BANDS = len(BAND_EDGES_HZ) - 1
 MOST_FOR_A_MEAN = 2000  # windows, since a Riemannian mean decomposes each one many times
 SENSORIMOTOR_HZ = (8, 30)
 

@@ -67,14 +67,16 @@ def masked_share(
     recipe: Pretraining, places: Sequence[int], batch: Batch, seeds: Sequence[int]
 ) -> Share:
     """What is drawn for a window depends on its seed, and not on its batch or rank."""
-    rngs = [np.random.default_rng([seed, 1]) for seed in seeds]
+    at_random = recipe.ablation == "random-retrieval"
+    draws = recipe.electrodes or at_random  # the paper's recipe draws nothing here
+    rngs = [np.random.default_rng([seed, 1]) for seed in seeds] if draws else []
     if recipe.electrodes:
         drawn = (rng.permutation(len(cap)) for rng, cap in zip(rngs, batch.caps, strict=True))
         batch = batch.keeping([sorted(each[: recipe.electrodes].tolist()) for each in drawn])
     if recipe.standardise:
         batch = batch.standardised()
     filter_rows = None
-    if recipe.ablation == "random-retrieval":
+    if at_random:
         filter_rows = [
             tuple(rng.permutation(len(SITES))[: len(cap)].tolist())
             for rng, cap in zip(rngs, batch.caps, strict=True)

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import torch
 
-from brainpro.evaluation.features import BANDS, Array, Spectra
+from brainpro.evaluation.features import Array, Spectra
 from brainpro.evaluation.linear import Linear
 from brainpro.evaluation.metrics import merit_of
 from brainpro_core import Classifier
+from brainpro_core.template import BANDS
 
 EQUAL = 0.5
 SHARES = (EQUAL, 0.25, 0.75, 0.0, 1.0)
