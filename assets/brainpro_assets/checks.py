@@ -1,95 +1,67 @@
 """Asset checks. Those that protect results block what is downstream."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import dagster as dg
 
-from brainpro import stages
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
-from brainpro.config.plan import ALLOW_PARTIAL
 from brainpro.errors import BrainProError, some
-from brainpro.evaluation.counts import compare_counts
 from brainpro.evaluation.leakage import about_import
-from brainpro.ledger.accounts import LEDGER
-from brainpro.ledger.report import losses
 from brainpro.stages.earlier import earlier_model
 from brainpro.stages.folds import checked_folds
 from brainpro.stages.joining import recordings_behind
-from brainpro.stages.per_recording import for_use
-from brainpro.store.index import read_table
+from brainpro.stages.verdicts import Verdict, check_name, judges_of, shards_verdict
 from brainpro.text import printable
-from brainpro_assets.steps import plain_errors
+from brainpro_assets.failures import plain_errors
+from brainpro_assets.steps import passing
 
 _NEXT_LINE = "\n  "
 
 
-def _check_name(kind: str, benchmark: str) -> str:
-    return f"{kind}_{benchmark.replace('_', '__').replace('-', '_')}"
-
-
-def loss_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDefinition:
-    most, file = plan.datasets[name].max_loss, stages.ledger_file(workspace, plan, name)
-
-    @dg.asset_check(asset=dg.AssetKey(["windows", name]), blocking=True)
-    def little_is_lost(context: dg.AssetCheckExecutionContext, windows: Any) -> dg.AssetCheckResult:
-        """No use of the dataset loses more than its `max_loss`."""
-        use = max(windows, key=lambda each: windows[each].summary.get("lost_share", 0))
-        with plain_errors():
-            ledger = read_table(windows[use].path / LEDGER)
-        share = windows[use].summary["lost_share"]
-        verdict = f"{share:.1%} of what {use} wanted is lost, and max_loss is {most:.0%}."
-        if share > most:
-            verdict += (
-                f"{losses(ledger)}\nMend or `exclude` the files, or raise `max_loss` in "
-                f"{plan.file('datasets', name)}."
-            )
-        context.log.info(f"the ledger is {file}")
-        return dg.AssetCheckResult(
-            passed=share <= most,
-            description=verdict,
-            metadata={"lost_share": share, "max_loss": most, "ledger": dg.MetadataValue.path(file)},
-        )
-
-    return little_is_lost
-
-
-def counts_check(plan: Plan, name: str) -> dg.AssetChecksDefinition:
-    benchmark = plan.benchmarks[name]
-
-    @dg.asset_check(
-        asset=dg.AssetKey(["windows", benchmark.dataset]),
-        name=_check_name("counts_of", name),
-        blocking=True,
+def _result(verdict: Verdict) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        passed=verdict.passed,
+        severity=dg.AssetCheckSeverity.ERROR if verdict.blocks else dg.AssetCheckSeverity.WARN,
+        description=verdict.text,
+        metadata=verdict.figures,
     )
-    def counts(context: dg.AssetCheckExecutionContext, windows: Any) -> dg.AssetCheckResult:
-        """Each protocol has the windows, recordings and people that the benchmark declares."""
-        with plain_errors():
-            differences = {
-                f"{protocol}: {each}": each.is_confirmed
-                for protocol, use in plan.uses(name).items()
-                for each in compare_counts(benchmark, protocol, for_use(windows, use))
-            }
-        verdict = f"{name} has the expected counts."
-        if differences:
-            verdict = "\n  ".join([f"{name} does not have the expected counts.", *differences])
-        else:
-            context.log.info(verdict)
-        if blocks := any(differences.values()) and not plan.profile.allow_partial:
-            verdict += f"\nThe ledger says what was dropped. {ALLOW_PARTIAL}"
-        return dg.AssetCheckResult(
-            passed=not differences,
-            severity=dg.AssetCheckSeverity.ERROR if blocks else dg.AssetCheckSeverity.WARN,
-            description=verdict,
-        )
 
-    return counts
+
+def dataset_checks(
+    workspace: Workspace, plan: Plan, name: str
+) -> Iterator[dg.AssetChecksDefinition]:
+    key = dg.AssetKey(["windows", name])
+
+    def check(title: str, judge: partial[Verdict]) -> dg.AssetChecksDefinition:
+        @dg.asset_check(asset=key, name=title, description=judge.func.__doc__, blocking=True)
+        def judged(context: dg.AssetCheckExecutionContext, windows: Any) -> dg.AssetCheckResult:
+            with plain_errors():
+                verdict = judge(windows)
+            if verdict.passed and title.startswith("counts_of"):
+                context.log.info(verdict.text)
+            return _result(verdict)
+
+        return judged
+
+    @dg.asset_check(asset=key, blocking=True, required_resource_keys={"io_manager"})
+    def shards_are_whole(
+        context: dg.AssetCheckExecutionContext, windows: Any
+    ) -> dg.AssetCheckResult:
+        """Every shard has its checksum. Executed by itself, this reads every byte again."""
+        with plain_errors():
+            return _result(shards_verdict(workspace, windows, key not in passing(context).made))
+
+    yield shards_are_whole
+    yield from (check(*each) for each in judges_of(workspace, plan.preparing(name), name).items())
 
 
 def leak_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDefinition:
     @dg.asset_check(
         asset=dg.AssetKey("corpus"),
-        name=_check_name("no_leak_in", name),
+        name=check_name("no_leak_in", name),
         additional_ins={"windows": dg.AssetIn(["windows", plan.benchmarks[name].dataset])},
         blocking=True,
     )
@@ -102,12 +74,12 @@ def leak_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDef
             try:
                 checked_folds(workspace, plan, name, windows, recordings_behind(corpus, earlier))
             except BrainProError as error:
-                return dg.AssetCheckResult(passed=False, description=str(error))
-        verdict = f"No test person or recording of {name} is found in the corpus."
+                return _result(Verdict(False, str(error)))
+        text = f"No test person or recording of {name} is found in the corpus."
         if earlier and (imported := earlier.summary.get("imported")):
-            verdict += f" {about_import(imported)}"
-        context.log.info(printable(verdict))
-        return dg.AssetCheckResult(passed=True, description=verdict)
+            text += f" {about_import(imported)}"
+        context.log.info(printable(text))
+        return _result(Verdict(True, text))
 
     return no_leak
 
@@ -117,10 +89,9 @@ def runs_check(name: str) -> dg.AssetChecksDefinition:
     def every_run_finished(predictions: Any) -> dg.AssetCheckResult:
         """It only warns, since the tables mark the cells that lack a run."""
         failed = predictions.summary["failed_runs"]
-        verdict = f"{len(failed)} of {predictions.summary['runs']} runs failed."
+        text = f"{len(failed)} of {predictions.summary['runs']} runs failed."
         if failed:
-            verdict += f" The next launch tries them again.\n  {some(failed, _NEXT_LINE, most=3)}"
-        severity = dg.AssetCheckSeverity.WARN
-        return dg.AssetCheckResult(passed=not failed, severity=severity, description=verdict)
+            text += f" The next launch tries them again.\n  {some(failed, _NEXT_LINE, most=3)}"
+        return _result(Verdict(not failed, text, blocks=False))
 
     return every_run_finished

@@ -8,15 +8,19 @@ from brainpro import stages
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.evaluation.notes import MARKDOWN
-from brainpro.stages.reporting import REPORT, Upstream
+from brainpro.stages.reporting import Upstream
+from brainpro.stages.results import REPORT
+from brainpro.stages.verdicts import require_passed
+from brainpro.text import escaped
 from brainpro_assets.own_process import in_own_process
 from brainpro_assets.pretraining import ABLATED
-from brainpro_assets.steps import numbered_inputs, output, plain_errors, taken
+from brainpro_assets.steps import RESOURCES, numbered_inputs, output, step, taken
 
 
 def benchmark_asset(workspace: Workspace, plan: Plan, name: str) -> dg.AssetsDefinition:
     benchmark = plan.benchmarks[name]
     ablations = plan.studies(name).pretrained
+    about = "Fine-tuned models, baselines and test predictions."
 
     @dg.asset(
         key=["predictions", name],
@@ -27,13 +31,15 @@ def benchmark_asset(workspace: Workspace, plan: Plan, name: str) -> dg.AssetsDef
         },
         group_name="evaluation",
         kinds={"pytorch"},
-        description=f"Fine-tuned models, baselines and test predictions. {benchmark.description}",
+        description=f"{about} {escaped(benchmark.description)}".strip(),
+        required_resource_keys=RESOURCES,
     )
     def predictions(context: dg.AssetExecutionContext, **upstream: Any) -> dg.Output[Any]:
         upstream["ablated"] = taken(upstream, ABLATED, ablations)
-        with plain_errors():
-            made = in_own_process(context, workspace, plan, "predictions", upstream, name=name)
-        return output(context, made)
+        with step(context, plan.broken.corpus) as own:
+            require_passed(workspace, own, benchmark.dataset, upstream["windows"])
+            made = in_own_process(context, workspace, own, "predictions", upstream, name=name)
+            return output(context, workspace, made, {})
 
     return predictions
 
@@ -41,17 +47,21 @@ def benchmark_asset(workspace: Workspace, plan: Plan, name: str) -> dg.AssetsDef
 def tables_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
     inputs = numbered_inputs("predictions", plan.benchmarks)
 
-    @dg.asset(ins=inputs | {"pretrained": dg.AssetIn("pretrained_model")}, group_name="evaluation")
+    @dg.asset(
+        ins=inputs | {"pretrained": dg.AssetIn("pretrained_model")},
+        deps=[["predictions", name] for name in plan.broken.benchmarks],
+        group_name="evaluation",
+        required_resource_keys=RESOURCES,
+    )
     def tables(context: dg.AssetExecutionContext, **upstream: Any) -> dg.Output[Any]:
         """Scores from the saved predictions, as Parquet, CSV, Markdown and LaTeX."""
         predictions = [*taken(upstream, "predictions", plan.benchmarks).values()]
-        with plain_errors():
-            made = stages.tables(workspace, plan, predictions, upstream["pretrained"])
-        text = (made.path / MARKDOWN).read_text(encoding="utf-8")
-        folder = stages.results_folder(workspace, plan)
-        result = output(
-            context, made, table=dg.MetadataValue.md(text), results=dg.MetadataValue.path(folder)
-        )
+        with step(context, plan.broken.in_profile) as own:
+            made = stages.tables(workspace, own, predictions, upstream["pretrained"])
+            text = (made.path / MARKDOWN).read_text(encoding="utf-8")
+            folder = stages.results_folder(workspace, own)
+            extra = {"table": dg.MetadataValue.md(text), "results": folder}
+            result = output(context, workspace, made, extra)
         context.log.info(f"\n\n{text}\nThe results are in {folder}")
         return result
 
@@ -62,14 +72,14 @@ def report_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
     inputs = numbered_inputs("montage", plan.datasets) | numbered_inputs("windows", plan.datasets)
     inputs |= {key: dg.AssetIn(key) for key in ("tables", "corpus", "pretrained_model")}
 
-    @dg.asset(ins=inputs, group_name="evaluation")
+    @dg.asset(ins=inputs, group_name="evaluation", required_resource_keys=RESOURCES)
     def report(context: dg.AssetExecutionContext, **upstream: Any) -> dg.Output[Any]:
         """One HTML file with the verdicts, scores, figures and all that lies behind them."""
         upstream |= {key: taken(upstream, key, plan.datasets) for key in ("montage", "windows")}
-        with plain_errors():
-            made = stages.report(workspace, plan, Upstream(**upstream))
-        file = stages.results_folder(workspace, plan) / REPORT
-        result = output(context, made, report=dg.MetadataValue.path(file))
+        with step(context, plan.broken.in_profile) as own:
+            made = stages.report(workspace, own, Upstream(**upstream))
+            file = stages.results_folder(workspace, own) / REPORT
+            result = output(context, workspace, made, {"report": file})
         context.log.info(f"open {file}")
         return result
 

@@ -1,15 +1,20 @@
-"""The assets and jobs of one profile."""
+"""The assets, jobs, sensor and schedule of one profile."""
 
 import dagster as dg
 
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
+from brainpro.config.base import is_name
 from brainpro.datasets.availability import with_what_is_there
-from brainpro_assets.checks import counts_check, leak_check, loss_check, runs_check
-from brainpro_assets.data import STAGES, dataset_assets
+from brainpro_assets.broken import broken_assets
+from brainpro_assets.checks import dataset_checks, leak_check, runs_check
+from brainpro_assets.data import STAGES, dataset_assets, keys_of
 from brainpro_assets.evaluation import benchmark_asset, report_asset, tables_asset
+from brainpro_assets.launchpad import SETTINGS, UNCHANGED, launchpad
+from brainpro_assets.passing import latest_artifacts
 from brainpro_assets.pretraining import pretraining_assets
-from brainpro_assets.steps import LatestArtifacts
+from brainpro_assets.schedule import retraining_schedule
+from brainpro_assets.sensor import arrivals_sensor
 from brainpro_assets.terminal import terminal
 
 
@@ -20,32 +25,41 @@ def _jobs(
     for name, check in leak_checks.items():
         if plan.benchmarks[name].dataset not in plan.profile.corpus:  # so it is not prepared
             pretrain -= dg.AssetSelection.checks(check)
+    unused = {*plan.spare, *filter(is_name, plan.broken.datasets)} - {*plan.broken.in_profile}
+    spare = dg.AssetSelection.assets(*(key for name in sorted(unused) for key in keys_of(name)))
     return {
-        "prepare": (dg.AssetSelection.groups(*STAGES), "Windows of every dataset."),
+        "prepare": (
+            dg.AssetSelection.groups(*STAGES) - spare,
+            "Windows of the profile's datasets.",
+        ),
         "pretrain": (pretrain, "The pretrained model."),
         "evaluate": (
             dg.AssetSelection.assets("report").upstream(),
             "Predictions, tables and report.",
         ),
-        "all": (dg.AssetSelection.all(), "Every asset."),
+        "all": (dg.AssetSelection.all() - spare, "Every asset of the profile."),
     }
 
 
 def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
     plan = with_what_is_there(workspace, plan)
-    counted = [k for k, v in plan.benchmarks.items() if any(p.expect for p in v.protocols.values())]
+    datasets = [*plan.datasets, *plan.spare]
     leak_checks = {name: leak_check(workspace, plan, name) for name in plan.benchmarks}
+    config = {
+        "resources": {SETTINGS: {"config": UNCHANGED}},  # so that the launchpad shows the keys
+        "loggers": {"console": {}},  # or Dagster uses its own logger
+    }
     return dg.Definitions(
         assets=[
-            *(asset for name in plan.datasets for asset in dataset_assets(workspace, plan, name)),
+            *(asset for name in datasets for asset in dataset_assets(workspace, plan, name)),
+            *broken_assets(plan),
             *pretraining_assets(workspace, plan),
             *(benchmark_asset(workspace, plan, name) for name in plan.benchmarks),
             tables_asset(workspace, plan),
             report_asset(workspace, plan),
         ],
         asset_checks=[
-            *(loss_check(workspace, plan, name) for name in plan.datasets),
-            *(counts_check(plan, name) for name in counted),
+            *(check for name in datasets for check in dataset_checks(workspace, plan, name)),
             *leak_checks.values(),
             *map(runs_check, plan.benchmarks),
         ],
@@ -54,12 +68,14 @@ def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
                 name,
                 selection,
                 description=f"{description} Builds whatever it lacks upstream.",
-                config={"loggers": {"console": {}}},  # or Dagster uses its own logger
+                config=config,
                 tags={"brainpro/profile": plan.name},
             )
             for name, (selection, description) in _jobs(plan, leak_checks).items()
         ],
-        resources={"io_manager": LatestArtifacts(workspace, plan.name)},
+        sensors=[arrivals_sensor(workspace, plan)],
+        schedules=[retraining_schedule(workspace, plan)],
+        resources={"io_manager": latest_artifacts(workspace, plan.name), SETTINGS: launchpad(plan)},
         # Stages work in parallel themselves, and a process for each step would cost seconds.
         executor=dg.in_process_executor,
         loggers={"console": terminal},

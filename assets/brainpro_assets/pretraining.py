@@ -1,6 +1,5 @@
 """The corpus and the pretrained models."""
 
-from base64 import b64encode
 from typing import Any
 
 import dagster as dg
@@ -8,45 +7,58 @@ import dagster as dg
 from brainpro import stages
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
+from brainpro.config.plan import CORPUS
 from brainpro.evaluation.curves import text_curves
 from brainpro.stages.pretraining import CURVES
+from brainpro.stages.verdicts import require_passed
 from brainpro.store.index import HISTORY, read_table
 from brainpro_assets.own_process import in_own_process
-from brainpro_assets.steps import numbered_inputs, output, plain_errors, taken
+from brainpro_assets.steps import RESOURCES, numbered_inputs, output, picture, step, taken
 
 ABLATED = "ablated_model"
 
 
 def pretraining_assets(workspace: Workspace, plan: Plan) -> list[dg.AssetsDefinition]:
-    inputs = numbered_inputs("windows", plan.profile.corpus)
-
-    @dg.asset(ins=inputs, group_name="pretraining")
-    def corpus(context: dg.AssetExecutionContext, **windows: Any) -> dg.Output[Any]:
+    @dg.asset(
+        ins=numbered_inputs("windows", plan.profile.corpus),
+        deps=[["windows", name] for name in plan.broken.corpus],
+        group_name="pretraining",
+        required_resource_keys=RESOURCES,
+    )
+    def corpus(context: dg.AssetExecutionContext, **upstream: Any) -> dg.Output[Any]:
         """The windows of all pretraining datasets, with some recordings held out."""
-        by_dataset = taken(windows, "windows", plan.profile.corpus)
-        with plain_errors():
-            return output(context, stages.corpus(workspace, plan, by_dataset, check_leaks=False))
+        with step(context, plan.broken.corpus) as own:
+            windows = taken(upstream, "windows", own.profile.corpus)
+            for name, uses in windows.items():
+                require_passed(workspace, own, name, uses)
+            made = stages.corpus(workspace, own, windows, check_leaks=False)
+            extent = {
+                "hours": made.summary["windows"] * own.profile.preprocessing.windows.seconds / 3600,
+                "subjects": sum(uses[CORPUS].summary["subjects"] for uses in windows.values()),
+            }
+            return output(context, workspace, made, extent)
 
+    return [corpus, *(_model_asset(workspace, plan, each) for each in [None, *plan.ablations])]
+
+
+def _model_asset(workspace: Workspace, plan: Plan, ablation: str | None) -> dg.AssetsDefinition:
     about = "BrainPro after masked reconstruction on the corpus, with its loss curves."
-    ablated = [
-        _model_asset(workspace, plan.ablated(each), [ABLATED, each], f"The ablation {each}.")
-        for each in plan.ablations
-    ]
-    return [corpus, _model_asset(workspace, plan, ["pretrained_model"], about), *ablated]
 
-
-def _model_asset(
-    workspace: Workspace, plan: Plan, key: list[str], description: str
-) -> dg.AssetsDefinition:
-    @dg.asset(key=key, group_name="pretraining", kinds={"pytorch"}, description=description)
+    @dg.asset(
+        key=[ABLATED, ablation] if ablation else "pretrained_model",
+        group_name="pretraining",
+        kinds={"pytorch"},
+        description=f"The pretrained model with the ablation {ablation}." if ablation else about,
+        required_resource_keys=RESOURCES,
+    )
     def pretrained_model(context: dg.AssetExecutionContext, corpus: Any) -> dg.Output[Any]:
-        with plain_errors():
-            model = in_own_process(context, workspace, plan, "pretrained_model", {"corpus": corpus})
-        for line in text_curves(read_table(model.path / HISTORY)):
-            context.log.info(line)
-        context.log.info(f"the model is in {model.path}")
-        picture = b64encode((model.path / CURVES).read_bytes()).decode()
-        curves = dg.MetadataValue.md(f"![Loss curves](data:image/png;base64,{picture})")
-        return output(context, model, loss_curves=curves)
+        with step(context, plan.broken.corpus) as own:
+            own = own.ablated(ablation) if ablation else own
+            model = in_own_process(context, workspace, own, "pretrained_model", {"corpus": corpus})
+            for line in text_curves(read_table(model.path / HISTORY)):
+                context.log.info(line)
+            context.log.info(f"the model is in {model.path}")
+            curves = picture((model.path / CURVES).read_bytes(), "Loss curves")
+            return output(context, workspace, model, {"loss_curves": curves})
 
     return pretrained_model

@@ -1,8 +1,6 @@
 """What `brainpro run` starts: one job in this process, with no server."""
 
-import os
 import sys
-from pathlib import Path
 
 import dagster as dg
 
@@ -10,24 +8,14 @@ from brainpro.artifacts import Workspace
 from brainpro.config import load_plan
 from brainpro.errors import BrainProError
 from brainpro_assets.graph import build_definitions
-
-
-def open_instance(workspace: Workspace) -> dg.DagsterInstance:
-    """Record the run where the UI of this project will look for it."""
-    if os.environ.get("DAGSTER_HOME"):
-        return dg.DagsterInstance.get()
-    if Path(".dagster/dagster.yaml").exists():
-        return dg.DagsterInstance.from_config(str(Path(".dagster").resolve()))
-    home = workspace.home / "dagster"
-    home.mkdir(parents=True, exist_ok=True)
-    return dg.DagsterInstance.local_temp(str(home), {"telemetry": {"enabled": False}})
+from brainpro_assets.instance import dagster_home
 
 
 def main(job: str) -> int | str:
     workspace = Workspace.from_environment()
     try:
         definitions = build_definitions(workspace, load_plan())
-        instance = open_instance(workspace)
+        instance = dg.DagsterInstance.from_config(str(dagster_home(workspace)))
     except (BrainProError, OSError) as error:
         return f"Error: {error}"
     with instance:

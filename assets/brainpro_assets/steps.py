@@ -1,42 +1,30 @@
-"""What every asset does around its stage: pass artifacts on, and report what was made."""
+"""What every asset does around its stage: take its inputs, and report what was made."""
 
-import json
-from collections.abc import Iterable, Iterator
+from base64 import b64encode
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from brainpro.artifacts import FORMAT_VERSION, Artifact, Workspace, fingerprint, write_atomically
-from brainpro.errors import BrainProError, some
+from brainpro.artifacts import Artifact, Workspace, fingerprint
+from brainpro.config import Plan
+from brainpro.errors import some
 from brainpro.text import printable
-from brainpro_assets.references import Made, names_of, reopen
+from brainpro.upkeep.changes import why
+from brainpro_assets.failures import plain_errors
+from brainpro_assets.launchpad import SETTINGS
+from brainpro_assets.passing import LatestArtifacts
+from brainpro_assets.references import Made, names_of
 
-
-class LatestArtifacts(dg.IOManager):
-    """Notes each asset's newest artifact in `latest/PROFILE/ASSET.json`, for steps and people."""
-
-    def __init__(self, workspace: Workspace, profile: str) -> None:
-        self._workspace = workspace
-        self._profile = profile
-
-    def _file(self, key: dg.AssetKey) -> Path:
-        return self._workspace.latest(self._profile, key.to_user_string())
-
-    def handle_output(self, context: dg.OutputContext, obj: Made) -> None:
-        note = {"format_version": FORMAT_VERSION, "artifact": names_of(obj)}
-        write_atomically(self._file(context.asset_key), json.dumps(note, indent=1).encode())
-
-    def load_input(self, context: dg.InputContext) -> Made:
-        with plain_errors():
-            file = self._file(context.asset_key)
-            if not file.exists():
-                raise BrainProError(
-                    f"{context.asset_key.to_user_string()} has not been built for this profile. "
-                    "Materialise it first, or launch a job."
-                )
-            return reopen(self._workspace, json.loads(file.read_bytes())["artifact"])
+RESOURCES = {SETTINGS, "io_manager"}
+_NOT_SHOWN = ("tables", "identity")
+_NAMED_IF_ANY = (
+    "dead_electrodes",
+    "recordings_without_windows",
+    "files_in_no_class",
+    "subjects_lost",
+)
 
 
 def numbered_inputs(stage: str, names: Iterable[str]) -> dict[str, dg.AssetIn]:
@@ -49,27 +37,51 @@ def taken(upstream: dict[str, Any], stage: str, names: Iterable[str]) -> dict[st
     return {name: upstream.pop(f"{stage}_{number}") for number, name in enumerate(names)}
 
 
+def passing(context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> LatestArtifacts:
+    return context.resources.io_manager
+
+
 @contextmanager
-def plain_errors() -> Iterator[None]:
-    """Mark a user's error as such, so that it is shown without a traceback."""
-    try:
-        yield
-    except (BrainProError, OSError) as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
+def step(context: dg.AssetExecutionContext, broken: Collection[str] = ()) -> Iterator[Plan]:
+    """The run's plan, unless the asset needs `broken` datasets, which the plan lacks."""
+    with plain_errors():
+        plan: Plan = getattr(context.resources, SETTINGS)
+        plan.broken.require_none(broken)
+        passing(context).note(context.asset_key)  # so a newer release's is refused before any work
+        yield plan
 
 
-def output(context: dg.AssetExecutionContext, made: Made, **extra: Any) -> dg.Output[Any]:
+def picture(png: bytes, title: str) -> dg.MetadataValue[str]:
+    return dg.MetadataValue.md(f"![{title}](data:image/png;base64,{b64encode(png).decode()})")
+
+
+def output(
+    context: dg.AssetExecutionContext, workspace: Workspace, made: Made, extra: dict[str, Any]
+) -> dg.Output[Any]:
     artifacts = {"": made} if isinstance(made, Artifact) else made
-    metadata = {"reused": all(artifact.reused for artifact in artifacts.values()), **extra}
+    note = passing(context).note(context.asset_key)
+    reasons, facts = {}, dict[str, Any]()
     for use, artifact in artifacts.items():
-        prefix = f"{use}: " if use else ""
-        facts = {"folder": dg.MetadataValue.path(artifact.path), **artifact.summary}
-        metadata |= {prefix + key: value for key, value in facts.items() if key != "tables"}
-        state = "reused" if artifact.reused else "built"
-        context.log.info(f"{state}{f' for {use}' if use else ''}: {_headline(artifact)}")
+        reasons[use] = why(workspace, note.by_use.get(use) if note else None, artifact)
+        own = {key: value for key, value in artifact.summary.items() if key not in _NOT_SHOWN}
+        own |= {"recordings_built": artifact.recordings_built, "folder": artifact.path}
+        facts |= {titled(use, key): value for key, value in own.items() if value is not None}
+        state = f"{'reused' if artifact.reused else 'built'}{f' for {use}' if use else ''}"
+        context.log.info(f"{state}: {_headline(artifact)}")
+        if note and not artifact.reused:
+            context.log.info(f"why: {reasons[use]}")
+    if len(distinct := set(reasons.values())) > 1:
+        distinct = {". ".join(titled(use, reason) for use, reason in reasons.items())}
+    reused = all(artifact.reused for artifact in artifacts.values())
     return dg.Output(
-        made, metadata=metadata, data_version=dg.DataVersion(fingerprint(names_of(made)))
+        made,
+        metadata={"reused": reused, "why": distinct.pop(), **extra, **facts},
+        data_version=dg.DataVersion(fingerprint(names_of(made))),
     )
+
+
+def titled(use: str, text: str) -> str:
+    return f"{use}: {text}" if use else text
 
 
 def _headline(artifact: Artifact) -> str:
@@ -85,11 +97,6 @@ def _headline(artifact: Artifact) -> str:
             facts += [f"dropped {count} {reason}" for reason, count in value.items()]
         elif value and key == "set_aside":
             facts += [f"set aside {count} ({reason})" for reason, count in value.items()]
-        elif value and key in (
-            "dead_electrodes",
-            "recordings_without_windows",
-            "files_in_no_class",
-            "subjects_lost",
-        ):
+        elif value and key in _NAMED_IF_ANY:
             facts.append(f"{words}: {some(value, most=3)}")
     return printable(", ".join(facts))

@@ -14,7 +14,11 @@ class _Lines(logging.Handler):
         facts = record.__dict__["dagster_meta"]
         event: dg.DagsterEvent | None = facts.get("dagster_event")
         step = (facts.get("step_key") or "run").replace("__", " ")
-        step = re.sub(r"_(little_is_lost|counts_of_.*|no_leak_in_.*)$", "", step)
+        step = re.sub(
+            r"_(little_is_lost|shards_are_whole|amplitude_is_plausible|counts_of_.*|no_leak_in_.*)$",
+            "",
+            step,
+        )
         message = facts["orig_message"]
         if event is None:
             if record.levelno >= logging.INFO and not message.startswith(_NOISE):

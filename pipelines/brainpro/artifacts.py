@@ -9,8 +9,8 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -18,10 +18,13 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 from pydantic_core import to_json
 
-from brainpro.errors import BrainProError
+from brainpro.errors import BrainProError, NoSpaceError, is_out_of_space
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+VERIFIED = ".verified"
+# A disk can spoil a file without a trace in its times, so in the end each is read again.
+TRUSTED_SECONDS = 30 * 86_400
 QUIET_WAIT_SECONDS = 5
 
 Summary = dict[str, Any]
@@ -39,6 +42,11 @@ class Artifact:
     name: str  # the path within the workspace, which stays valid when that is moved
     summary: Summary
     reused: bool = True
+    recordings_built: int | None = None  # just now, if it stands for a dataset's
+
+    @property
+    def inputs(self) -> Summary:
+        return json.loads((self.path / MANIFEST).read_bytes())["inputs"]
 
     @property
     def identity(self) -> str:
@@ -70,18 +78,20 @@ class Workspace:
         home = Path(os.environ.get("BRAINPRO_HOME") or "data").expanduser().resolve()
         return cls(home, os.environ.get("BRAINPRO_MIRROR") or None)
 
-    def find(self, name: str) -> Artifact | None:
-        """The artifact, if it is there and its files are as they were written."""
-        folder = self.home / name
+    def manifest(self, name: str) -> Summary | None:
+        """Without a look at the files."""
         try:
-            manifest = json.loads((folder / MANIFEST).read_bytes())
-        except (FileNotFoundError, json.JSONDecodeError):
+            manifest = json.loads((self.home / name / MANIFEST).read_bytes())
+            require_readable(self.home / name, manifest["format_version"])
+            return {key: manifest[key] for key in ("summary", "inputs", "files")}
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
-        require_readable(folder, manifest["format_version"])
-        for file, written in manifest["files"].items():
-            path = folder / file
-            if not path.is_file() or describe_file(path, written)["sha256"] != written["sha256"]:
-                return None
+
+    def find(self, name: str, reread: bool = False) -> Artifact | None:
+        """The artifact, if it is there and its files are as they were written."""
+        folder, manifest = self.home / name, self.manifest(name)
+        if manifest is None or not _is_whole(folder, manifest["files"], reread):
+            return None
         return Artifact(folder, name, manifest["summary"])
 
     def open(self, name: str) -> Artifact:
@@ -117,6 +127,13 @@ class Workspace:
                     folder.rename(folder.with_name(f".{folder.name}.damaged-{time.time_ns()}"))
                 staging.rename(folder)
                 shutil.rmtree(self.checkpoints(name), ignore_errors=True)
+            except Exception as error:
+                if is_out_of_space(error):
+                    raise NoSpaceError(
+                        f"No space is left for {folder}, or in the temporary folder. Free some, "
+                        "as with `brainpro clean`, and run again. Finished work is kept."
+                    ) from None
+                raise
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
         return replace(self.open(name), reused=False)
@@ -163,6 +180,30 @@ def _seal(folder: Path, recipe: Recipe, summary: Summary) -> None:
         "files": files,
     }
     write_atomically(folder / MANIFEST, to_json(manifest, indent=1, inf_nan_mode="null"))
+    (folder / VERIFIED).write_bytes(_stamp(folder, files))
+
+
+def _stamp(folder: Path, files: Summary) -> bytes:
+    """Unlike the time of modification, that of the inode's last change cannot be set back."""
+    found = [(folder / file).stat() for file in (*files, MANIFEST)]
+    return fingerprint([(each.st_ino, each.st_ctime_ns, each.st_size) for each in found]).encode()
+
+
+def _is_whole(folder: Path, files: Summary, reread: bool) -> bool:
+    """Files are read only if they were touched or copied since they were last found whole."""
+    mark = folder / VERIFIED
+    try:
+        stamp = _stamp(folder, files)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    with suppress(OSError):
+        is_recent = time.time() - mark.stat().st_mtime < TRUSTED_SECONDS
+        if is_recent and not reread and mark.read_bytes() == stamp:
+            return True
+    whole = all(describe_file(folder / k)["sha256"] == v["sha256"] for k, v in files.items())
+    with suppress(OSError):  # a store that may only be read is still usable
+        mark.write_bytes(stamp if whole else b"")
+    return whole
 
 
 def _flush(path: Path) -> None:
@@ -185,12 +226,22 @@ def describe_file(path: Path, earlier: Summary | None = None) -> Summary:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{path.name}.{os.getpid()}")
+    write_together({path: content})
+
+
+def write_together(contents: Mapping[Path, bytes], outdated: Iterable[Path] = ()) -> None:
+    """Nothing is replaced or removed until all is written, so a full disk changes nothing."""
+    asides = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
     try:
-        aside.write_bytes(content)
-        _flush(aside)
-        aside.replace(path)
+        for path, aside in asides.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            aside.write_bytes(contents[path])
+            _flush(aside)
+        for path in outdated:
+            path.unlink(missing_ok=True)
+        for path, aside in asides.items():
+            aside.replace(path)
     except OSError as error:
-        aside.unlink(missing_ok=True)
+        for aside in asides.values():
+            aside.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None  # a full disk names no file

@@ -52,8 +52,65 @@ def run(job: str, profile: str | None, dry_run: bool, allow_partial: bool, local
         needs.require_met()
     if dry_run:
         return
+    _hand_over("brainpro_assets.run", job)
+
+
+def _hand_over(module: str, *arguments: str) -> None:
     # The Dagster layer imports this package, and never the other way round.
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "brainpro_assets.run", job])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", module, *arguments])
+
+
+@main.command()
+@_PROFILE
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--automate", is_flag=True, help="Start with the sensor and the schedule on.")
+def ui(profile: str | None, port: int, automate: bool) -> None:
+    """Start Dagster's web server on 127.0.0.1, and its daemon. Ctrl-C stops both."""
+    if profile:
+        os.environ["BRAINPRO_PROFILE"] = profile
+    if automate:
+        os.environ["BRAINPRO_AUTOMATE"] = "1"
+    _hand_over("brainpro_assets.ui", str(port))
+
+
+@main.command()
+@click.option("--all", "every_kind", is_flag=True, help="Also fine-tuned models and baselines.")
+@click.option("--subject", help="Only the models, of every kind, that have seen this person.")
+@click.option("--dataset", help="The dataset that the person's id is of. Default: any.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def models(every_kind: bool, subject: str | None, dataset: str | None, as_json: bool) -> None:
+    """List the pretrained models that are stored, oldest first."""
+    from brainpro.artifacts import Workspace
+    from brainpro.commands import models
+
+    if dataset and not subject:
+        raise click.UsageError("--dataset says whose id --subject is. Give that too.")
+    with _plain_errors():
+        workspace = Workspace.from_environment()
+        entries = models.models(workspace, every_kind, subject, dataset and dataset.lower())
+        none = f"No model in {workspace.home}{f' has seen {subject}' if subject else ''}."
+        text = models.as_table(entries) if entries else none
+        click.echo(json.dumps(entries, indent=1) if as_json else text)
+
+
+@main.command()
+@click.argument("named", metavar="[MODEL]...", nargs=-1)
+@click.option("--finetuned", is_flag=True, help="Also the models fine-tuned from the named ones.")
+@click.option("--yes", is_flag=True, help="Remove what is listed. Without it, nothing is.")
+def clean(named: tuple[str, ...], finetuned: bool, yes: bool) -> None:
+    """Show what nothing refers to any more, and with --yes free it.
+
+    Raw files are never touched. A trained model goes only if it is named, by its folder or by the
+    start of its fingerprint.
+    """
+    from brainpro.artifacts import Workspace
+    from brainpro.commands import clean
+
+    if finetuned and not named:
+        raise click.UsageError("--finetuned needs the pretrained MODEL that they start from.")
+    with _plain_errors():
+        workspace = Workspace.from_environment()
+        click.echo(clean.clean(workspace, Path.cwd().resolve(), named, finetuned, yes))
 
 
 @main.command()

@@ -1,5 +1,7 @@
 """The error that is shown to users without a traceback."""
 
+import errno
+import os
 from collections.abc import Iterable
 
 
@@ -28,6 +30,15 @@ class RunFailedError(SetAsideError):
     def __init__(self, detail: str) -> None:
         super().__init__("failed", detail)
         self.args = (detail,)  # from which it is rebuilt after leaving a worker
+
+
+class NoSpaceError(OSError):
+    """No fault of a recording or a model, so it stops the stage and sets nothing aside."""
+
+
+def is_out_of_space(error: Exception) -> bool:
+    """By its words, since the libraries that are written in Rust raise errors of their own."""
+    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
 
 
 def some(items: Iterable[object], separator: str = ", ", most: int = 10) -> str:

@@ -1,6 +1,5 @@
 """How much training a profile asks for: as last prepared, or else as its YAML says."""
 
-import json
 from dataclasses import dataclass
 
 from brainpro.artifacts import Artifact, Workspace
@@ -10,6 +9,7 @@ from brainpro.evaluation.protocols import folds_for
 from brainpro.store.index import INDEX, read_in_parts, read_index
 from brainpro.store.shards import WindowReader
 from brainpro.training.sampler import windows_per_epoch
+from brainpro.upkeep.latest import read_note
 from brainpro_core import SITES
 
 
@@ -54,8 +54,8 @@ def of_protocol(workspace: Workspace, plan: Plan, name: str, protocol: str) -> W
 
 
 def _prepared(workspace: Workspace, plan: Plan, dataset: str, use: str) -> Artifact | None:
-    note = workspace.latest(plan.name, f"windows/{dataset}")
-    name = json.loads(note.read_bytes())["artifact"].get(use) if note.exists() else None
+    note = read_note(workspace, plan.name, f"windows/{dataset}")
+    name = note.by_use.get(use) if note else None
     return workspace.find(name) if name else None
 
 

@@ -79,6 +79,7 @@ def add(
     lines += [
         "",
         f"Check it, then name {file.stem} in a profile's `corpus` or as a benchmark's `dataset`.",
+        "A profile with `grow_corpus: true` takes it by itself.",
     ]
     return file, "\n".join(map(printable, lines))
 

@@ -28,9 +28,13 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def is_name(value: str) -> bool:
+    """Names become folders, asset keys and table cells, so they hold nothing to escape."""
+    return bool(re.fullmatch(r"[a-z0-9]+([_-][a-z0-9]+)*", value))
+
+
 def _name(value: str) -> str:
-    # Names become folders, asset keys and table cells, so they hold nothing that needs escaping.
-    if not re.fullmatch(r"[a-z0-9]+([_-][a-z0-9]+)*", value):
+    if not is_name(value):
         raise ValueError(f"{value!r} is not a name: use letters and digits, joined by - or _")
     return value
 

@@ -52,7 +52,8 @@ def find(project: Path, kind: str, name: str, suffixes: tuple[str, ...] = _YAML_
 def names(project: Path, kind: str) -> list[str]:
     """What the project itself defines."""
     files = (project / "configs" / kind).glob("*")
-    return sorted(file.stem for file in files if file.suffix.lower() in _YAML_SUFFIXES)
+    own = (file for file in files if not file.name.startswith("."))  # not an editor's, or macOS's
+    return sorted(file.stem for file in own if file.suffix.lower() in _YAML_SUFFIXES)
 
 
 def all_names(project: Path, kind: str) -> list[str]:
@@ -69,6 +70,11 @@ def load(schema: type[S], project: Path, kind: str, name: str, named_by: str = "
         raise BrainProError(f"{named_by}: {error}".removeprefix(": ")) from None
     values = _read(project, kind, name, chain)
     return checked(schema, values, ", which extends ".join(map(str, chain)))
+
+
+def values_of(project: Path, kind: str, name: str) -> dict[str, Any]:
+    """Unchecked."""
+    return _read(project, kind, name, [find(project, kind, name)])
 
 
 def lineage(project: Path, kind: str, name: str) -> list[str]:
@@ -98,10 +104,15 @@ def _read(project: Path, kind: str, name: str, chain: list[Path]) -> dict[str, A
         values = lower_keys(values)
     except (YAMLError, ValueError) as error:
         raise BrainProError(f"{file} cannot be read as YAML: {error}\n{_QUOTING}") from None
+    except OSError as error:
+        raise BrainProError(f"{file} cannot be opened: {error.strerror}.") from None
     if "extends" not in values:
         return values
     name = str(values.pop("extends"))
-    parents = [each for each in definitions(project, kind, name) if each not in chain]
+    try:
+        parents = [each for each in definitions(project, kind, name) if each not in chain]
+    except BrainProError as error:
+        raise BrainProError(f"{file}: extends: {error}") from None
     if not parents:
         raise BrainProError(f"{file} extends itself. Give it another name than its parent's.")
     chain.append(parents[0])

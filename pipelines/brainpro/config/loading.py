@@ -5,21 +5,28 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from brainpro.config.base import Settings, merged, suggestion
+from brainpro.config.base import Settings, is_name, merged, suggestion
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT, Dataset
-from brainpro.config.files import all_names, checked, find, lineage, load
-from brainpro.config.plan import Plan
-from brainpro.config.profile import BRAINPRO, BenchmarkEntry, Profile
+from brainpro.config.files import S, all_names, checked, find, lineage, load
+from brainpro.config.plan import Broken, Plan
+from brainpro.config.profile import BRAINPRO, BenchmarkEntry, CorpusEntry, Profile
 from brainpro.config.recipes import Finetuning, Model, RecipeFile, Recipes
+from brainpro.config.registered import registered_folders
 from brainpro.config.studies import Studies
 from brainpro.errors import BrainProError
 
 DEFAULT_PROFILE = "demo"
 
 
-def load_plan(profile: str | None = None, project: str | Path = ".") -> Plan:
-    """Resolve a profile, by default `BRAINPRO_PROFILE` or else the demo."""
+def load_plan(
+    profile: str | None = None, project: str | Path = ".", whole_project: bool = False
+) -> Plan:
+    """Resolve a profile, by default `BRAINPRO_PROFILE` or else the demo.
+
+    With `whole_project` the plan also lists the registered folders that the profile leaves out,
+    and a dataset whose YAML is broken is listed too instead of being an error.
+    """
     name = (profile or os.environ.get("BRAINPRO_PROFILE") or DEFAULT_PROFILE).lower()
     project = Path(project).resolve()
     settings = load(Profile, project, "profiles", name)
@@ -36,29 +43,98 @@ def load_plan(profile: str | None = None, project: str | Path = ".") -> Plan:
         each: load(Benchmark, project, "benchmarks", each, f"{file}: benchmarks")
         for each in settings.benchmarks
     }
+    others = []
+    if whole_project or settings.grow_corpus:
+        registered = registered_folders(project, for_training=settings.grow_corpus)
+        others = [each for each in registered if each not in settings.corpus]
+    if settings.grow_corpus:
+        grown = settings.corpus | {each: CorpusEntry() for each in others if is_name(each)}
+        settings = settings.model_copy(update={"corpus": grown})
     named_by = dict.fromkeys(settings.corpus, f"{file}: corpus")
     for each, benchmark in benchmarks.items():
         named_by.setdefault(benchmark.dataset, f"{find(project, 'benchmarks', each)}: dataset")
-    datasets = {each: load(Dataset, project, "datasets", each, by) for each, by in named_by.items()}
-    for each, entry in settings.corpus.items():
-        if entry.process:
-            update = {"process": entry.process, "process_rules": []}
-            datasets[each] = datasets[each].model_copy(update=update)
-    plan = Plan(
-        name=name,
-        project=str(project),
-        profile=settings,
-        model=model,
-        datasets=datasets,
-        benchmarks={
-            each: _in_profile(each, benchmark, settings, project, datasets[benchmark.dataset])
-            for each, benchmark in benchmarks.items()
-        },
+
+    empty = Plan(
+        name=name, project=str(project), profile=settings, model=model, datasets={}, benchmarks={}
     )
-    _check_references(plan)
+    datasets: dict[str, Dataset] = {}
+    resolved: dict[str, Benchmark] = {}
+    problems: dict[str, str] = {}
+    for each in dict.fromkeys([*named_by, *others]):
+        try:
+            alone = _with_dataset(empty, each, named_by.get(each, ""), benchmarks)
+        except BrainProError as error:
+            if each in named_by and not whole_project:
+                raise
+            problems[each] = str(error)
+        else:
+            datasets |= alone.datasets
+            resolved |= alone.benchmarks
+    corpus = {each: entry for each, entry in settings.corpus.items() if each in datasets}
+    update = {
+        "profile": settings.model_copy(update={"corpus": corpus}),
+        "datasets": {each: own for each, own in datasets.items() if each in named_by},
+        "benchmarks": {each: resolved[each] for each in benchmarks if each in resolved},
+        "spare": {each: own for each, own in datasets.items() if each not in named_by},
+        "broken": Broken(
+            datasets=problems,
+            corpus=[each for each in settings.corpus if each in problems],
+            benchmarks={k: v.dataset for k, v in benchmarks.items() if v.dataset in problems},
+        ),
+    }
+    plan = empty.model_copy(update=update)
     _check_studies(plan, file)
     # Known from the YAML alone, so nothing is downloaded for a run that cannot finish.
-    plan.require_trained_branches({p for each in settings.corpus for p in datasets[each].processes})
+    plan.require_trained_branches({p for each in corpus for p in datasets[each].processes})
+    return plan
+
+
+def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
+    """With other `pretraining`, `finetuning` or `rows`, which override all that the files say."""
+
+    def changed(settings: S, values: dict[str, Any], key: str = "") -> S:
+        return checked(type(settings), settings.model_dump() | values, f"{origin}{key}")
+
+    pretraining = changed(plan.profile.pretraining, changes.get("pretraining", {}), ": pretraining")
+    update: dict[str, Any] = {"pretraining": pretraining}
+    if "rows" in changes:
+        update["rows"] = changed(plan.profile, {"rows": changes["rows"]}).rows
+    benchmarks = {
+        name: each.model_copy(
+            update={
+                "finetuning": changed(
+                    each.finetuning, changes.get("finetuning", {}), ": finetuning"
+                )
+            }
+        )
+        for name, each in plan.benchmarks.items()
+    }
+    profile = plan.profile.model_copy(update=update)
+    plan = plan.model_copy(update={"profile": profile, "benchmarks": benchmarks})
+    _check_studies(plan, origin)
+    return plan
+
+
+def _with_dataset(plan: Plan, name: str, named_by: str, benchmarks: dict[str, Benchmark]) -> Plan:
+    """The plan with that dataset alone and the benchmarks on it, checked against each other."""
+    project = Path(plan.project)
+    if not is_name(name):
+        raise BrainProError(
+            f"{plan.file('datasets', name)}: rename it with letters and digits, joined by - or _."
+        )
+    dataset, entry = (
+        load(Dataset, project, "datasets", name, named_by),
+        plan.profile.corpus.get(name),
+    )
+    if entry and entry.process:
+        dataset = dataset.model_copy(update={"process": entry.process, "process_rules": []})
+    own = {
+        key: _in_profile(key, benchmark, plan.profile, project, dataset)
+        for key, benchmark in benchmarks.items()
+        if benchmark.dataset == name
+    }
+    plan = plan.model_copy(update={"datasets": {name: dataset}, "benchmarks": own})
+    _check_references(plan)
     return plan
 
 
@@ -133,7 +209,7 @@ def _check_references(plan: Plan) -> None:
             plan.require_fields(name, dataset.path_fields | {SUBJECT})
 
 
-def _check_studies(plan: Plan, file: Path) -> None:
+def _check_studies(plan: Plan, file: Path | str) -> None:
     pretraining = plan.profile.pretraining
     if plan.ablations and (pretraining.start_from or pretraining.ablation):
         key = "start_from" if pretraining.start_from else "ablation"

@@ -12,7 +12,7 @@ from brainpro.config.code import code_version
 from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import find
-from brainpro.config.profile import BRAINPRO, Profile
+from brainpro.config.profile import BRAINPRO, CorpusEntry, Profile
 from brainpro.config.recipes import Model
 from brainpro.config.rows import Row, rows_of
 from brainpro.config.selection import Where
@@ -32,6 +32,22 @@ class Condition(NamedTuple):
     must_match: bool = True
 
 
+class Broken(Settings):
+    """Datasets whose YAML cannot be used. The plan lacks them, and the benchmarks on them."""
+
+    datasets: dict[str, str] = Field(default={})  # with what is wrong
+    corpus: list[str] = Field(default=[])  # those of them that belong in it
+    benchmarks: dict[str, str] = Field(default={})  # with their dataset
+
+    @property
+    def in_profile(self) -> list[str]:
+        return [*self.corpus, *self.benchmarks.values()]
+
+    def require_none(self, among: Collection[str]) -> None:
+        if among:
+            raise BrainProError("\n".join(self.datasets[name] for name in dict.fromkeys(among)))
+
+
 class Plan(Settings):
     name: str
     project: str
@@ -42,12 +58,22 @@ class Plan(Settings):
     # With `allow_partial`, those whose files are not there.
     left_out_of_corpus: list[str] = Field(default=[])
     benchmarks_left_out: list[str] = Field(default=[])
+    # Only in a plan of the whole project.
+    spare: dict[str, Dataset] = Field(default={})  # registered folders that the profile leaves out
+    broken: Broken = Broken()
+
+    def preparing(self, name: str) -> Self:
+        """The plan for a dataset's own stages. A spare one is cut as it would be for the corpus."""
+        if name in self.datasets:
+            return self
+        profile = self.profile.model_copy(update={"corpus": {name: CorpusEntry()}})
+        return self.model_copy(update={"profile": profile, "datasets": {name: self.spare[name]}})
 
     def without(self, absent: Collection[str]) -> Self:
         """Without these datasets, and the benchmarks on them."""
         corpus = {k: v for k, v in self.profile.corpus.items() if k not in absent}
         benchmarks = {k: v for k, v in self.benchmarks.items() if v.dataset not in absent}
-        if not corpus:
+        if not corpus and not self.broken.corpus:
             raise BrainProError(f"No dataset of the corpus is there: {some(self.profile.corpus)}.")
         update = {
             "profile": self.profile.model_copy(update={"corpus": corpus}),
@@ -141,7 +167,8 @@ class Plan(Settings):
                 )
 
     def require_trained_branches(self, trained: Collection[str]) -> None:
-        if BRAINPRO not in self.profile.table_rows or self.profile.pretraining.imported:
+        is_unknown = self.profile.pretraining.imported or self.broken.corpus
+        if BRAINPRO not in self.profile.table_rows or is_unknown:
             return
         for name in self.benchmarks:
             for key, branches in self.branches_asked(name).items():

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from brainpro.config.automation import Automation
 from brainpro.config.base import Name, OneOrMore, Settings, lower_keys, suggestion
 from brainpro.config.benchmark import ProtocolName
 from brainpro.config.launcher import Launcher
@@ -44,12 +45,14 @@ class Profile(Recipes):
     model: Name
     recipe: Name | None = None  # None: by the model's size
     corpus: Annotated[dict[Name, CorpusEntry], Field(min_length=1), BeforeValidator(_by_name)]
+    grow_corpus: bool = False
     allow_partial: bool = False
     benchmarks: Annotated[dict[Name, BenchmarkEntry], BeforeValidator(_by_name)] = Field(default={})
     networks: Annotated[dict[Name, Network], BeforeValidator(_by_name)] = Field(default={})
     rows: Annotated[OneOrMore[Name], Distinct] | None = None
     studies: Studies = Studies()
     launcher: Launcher = Launcher()
+    automation: Automation = Automation()
 
     @model_validator(mode="after")
     def _known_rows(self) -> Self:

@@ -1,6 +1,7 @@
 """Whether a dataset's files are there, and what it would take to get them. Nothing is contacted."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -64,8 +65,10 @@ def with_what_is_there(workspace: Workspace, plan: Plan) -> Plan:
     """With `allow_partial`, the plan without the datasets that are missing altogether."""
     if not plan.profile.allow_partial:
         return plan
-    states = {name: availability_in(workspace, plan, name).state for name in plan.datasets}
-    absent = [name for name, state in states.items() if state == "missing"]
+    absent = []
+    for name in plan.datasets:
+        with suppress(BrainProError):  # said by the dataset's own stage, which stops no other
+            absent += [name] * (availability_in(workspace, plan, name).state == "missing")
     return plan.without(absent) if absent else plan
 
 

@@ -45,6 +45,11 @@ def walk(root: Path, above: tuple[Path, ...] = ()) -> list[str]:
     return sorted(paths)
 
 
+def companion_endings(endings: Iterable[str]) -> tuple[str, ...]:
+    """How the names of the files end that recordings with these endings may need."""
+    return (*(each for ending in endings for each in _SAME_STEM.get(ending, ())), *_SIDECARS)
+
+
 def entities_of(path: str) -> dict[str, str]:
     """`{"sub": "01", "task": "rest"}` for `sub-01_task-rest_eeg.edf`."""
     found = _BIDS_NAME.fullmatch(PurePosixPath(path).name)

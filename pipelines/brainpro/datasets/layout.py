@@ -16,7 +16,7 @@ from brainpro.config.paths import (
     fits,
 )
 from brainpro.config.selection import canonical
-from brainpro.datasets.companions import Folder, entities_of
+from brainpro.datasets.companions import Folder, companion_endings, entities_of
 from brainpro.errors import BrainProError, SetAsideError
 from brainpro.ledger.accounts import DUPLICATE, OTHER_FORMAT
 
@@ -40,6 +40,18 @@ def tables_of(dataset: Dataset, folder: Folder) -> list[str]:
     names = [table.file for table in (dataset.table, dataset.events) if table]
     globs = [re.sub(r"\{\w+\}", "*", name) for name in names] + [PARTICIPANTS] * dataset.is_bids
     return [path for path in folder.paths if any(fits(path, glob) for glob in globs)]
+
+
+def may_be_read(dataset: Dataset, paths: list[str]) -> list[str]:
+    """By their endings alone. Logs, videos and unfinished downloads beside the data are not."""
+    tables = [table.file for table in (dataset.table, dataset.events) if table]
+    patterns = [*dataset.files, *dataset.companions, *tables]
+    endings = FORMATS.keys() - COMMON_ENDINGS | set(map(ending_of, patterns)) - {""}
+    if not all(map(ending_of, [*dataset.companions, *tables])):
+        return paths
+    present = endings & {path[path.rfind(".") :].lower() for path in paths}
+    wanted = (*endings, *companion_endings(present), PARTICIPANTS)
+    return [path for path in paths if path.lower().endswith(wanted)]
 
 
 @dataclass

@@ -70,7 +70,7 @@ def comparisons_of(rows: Mapping[str, Scored]) -> list[Comparison]:
     pairs += [(name, each.row.versus) for name, each in rows.items()]
     pairs.append((network_of(BRAINPRO), network_of(SCRATCH)))
     complete = {name for name, each in rows.items() if each.is_complete}
-    found = [_compared(rows[a], rows[b]) for a, b in pairs if b and {a, b} <= complete]
+    found = [compared(rows[a], rows[b]) for a, b in pairs if b and {a, b} <= complete]
     corrected = []
     for study in dict.fromkeys(each.study for each in found):
         family = [each for each in found if each.study == study]
@@ -81,7 +81,7 @@ def comparisons_of(rows: Mapping[str, Scored]) -> list[Comparison]:
     return corrected
 
 
-def _compared(model: Scored, versus: Scored) -> Comparison:
+def compared(model: Scored, versus: Scored) -> Comparison:
     resampled = model.resampled[MAIN_METRIC] - versus.resampled[MAIN_METRIC]
     return Comparison(
         model.keys["study"],

@@ -179,7 +179,7 @@ def _failures(protocols: list[ProtocolResults], models: list[str]) -> Iterator[s
             yield f"{model} failed in {some(places, '; ', most=5)}: {failures[0].reason}"
 
 
-def _interval(low: float | None, high: float | None, sign: str = "") -> str:
+def interval_in_words(low: float | None, high: float | None, sign: str = "") -> str:
     return "" if low is None else f" [{low:{sign}.2f}, {high:{sign}.2f}]"
 
 
@@ -190,13 +190,13 @@ def _cell(row: Mapping[str, Any]) -> str:
     text = f"{row['value']:.3f}"
     if row["seed_std"] is not None:
         text += f" ± {row['seed_std']:.3f}"
-    return text + _interval(row["ci_low"], row["ci_high"]) + (failed and f" ({failed})")
+    return text + interval_in_words(row["ci_low"], row["ci_high"]) + (failed and f" ({failed})")
 
 
 def _difference(each: Comparison | None) -> str:
     if each is None:
         return ""
-    limits = _interval(each.ci_low, each.ci_high, "+")
+    limits = interval_in_words(each.ci_low, each.ci_high, "+")
     return f"{each.difference:+.3f}{limits}, {p_in_words(each.p)}"
 
 

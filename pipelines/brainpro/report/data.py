@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from brainpro.artifacts import Artifact, Workspace
@@ -18,6 +19,15 @@ from brainpro.store.index import read_table
 MOST_CAPS = 4  # of one dataset
 
 
+def channels_of(mapped: Path) -> list[dict[str, Any]]:
+    return json.loads((mapped / CHANNELS).read_bytes())
+
+
+def mapped_names(channels: list[dict[str, Any]]) -> dict[str, str]:
+    """By site."""
+    return {each["site"]: each["name"] for each in channels if each["site"]}
+
+
 def caps_of(workspace: Workspace, dataset: str, montage: Artifact) -> Iterator[dict[str, Any]]:
     """The commonest caps, each as its first recording has it."""
     counts: Counter[str] = Counter(montage.summary["recordings_by_cap"])
@@ -27,8 +37,8 @@ def caps_of(workspace: Workspace, dataset: str, montage: Artifact) -> Iterator[d
             return
         if recording.reason:
             continue
-        channels = json.loads((workspace.home / recording.artifact / CHANNELS).read_bytes())
-        channel_at = {each["site"]: each["name"] for each in channels if each["site"]}
+        channels = channels_of(workspace.home / recording.artifact)
+        channel_at = mapped_names(channels)
         if count := wanted.pop(" ".join(sorted(channel_at)), None):
             left_out = defaultdict(list)
             for each in (each for each in channels if not each["site"]):

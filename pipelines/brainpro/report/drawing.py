@@ -39,13 +39,18 @@ def style() -> AbstractContextManager[None]:
     )
 
 
-def embedded(figure: Figure, simulated: bool, kind: str = "svg") -> str:
-    """A data URL. As an image it can run nothing, and it keeps its mark when copied out."""
+def rendered(figure: Figure, simulated: bool, kind: str, dpi: int = 160) -> bytes:
+    """It keeps its mark when copied out."""
     if simulated:
         figure.supxlabel("Simulated data", x=0.99, ha="right", size=8, color=ORANGE)
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(content, format=kind, dpi=160, metadata={"Date": None})
+        figure.savefig(content, format=kind, dpi=dpi, metadata={"Date": None})
+    return content.getvalue()
+
+
+def embedded(figure: Figure, simulated: bool, kind: str = "svg") -> str:
+    """A data URL. As an image it can run nothing."""
     media = "svg+xml" if kind == "svg" else kind
-    return f"data:image/{media};base64,{b64encode(content.getvalue()).decode()}"
+    return f"data:image/{media};base64,{b64encode(rendered(figure, simulated, kind)).decode()}"

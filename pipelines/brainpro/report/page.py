@@ -23,9 +23,11 @@ from brainpro.report.data import caps_of, ledgers_of
 from brainpro.report.drawing import embedded, style
 from brainpro.report.reconstruction import example_of, traces
 from brainpro.report.scalp import FEWEST_FOR_A_MAP, filter_maps
+from brainpro.report.succession import succession
 from brainpro.software import software
 from brainpro.stages.earlier import WEIGHTS
 from brainpro.store.index import HISTORY, INDEX, PREDICTIONS, read_table
+from brainpro.upkeep.history import Evaluated
 from brainpro_core import BrainPro
 from brainpro_core.config import SHARED
 
@@ -33,7 +35,13 @@ if TYPE_CHECKING:
     from brainpro.stages.reporting import Upstream
 
 
-def page(workspace: Workspace, plan: Plan, upstream: "Upstream", settings: Summary) -> str:
+def page(
+    workspace: Workspace,
+    plan: Plan,
+    upstream: "Upstream",
+    settings: Summary,
+    before: Evaluated | None,
+) -> str:
     predictions, notes = read_predictions(upstream.tables.path / PREDICTIONS)
     results = Results(predictions, notes)
     runs = predictions["run"].unique(maintain_order=True).to_list() if len(predictions) else []
@@ -54,6 +62,8 @@ def page(workspace: Workspace, plan: Plan, upstream: "Upstream", settings: Summa
             introduction=introduction(results),
             sections=[*sections_of(workspace, results, predictions)],
             pretraining=dict(_pretraining(workspace, plan, upstream)),
+            succession=before
+            and succession(workspace, before, upstream.pretrained_model, results, predictions),
             caps=[
                 c for key, each in upstream.montage.items() for c in caps_of(workspace, key, each)
             ],

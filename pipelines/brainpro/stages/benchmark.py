@@ -19,8 +19,9 @@ from brainpro.stages.runs.building import build_runs
 from brainpro.stages.runs.linear import CombinedRun
 from brainpro.stages.runs.planning import runs_of, variations_of
 from brainpro.store.index import PREDICTIONS, read_table, write_table
+from brainpro.store.integrity import require_whole_shards
 
-VERSIONS = {"predictions": 4}
+VERSIONS = {"predictions": 5}
 
 
 def predictions(
@@ -36,6 +37,9 @@ def predictions(
 
     `ablated` has a pretrained model for each of the benchmark's ablations.
     """
+    used = [for_use(windows, use) for use in dict.fromkeys(plan.uses(name).values())]
+    for each in used:
+        require_whole_shards(workspace, each)
     runs = runs_of(workspace, plan, name, windows, pretrained, ablated)
 
     def task_for(outputs: dict[str, str]) -> Task:
@@ -78,7 +82,13 @@ def predictions(
             "tables": notes,
         }
 
-    inputs = {"version": VERSIONS["predictions"], "runs": places, "notes": notes}
+    inputs = {
+        "version": VERSIONS["predictions"],
+        "pretrained": pretrained.name,
+        "windows": [each.identity for each in used],
+        "runs": places,
+        "notes": notes,
+    }
     return workspace.build(Recipe(f"predictions/{name}", inputs, make))
 
 

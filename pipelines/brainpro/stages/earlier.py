@@ -7,7 +7,14 @@ from pathlib import Path
 import polars as pl
 from safetensors import SafetensorError, safe_open
 
-from brainpro.artifacts import MANIFEST, Artifact, Workspace, describe_file, fingerprint
+from brainpro.artifacts import (
+    MANIFEST,
+    Artifact,
+    Workspace,
+    describe_file,
+    fingerprint,
+    require_readable,
+)
 from brainpro.config import Plan
 from brainpro.config.dataset import UNKNOWN_SUBJECT, Dataset
 from brainpro.config.files import load
@@ -86,6 +93,7 @@ def _require_same_model(plan: Plan, folder: Path, key: str) -> None:
         described = dict(json.loads((folder / DESCRIPTION).read_bytes()))
         with safe_open(folder / WEIGHTS, "numpy"):
             pass
+        require_readable(folder, described.get("format_version", 0))
     except (ValueError, TypeError, SafetensorError) as error:
         raise BrainProError(f"{key}: {folder} is damaged, or not wholly fetched: {error}") from None
     wanted = {

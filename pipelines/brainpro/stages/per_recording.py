@@ -24,6 +24,7 @@ Work = tuple[Summary, Callable[[Path], Summary]]
 class Done:
     recordings: list[Recording]  # those set aside too
     artifacts: dict[str, Artifact]  # of the others, by name
+    copies: tuple[str, ...] = ()  # artifacts that only showed their recordings to be copies
 
     def summaries(self, key: str) -> dict[str, Any]:
         return {name: artifact.summary[key] for name, artifact in self.artifacts.items()}
@@ -81,9 +82,11 @@ def gather(
 ) -> Artifact:
     """The artifact that stands for a stage's work on the whole dataset."""
     inputs = {"version": VERSIONS[stage], "recordings": done.recordings, **settings}
+    if done.copies:  # named, so that `brainpro clean` keeps them
+        inputs["copies"] = done.copies
     artifact = workspace.build(Recipe(f"{stage}/{name}", inputs, make))
-    reused = artifact.reused and all(each.reused for each in done.artifacts.values())
-    return replace(artifact, reused=reused)
+    built = sum(not each.reused for each in done.artifacts.values())
+    return replace(artifact, reused=artifact.reused and not built, recordings_built=built)
 
 
 def for_use(artifacts: Mapping[str, Artifact], use: str) -> Artifact:

@@ -15,6 +15,7 @@ from brainpro.software import software
 from brainpro.stages.earlier import earlier_model
 from brainpro.stages.joining import recordings_behind
 from brainpro.store.index import HISTORY, INDEX, SEEN, VALIDATION, write_table
+from brainpro.store.integrity import require_whole_shards
 
 if TYPE_CHECKING:
     from brainpro.training.journal import Journal
@@ -39,6 +40,7 @@ def pretrained_model(
     run, launcher = PretrainingRun(workspace, plan, corpus), plan.profile.launcher
     if found := workspace.reusable(run.name):
         return found
+    require_whole_shards(workspace, corpus)
     control = Control(report, observe)
     if launcher.kind == "local" and launcher.ranks == 1:
         from brainpro.training.ranks import joined

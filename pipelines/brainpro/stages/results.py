@@ -1,28 +1,57 @@
 """The stage from the saved predictions to the tables."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import polars as pl
 
-from brainpro.artifacts import MANIFEST, Artifact, Recipe, Summary, Workspace, write_atomically
+from brainpro.artifacts import (
+    MANIFEST,
+    VERIFIED,
+    Artifact,
+    Recipe,
+    Summary,
+    Workspace,
+    write_together,
+)
 from brainpro.config import Plan
 from brainpro.errors import BrainProError
 from brainpro.evaluation.notes import Notes, read_predictions, write_predictions
 from brainpro.stages.pretraining import CURVES
 from brainpro.store.index import PREDICTIONS, read_table
+from brainpro.upkeep.history import Evaluated, record_model
 
 VERSIONS = {"tables": 4}
+REPORT = "report.html"
 
 
 def results_folder(workspace: Workspace, plan: Plan) -> Path:
     return workspace.home / "results" / plan.name
 
 
-def publish(files: Iterable[Path], folder: Path) -> None:
-    for file in files:
-        if file.name != MANIFEST:
-            write_atomically(folder / file.name, file.read_bytes())
+def publish(files: Iterable[Path], folder: Path, outdated: Iterable[str] = ()) -> None:
+    """Old files go before new ones come, so that a killed run never leaves some of each.
+
+    `outdated` names others that hold only for the old ones.
+    """
+    copies = {folder / f.name: f.read_bytes() for f in files if f.name not in (MANIFEST, VERIFIED)}
+    changed = {k: v for k, v in copies.items() if not k.exists() or k.read_bytes() != v}
+    if changed:
+        write_together(changed, [*(folder / name for name in outdated), *changed])
+
+
+def publishing(workspace: Workspace, plan: Plan) -> AbstractContextManager[object]:
+    return workspace.lock(f"results-{plan.name}", str(results_folder(workspace, plan)))
+
+
+def require_same(used: object, current: object, asset: str, upstream: str) -> None:
+    """Assets that were materialised one by one may stem from different runs."""
+    if used != current:
+        raise BrainProError(
+            f"{asset} is out of date: it was not made from the present {upstream}. Materialise "
+            "it again, or launch a job."
+        )
 
 
 def write_tables(predictions: Path, folder: Path) -> int:
@@ -40,8 +69,8 @@ def tables(
 ) -> Artifact:
     """Score the benchmarks' predictions, and copy the tables to `results/PROFILE`."""
     for each in predictions:
-        if "tables" not in each.summary:
-            raise BrainProError(f"{each.name} is from an earlier release. Run `brainpro run`.")
+        used, asset = each.inputs.get("pretrained"), f"predictions/{each.summary['benchmark']}"
+        require_same(used, pretrained.name, asset, "pretrained_model")
 
     def make(folder: Path) -> Summary:
         parts = [read_table(each.path / PREDICTIONS) for each in predictions]
@@ -62,5 +91,8 @@ def tables(
         "left_out": plan.benchmarks_left_out,
     }
     artifact = workspace.build(Recipe("tables", inputs, make))
-    publish([*artifact.path.iterdir(), pretrained.path / CURVES], results_folder(workspace, plan))
+    with publishing(workspace, plan):
+        record_model(workspace, plan.name, Evaluated(pretrained.name, artifact.name))
+        files = [*artifact.path.iterdir(), pretrained.path / CURVES]
+        publish(files, results_folder(workspace, plan), outdated=[REPORT])
     return artifact

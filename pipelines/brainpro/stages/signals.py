@@ -52,7 +52,7 @@ class _Files:
         return open_source(self.paths, self.reading, self.recording.events, self.recording.fields)
 
 
-class _Dataset:
+class DatasetFiles:
     def __init__(self, workspace: Workspace, plan: Plan, name: str) -> None:
         self._settings, self._root = plan.datasets[name], root_of(workspace, plan, name)
         self._known = remembered_digests(workspace, name)
@@ -68,7 +68,7 @@ def montage(
     workspace: Workspace, plan: Plan, name: str, raw: Artifact, report: Report = print
 ) -> Artifact:
     """Open each recording, check its unit, and map its working electrodes to the template."""
-    dataset = _Dataset(workspace, plan, name)
+    dataset = DatasetFiles(workspace, plan, name)
     _require_known_caps(plan, name)
 
     def work(recording: Recording) -> Work:
@@ -105,7 +105,7 @@ def filtered(
     workspace: Workspace, plan: Plan, name: str, montage: Artifact, report: Report = print
 ) -> dict[str, Artifact]:
     """Filter and resample the mapped electrodes, for each use of the dataset."""
-    dataset, listing = _Dataset(workspace, plan, name), read_listing(montage)
+    dataset, listing = DatasetFiles(workspace, plan, name), read_listing(montage)
 
     def for_one(cut: Cut) -> Artifact:
         def work(recording: Recording) -> Work:

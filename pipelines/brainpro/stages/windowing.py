@@ -75,7 +75,7 @@ def windows(
         copies = [each for each in recordings if each.reason and each.name in done.artifacts]
         report_set_aside(copies, report)
         kept = {each.name: done.artifacts[each.name] for each in recordings if not each.reason}
-        return Done(recordings, kept)
+        return Done(recordings, kept, tuple(done.artifacts[each.name].name for each in copies))
 
     def indexed(use: str, cut: Cut) -> Artifact:
         done, (ledger, electrodes) = results[use], ledgers[use]

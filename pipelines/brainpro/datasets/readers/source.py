@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from brainpro.config.selection import canonical
 from brainpro.datasets.recordings import Event
-from brainpro.errors import BrainProError, SetAsideError
+from brainpro.errors import BrainProError, SetAsideError, is_out_of_space
 
 # A block of 64 channels then stays in the processor's cache.
 BLOCK_SAMPLES = 8192
@@ -121,6 +121,8 @@ def parsing(kind: str) -> Iterator[None]:
     except BrainProError:
         raise
     except Exception as error:
+        if is_out_of_space(error):
+            raise
         raise SetAsideError(
             "unreadable",
             f"it cannot be read as {kind} ({type(error).__name__}): it is damaged, cut short or "

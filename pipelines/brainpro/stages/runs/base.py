@@ -11,7 +11,7 @@ import polars as pl
 from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
 from brainpro.config.benchmark import ROLES, Benchmark
 from brainpro.config.launcher import Launcher
-from brainpro.errors import BrainProError, RunFailedError
+from brainpro.errors import BrainProError, RunFailedError, is_out_of_space
 from brainpro.evaluation.protocols import Fold, with_targets
 from brainpro.launch.control import Control, PausedError
 from brainpro.software import software
@@ -128,7 +128,8 @@ class Run:
         try:
             predictions, facts = self.predictions(splits, folder, control)
         except Exception as error:
-            if not self.users_code or isinstance(error, BrainProError | PausedError):
+            is_ours = isinstance(error, BrainProError | PausedError) or is_out_of_space(error)
+            if is_ours or not self.users_code:
                 raise
             raise RunFailedError(f"{self.users_code}: {type(error).__name__}: {error}") from None
         write_table(folder / PREDICTIONS, predictions)

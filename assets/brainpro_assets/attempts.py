@@ -1,0 +1,87 @@
+"""The runs that the sensor and the schedule ask for, and when they must not ask again."""
+
+import os
+import time
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+import dagster as dg
+
+from brainpro.artifacts import Workspace
+from brainpro.config import Plan, load_plan
+from brainpro.datasets.availability import with_what_is_there
+from brainpro.errors import BrainProError
+from brainpro.upkeep.activity import is_running
+
+TRIGGER, TARGET, INPUTS = "brainpro/trigger", "brainpro/target", "brainpro/inputs"
+MOST_ATTEMPTS = 3
+SILENCE_OF_THE_DEAD_SECONDS = 120  # a run takes its lock only once its process has loaded
+_OWN_FAULTS = ("STEP_FAILURE", "RUN_EXCEPTION")
+
+
+def is_automatic(run: dg.DagsterRun) -> bool:
+    return TRIGGER in run.tags
+
+
+def starts_running() -> bool:
+    return os.environ.get("BRAINPRO_AUTOMATE") == "1"
+
+
+def trigger_name(plan: Plan, kind: str) -> str:
+    """With the profile's, so that turning it on for the demo starts no other profile's work."""
+    return f"{plan.name.replace('-', '_')}_{kind}"
+
+
+def why_outdated(workspace: Workspace, plan: Plan) -> str | None:
+    """Whether the graph was built from settings that no longer hold."""
+    try:
+        present = load_plan(plan.name, plan.project, whole_project=True)
+        if with_what_is_there(workspace, present) == plan:
+            return None
+    except BrainProError as error:
+        return str(error)
+    return "The settings have changed. `brainpro ui` reloads them; elsewhere, reload definitions."
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """At one target, such as a dataset's windows, from inputs with one stamp."""
+
+    instance: dg.DagsterInstance
+    workspace: Workspace
+    target: str
+    inputs: str
+
+    def objection(self) -> str | None:
+        """A failure stands until the inputs change. A run that was killed gets another try."""
+        runs = self.instance.get_runs(
+            dg.RunsFilter(tags={TARGET: self.target}), limit=MOST_ATTEMPTS
+        )
+        if runs and not runs[0].is_finished and not self._bury(runs[0]):
+            return f"run {runs[0].run_id[:8]} is under way"
+        alike = list(takewhile(lambda run: run.tags[INPUTS] == self.inputs, runs))
+        if not alike:
+            return None
+        last, advice = alike[0], "It waits for a change, or for you to launch it"
+        if last.status == dg.DagsterRunStatus.CANCELED:
+            return f"run {last.run_id[:8]} was cancelled. {advice}"
+        if last.tags.get("dagster/failure_reason") in _OWN_FAULTS:
+            return f"run {last.run_id[:8]} failed. {advice}"
+        if len(alike) == MOST_ATTEMPTS:
+            return f"{MOST_ATTEMPTS} runs did not finish it. {advice}"
+        return None
+
+    def request(self, trigger: str, **options: Any) -> dg.RunRequest:
+        tags = {TRIGGER: trigger, TARGET: self.target, INPUTS: self.inputs}
+        return dg.RunRequest(tags=tags, **options)
+
+    def _bury(self, run: dg.DagsterRun) -> bool:
+        """After a power cut Dagster would count a run as started for ever."""
+        if run.status == dg.DagsterRunStatus.QUEUED or is_running(self.workspace, run.run_id):
+            return False
+        last = self.instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
+        if last and time.time() - last[0].timestamp < SILENCE_OF_THE_DEAD_SECONDS:
+            return False
+        self.instance.report_run_failed(run, "Its process has gone, as after a restart.")
+        return True

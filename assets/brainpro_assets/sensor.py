@@ -1,0 +1,57 @@
+"""The sensor, which prepares datasets whose files or settings have changed."""
+
+import json
+import time
+from typing import Any
+
+import dagster as dg
+
+from brainpro.artifacts import Workspace
+from brainpro.config import Plan
+from brainpro.errors import BrainProError
+from brainpro.upkeep.latest import read_note
+from brainpro.upkeep.watching import sources_of
+from brainpro_assets.attempts import Attempts, starts_running, trigger_name, why_outdated
+from brainpro_assets.data import STAGES, keys_of
+
+
+def arrivals_sensor(workspace: Workspace, plan: Plan) -> dg.SensorDefinition:
+    settings = plan.profile.automation
+    status = dg.DefaultSensorStatus
+
+    @dg.sensor(
+        name=trigger_name(plan, "arrivals"),
+        asset_selection=dg.AssetSelection.groups(*STAGES),
+        minimum_interval_seconds=settings.look_seconds,
+        default_status=status.RUNNING if starts_running() else status.STOPPED,
+        description="Prepares a dataset once its new, changed or removed files have settled.",
+    )
+    def arrivals(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        if reason := why_outdated(workspace, plan):
+            return dg.SensorResult(skip_reason=reason)
+        earlier, seen, requests = json.loads(context.cursor or "{}"), dict[str, Any](), []
+        remarks = list(plan.broken.datasets.values())
+        for name in [*plan.datasets, *plan.spare]:
+            try:
+                found = sources_of(workspace, plan.preparing(name), name)
+                note = read_note(workspace, plan.name, f"windows/{name}")
+            except (BrainProError, OSError) as error:
+                remarks.append(f"{name}: {error}")
+                continue
+            if note and note.sources == found.stamp:
+                continue
+            # By this clock and not the files' times, which copying can keep.
+            stamp, since = earlier.get(name, (None, None))
+            seen[name] = found.stamp, since if stamp == found.stamp else time.time()
+            attempts = Attempts(context.instance, workspace, f"{plan.name}/{name}", found.stamp)
+            if time.time() - seen[name][1] < settings.settle_seconds:
+                newest = f", the last being {found.newest}" * bool(found.newest)
+                remarks.append(f"{name}: waiting for changes to stop{newest}.")
+            elif objection := attempts.objection():
+                remarks.append(f"{name}: {objection}.")
+            else:
+                requests.append(attempts.request("sensor", asset_selection=keys_of(name)))
+        reason = None if requests else "\n".join(remarks) or "No dataset has changed."
+        return dg.SensorResult(requests, reason, json.dumps(seen))
+
+    return arrivals

@@ -1,0 +1,66 @@
+"""`brainpro clean`: show what can go, and free it when asked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from brainpro.artifacts import Workspace
+from brainpro.errors import some
+from brainpro.text import plain_table, size_in_words
+from brainpro.upkeep.activity import alone
+from brainpro.upkeep.garbage import Garbage, garbage_of
+from brainpro.upkeep.stock import Item, descends_from, models_named, stock_of
+
+
+def clean(
+    workspace: Workspace, project: Path, models: Sequence[str], finetuned: bool, remove: bool
+) -> str:
+    # Looking needs no lock, so it also works on a disk that is full.
+    with alone(workspace) if remove and workspace.home.exists() else nullcontext():
+        stock = stock_of(workspace)
+        named = models_named(stock, models)
+        if finetuned:
+            names = {each.name for each in named}
+            named += [e for e in stock.values() if e.is_model and descends_from(stock, e, names)]
+        garbage = garbage_of(workspace, project, stock, named)
+        text = "\n".join(_lines(workspace, garbage, remove))
+        if remove:
+            garbage.remove()
+    return text
+
+
+def _heading(item: Item) -> str:
+    if item.is_model:
+        return f"the model {item.name}"
+    return "left by failed runs" if item.is_left_over else "/".join(item.name.split("/")[:-1][:2])
+
+
+def _lines(workspace: Workspace, garbage: Garbage, removed: bool) -> Iterator[str]:
+    sizes = defaultdict(list)
+    for item in garbage.items:
+        sizes[_heading(item)].append(item.size())
+    if sizes:
+        rows = [[key, f"{len(each):,}", size_in_words(sum(each))] for key, each in sizes.items()]
+        yield plain_table([["Unused", "Folders", "Size"], *rows]) + "\n"
+    for name, profiles in sorted(garbage.users.items()):
+        if profiles:
+            yield f"Profile {some(profiles)} uses {name}, and its next run may train it again."
+    if unused := garbage.unused_models:
+        size = size_in_words(sum(each.size() for each in unused))
+        yield (
+            f"Kept: {len(unused):,} earlier or unfinished models ({size}). `brainpro models --all` "
+            "lists them, and `brainpro clean MODEL` removes one."
+        )
+    for profile in garbage.unread_profiles:
+        yield (
+            f"Kept: all of profile {profile}, which cannot be loaded here. If it is gone for good, "
+            f"delete {workspace.home / 'latest' / profile}."
+        )
+    total = size_in_words(sum(map(sum, sizes.values())))
+    if not sizes:
+        yield f"Nothing to free in {workspace.home}."
+    elif removed:
+        yield f"Freed {total} in {workspace.home}."
+    else:
+        yield f"Nothing was removed. With --yes, this frees {total} in {workspace.home}."

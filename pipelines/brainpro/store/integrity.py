@@ -1,0 +1,27 @@
+"""Whether the shards that an index points to are as they were written."""
+
+from brainpro.artifacts import Artifact, Workspace
+from brainpro.errors import BrainProError, some
+from brainpro.store.index import INDEX, read_in_parts
+from brainpro.store.shards import ARRAY
+
+
+def shards_of(indexed: Artifact) -> dict[str, tuple[str, str]]:
+    """The artifacts that hold its windows, each with its dataset and recording."""
+    found = {}
+    for rows in read_in_parts(indexed.path / INDEX, ["shard", "dataset", "recording"]):
+        for shard, dataset, recording in rows.unique(maintain_order=True).iter_rows():
+            found[shard.removesuffix(f"/{ARRAY}")] = dataset, recording
+    return found
+
+
+def require_whole_shards(workspace: Workspace, indexed: Artifact, reread: bool = False) -> int:
+    """Returns how many recordings' shards there are."""
+    shards = shards_of(indexed)
+    damaged = [" of ".join(own[::-1]) for k, own in shards.items() if not workspace.find(k, reread)]
+    if damaged:
+        raise BrainProError(
+            f"The windows of {some(damaged, most=5)} are missing or altered. Materialise the "
+            "dataset's windows, or launch a job, to build them again."
+        )
+    return len(shards)

@@ -1,0 +1,123 @@
+"""All results in a workspace. Only folders that we wrote count, wherever raw files may lie."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from brainpro.artifacts import MANIFEST, Artifact, Summary, Workspace
+from brainpro.errors import BrainProError, some
+
+_RUNS = ("finetuned", "networks", "riemann", "bandpower", "spectra")
+_DATA = ("montage", "filtered", "windows")
+_PLACES = (
+    *("corpus", "pretrained", "tables", "report", "figures", "checkpoints/pretrained"),
+    *(f"{kind}/*" for kind in ("raw", *_DATA, *_RUNS, "chance", "dropped", "calibrated")),
+    *(f"{kind}/*/recordings" for kind in _DATA),
+    *("predictions/*", "checkpoints/finetuned/*", "checkpoints/networks/*"),
+)
+_FINISHED = re.compile(r"[0-9a-f]{20}")
+_LEFT_OVER = re.compile(r"\.([0-9a-f]{20})\.(partial|removed|damaged-\d+)")
+SHORTEST_PREFIX = 6
+
+
+@dataclass(frozen=True)
+class Item:
+    workspace: Workspace
+    name: str
+
+    @property
+    def path(self) -> Path:
+        return self.workspace.home / self.name
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def fingerprint(self) -> str:
+        return self.path.name.strip(".").partition(".")[0]
+
+    @property
+    def is_left_over(self) -> bool:
+        return self.path.name.startswith(".")
+
+    @property
+    def is_model(self) -> bool:
+        """Also one that is damaged or whose training is unfinished: it may have taken days."""
+        is_scrap = self.path.suffix in (".partial", ".removed")
+        return self.kind in ("pretrained", "checkpoints", *_RUNS) and not is_scrap
+
+    @cached_property
+    def _manifest(self) -> Summary:
+        return self.workspace.manifest(self.name) or {"inputs": {}, "summary": {}, "files": {}}
+
+    @property
+    def inputs(self) -> Summary:
+        return self._manifest["inputs"]
+
+    @property
+    def artifact(self) -> Artifact:
+        """Unverified."""
+        return Artifact(self.path, self.name, self._manifest["summary"])
+
+    @property
+    def made(self) -> datetime:
+        """From the manifest if it can be read, since copying resets the files' own times."""
+        times = [each["modified_ns"] for each in self._manifest["files"].values()]
+        return datetime.fromtimestamp(max(times or [self.path.stat().st_mtime_ns]) / 1e9)
+
+    def size(self) -> int:
+        return sum(file.lstat().st_size for file in self.path.rglob("*") if not file.is_dir())
+
+
+def stock_of(workspace: Workspace) -> dict[str, Item]:
+    """By name."""
+    names = (path.relative_to(workspace.home).as_posix() for path in _folders(workspace.home))
+    return {name: Item(workspace, name) for name in sorted(names)}
+
+
+def _folders(home: Path) -> Iterator[Path]:
+    for place in _PLACES:
+        for path in home.glob(f"{place}/*"):
+            is_result = _FINISHED.fullmatch(path.name) and (
+                place.startswith("checkpoints") or (path / MANIFEST).is_file()
+            )
+            is_ours = is_result or _LEFT_OVER.fullmatch(path.name)
+            if is_ours and path.is_dir() and not path.is_symlink():
+                yield path
+
+
+def models_named(stock: dict[str, Item], given: Iterable[str]) -> list[Item]:
+    """Each by its folder, its name in the workspace, or the start of its fingerprint."""
+    models, named = [each for each in stock.values() if each.is_model], []
+    for text in given:
+        word = text.strip().rstrip("/").lower()
+        found = [each for each in models if word == each.name or Path(text).resolve() == each.path]
+        if not found and len(word) >= SHORTEST_PREFIX:
+            found = [each for each in models if each.fingerprint.startswith(word)]
+        if len(found) > 1:
+            raise BrainProError(f"{text} fits several models: {some(e.name for e in found)}.")
+        if not found:
+            raise BrainProError(f"No model is called {text}. `brainpro models --all` lists them.")
+        named += found
+    return named
+
+
+def parents_of(stock: dict[str, Item], model: Item) -> list[Item]:
+    """The stored models whose weights a run started from."""
+    names = [*model.inputs.get("from", []), f"pretrained/{model.inputs.get('start')}"]
+    return [stock[name] for name in names if name in stock]
+
+
+def descends_from(stock: dict[str, Item], model: Item, names: set[str]) -> bool:
+    parents = parents_of(stock, model)
+    return any(each.name in names or descends_from(stock, each, names) for each in parents)
+
+
+def windows_by_identity(stock: dict[str, Item]) -> dict[str, Item]:
+    """A run names its windows by their identity."""
+    indexes = (e for e in stock.values() if e.kind == "windows" and e.name.count("/") == 2)
+    return {each.artifact.identity: each for each in indexes if not each.is_left_over}
