@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 import pytest
 
-needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+needs_chromium = pytest.mark.skipif(
+    not shutil.which("chromium"), reason="chromium is not installed"
+)
 ALONE = [
     "--disable-background-networking",
     "--disable-component-update",

@@ -141,6 +141,17 @@ class Project:
             finetuning={"epochs": 2, "batch_size": 16, "learning_rate": 3e-3, "seeds": [0]},
         )
 
+    @classmethod
+    def at(cls, folder):
+        """One that exists."""
+        project = cls.__new__(cls)
+        project.folder, project.lab, project.workspace = (
+            folder,
+            folder / "lab",
+            Workspace(folder / "data"),
+        )
+        return project
+
     def configure(self, name, **settings):
         """Set top-level keys. JSON is YAML."""
         file = self.folder / "configs" / f"{name}.yaml"
@@ -293,17 +304,66 @@ class Project:
         return twin
 
     def start(self, job="pretrain", **variables):
-        return Running(self, job, **variables)
+        return Running(self, ["run", job], **variables)
+
+    def definitions(self):
+        """As Dagster loads them."""
+        from brainpro_assets.graph import build_definitions
+
+        return build_definitions(self.workspace, load_plan("test", self.folder, whole_project=True))
+
+    def execute(self, job="all", only=None, settings=None, **options):
+        """A job, or only the assets of it with these keys, in this process."""
+        import dagster as dg
+
+        return (
+            self.definitions()
+            .resolve_job_def(job)
+            .execute_in_process(
+                asset_selection=only and [dg.AssetKey.from_user_string(key) for key in only],
+                run_config=settings and {"resources": {"settings": {"config": settings}}},
+                raise_on_error=False,
+                **options,
+            )
+        )
+
+    def materialise(self, *arguments, **options):
+        """The metadata of each asset, by its key."""
+        result = self.execute(*arguments, **options)
+        assert result.success, failures_of(result)
+        events = [each.materialization for each in result.get_asset_materialization_events()]
+        return {
+            each.asset_key.to_user_string(): {k: v.value for k, v in each.metadata.items()}
+            for each in events
+        }
+
+    def command(self, arguments):
+        result = shell(f"brainpro {arguments}", self.folder, BRAINPRO_HOME=self.workspace.home)
+        assert "Traceback" not in result.stdout, result.stdout
+        return result.stdout
+
+
+def failures_of(result):
+    """In words, by step."""
+    found = {each.step_key: each.step_failure_data for each in result.get_step_failure_events()}
+    return {
+        step: each.user_failure_data.description if each.user_failure_data else str(each.error)
+        for step, each in found.items()
+    }
+
+
+def built_in(metadata):
+    return {key for key, each in metadata.items() if not each["reused"]}
 
 
 class Running:
-    """`brainpro run` in the background, as the leader of a process group."""
+    """`brainpro` in the background, as the leader of a process group."""
 
-    def __init__(self, project, job, **variables):
+    def __init__(self, project, arguments, **variables):
         self._log = project.folder / f"{time.time_ns()}.log"
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                ["brainpro", "run", job, "--profile", "test"],
+                ["brainpro", *arguments, "--profile", "test"],
                 cwd=project.folder,
                 env=environment(BRAINPRO_HOME=project.workspace.home, **variables),
                 stdout=log,

@@ -1,13 +1,14 @@
 """The settings that can be changed for one run, in the launchpad or with `--config`."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import dagster as dg
 
 from brainpro.config import Plan
 from brainpro.config.loading import with_changes
-from brainpro_assets.failures import plain_errors
 
 SETTINGS = "settings"
 # Numbers with a point are untyped, since Dagster's YAML takes 1e-3 for text.
@@ -37,10 +38,10 @@ def launchpad(plan: Plan) -> dg.ResourceDefinition:
     }
 
     @dg.resource(config_schema=schema | {"rows": field([str], [plan.profile.table_rows])})
-    def settings(context: dg.InitResourceContext) -> Plan:
+    def settings(context: dg.InitResourceContext) -> Callable[[], Plan]:
         """Changes to the profile, for this run only."""
-        with plain_errors():
-            return with_changes(plan, _given(context.resource_config), "The run's settings")
+        # Not called here, since Dagster would bury the message of a resource's error.
+        return partial(with_changes, plan, _given(context.resource_config), "The run's settings")
 
     return settings
 

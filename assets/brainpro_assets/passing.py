@@ -1,6 +1,5 @@
 """How artifacts pass from one step to the next, and to later runs."""
 
-
 from typing import Any
 
 import dagster as dg

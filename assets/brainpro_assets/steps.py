@@ -45,7 +45,7 @@ def passing(context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -
 def step(context: dg.AssetExecutionContext, broken: Collection[str] = ()) -> Iterator[Plan]:
     """The run's plan, unless the asset needs `broken` datasets, which the plan lacks."""
     with plain_errors():
-        plan: Plan = getattr(context.resources, SETTINGS)
+        plan: Plan = getattr(context.resources, SETTINGS)()
         plan.broken.require_none(broken)
         passing(context).note(context.asset_key)  # so a newer release's is refused before any work
         yield plan

@@ -1,6 +1,7 @@
 """What `brainpro ui` starts: `dagster dev` on loopback, reloaded whenever the settings change."""
 
 import os
+import signal
 import socket
 import sys
 import threading
@@ -112,6 +113,8 @@ def main(port: int) -> str | None:
     }
     for kind in ("SENSOR", "SCHEDULE"):
         os.environ.setdefault(f"DAGSTER_{kind}_GRPC_TIMEOUT_SECONDS", str(SLOWEST_TICK_SECONDS))
+    # Dagster takes SIGTERM as it takes SIGINT, which a shell's background job would ignore.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=follower.follow, daemon=True).start()
     options = [f"--host={HOST}", f"--port={port}", "--log-level=warning"]
     with only_one:

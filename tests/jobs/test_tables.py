@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 
+from browser import browser_page, needs_chromium
 from support import Project, noise, shell
 
 CLASSES = ["<img src=x onerror=document.title='run'>", r"$\frac{ & 50%_#"]
@@ -99,15 +100,10 @@ def test_report_names_no_folder(results):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+@needs_chromium
 def test_report_in_a_browser(results, tmp_path):
-    from playwright.sync_api import sync_playwright
-
     alone = shutil.copy(results / "report.html", tmp_path)
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page = browser.new_page(viewport={"width": 400, "height": 800})
+    with browser_page(400, 800) as page:
         asked, complaints = [], []
         page.on("request", lambda request: asked.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,6 +8,7 @@ import numpy as np
 import pytest
 import zarr
 
+from brainpro import artifacts
 from brainpro.artifacts import Recipe, Workspace
 from brainpro.errors import BrainProError
 from brainpro.store.shards import WindowReader, write_windows
@@ -70,3 +73,23 @@ def test_newer_format_is_refused(tmp_path):
     (workspace.build(recipe).path / "manifest.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(BrainProError, match="format version 2"):
         workspace.build(recipe)
+
+
+@pytest.mark.parametrize("manifest", ["", "{}", "[]", '{"format_version": 1}'])
+def test_damaged_manifest_means_a_rebuild(tmp_path, manifest):
+    workspace, recipe = Workspace(tmp_path), Recipe("thing", {}, write_note)
+    (workspace.build(recipe).path / "manifest.json").write_text(manifest)
+    assert not workspace.build(recipe).reused
+
+
+def test_copied_store_is_read_once_and_again_after_a_month(tmp_path, monkeypatch):
+    recipe, read = Recipe("thing", {}, write_note), []
+    Workspace(tmp_path / "first").build(recipe)
+    workspace = Workspace(shutil.copytree(tmp_path / "first", tmp_path / "copy"))
+    describe = artifacts.describe_file
+    monkeypatch.setattr(artifacts, "describe_file", lambda f: read.append(f) or describe(f))
+    assert all(workspace.build(recipe).reused for _ in range(3))
+    assert len(read) == 1
+    os.utime(workspace.home / recipe.name / ".verified", (0, time.time() - 31 * 86_400))
+    assert all(workspace.build(recipe).reused for _ in range(3))
+    assert len(read) == 2

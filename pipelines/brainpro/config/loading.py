@@ -1,6 +1,7 @@
 """From a profile's name to its plan."""
 
 import os
+from collections.abc import Iterable
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,8 @@ def load_plan(
     problems: dict[str, str] = {}
     for each in dict.fromkeys([*named_by, *others]):
         try:
+            if whole_project:
+                _require_distinct(empty, each, datasets)
             alone = _with_dataset(empty, each, named_by.get(each, ""), benchmarks)
         except BrainProError as error:
             if each in named_by and not whole_project:
@@ -113,6 +116,15 @@ def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
     plan = plan.model_copy(update={"profile": profile, "benchmarks": benchmarks})
     _check_studies(plan, origin)
     return plan
+
+
+def _require_distinct(plan: Plan, name: str, others: Iterable[str]) -> None:
+    """Dagster's names for their steps would be the same."""
+    for other in others:
+        if other.replace("-", "_") == name.replace("-", "_"):
+            raise BrainProError(
+                f"{plan.file('datasets', name)}: its name is too like {other}. Rename it."
+            )
 
 
 def _with_dataset(plan: Plan, name: str, named_by: str, benchmarks: dict[str, Benchmark]) -> Plan:

@@ -1,0 +1,141 @@
+"""`brainpro ui` with its real web server and daemon, on loopback."""
+
+import re
+import shutil
+import signal
+import socket
+from contextlib import contextmanager
+
+import dagster as dg
+import polars as pl
+import pytest
+
+from browser import browser_page, needs_chromium
+from support import Project, Running, noise, shell, wait_for
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path / "my prøject")
+    project.add_corpus()
+    return project
+
+
+@contextmanager
+def served(project, *options):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with Running(project, ["ui", "--port", str(port), *options]) as ui:
+        ui.wait_for(f"is at http://127.0.0.1:{port}")
+        yield ui, f"http://127.0.0.1:{port}"
+        ui.process.send_signal(signal.SIGTERM)
+        assert "Traceback" not in ui.finish()
+
+
+def metadata(page, key):
+    return page.get_by_role("row").filter(has=page.get_by_text(key, exact=True)).first
+
+
+@needs_chromium
+def test_graph_materialising_metadata_and_launchpad_in_a_browser(project):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=90_000)
+    project.configure("datasets/lab", description="![x](http://127.0.0.1:9/x) *plain*")
+    project.configure("datasets/typo", foldr="lab")
+    with served(project) as (ui, address), browser_page(2400, 1200) as page:
+        page.set_default_timeout(90_000)
+        assert "typo.yaml" in ui.output
+        again = shell("brainpro ui --profile test", project.folder)
+        assert (again.returncode, "already running" in again.stdout) == (1, True)
+
+        page.goto(f"{address}/asset-groups")
+        graph = page.locator("foreignObject")
+        for stage in ("raw", "montage", "filtered", "windows", "pretraining", "evaluation"):
+            expect(graph.get_by_text(stage, exact=True)).to_be_visible()
+        page.keyboard.press("Alt+e")
+        expect(graph.get_by_text("pretrained_model", exact=True)).to_be_visible()
+        expect(graph.get_by_text("typo", exact=True)).to_have_count(4)
+
+        for stage in ("raw", "montage"):
+            page.goto(f"{address}/assets/{stage}/lab")
+            expect(page.get_by_text("![x](http://127.0.0.1:9/x) *plain*")).to_be_visible()
+            page.get_by_role("button", name="Materialize").click()
+            expect(metadata(page, "why")).to_contain_text("first build")
+        expect(metadata(page, "subjects")).to_contain_text(re.compile(r"3$"))
+        metadata(page, "electrode_map").get_by_text("Show Markdown").click()
+        picture = page.get_by_alt_text("The commonest cap on the template")
+        expect(picture).to_have_js_property("naturalWidth", 396)
+
+        page.goto(f"{address}/locations/brainpro/jobs/pretrain/playground")
+        editor = page.locator(".CodeMirror").first
+        expect(editor).to_contain_text("mask_ratio")
+        settings = (
+            "resources: {settings: {config: {pretraining: {epochs: 1, learning_rate: 2e-3}}}}"
+        )
+        editor.evaluate("(element, text) => element.CodeMirror.setValue(text)", settings)
+        page.wait_for_timeout(2000)  # until it has been validated
+        page.get_by_role("button", name="Launch Run").click()
+        expect(page.get_by_text("Success", exact=True)).to_be_visible()
+        (model,) = project.built("pretrained")
+        recipe = project.workspace.open(f"pretrained/{model.name}").inputs["recipe"]
+        assert (recipe["epochs"], recipe["learning_rate"]) == (1, 2e-3)
+
+        next(project.workspace.home.glob("windows/lab/recordings/*/*.zarr/c/0/0/0")).unlink()
+        page.goto(f"{address}/assets/windows/lab?view=checks&checkDetail=shards_are_whole")
+        page.get_by_role("button", name=re.compile("Execute$")).click()
+        expect(page.get_by_text("are missing or altered")).to_be_visible()
+
+
+def test_dataset_dropped_into_a_running_project_reaches_the_tables_once(project, tmp_path):
+    project.add_benchmark()
+    project.add_dagster_files()
+    automation = {"cron": "* * * * *", "look_seconds": 2, "settle_seconds": 4}
+    project.configure("profiles/test", grow_corpus=True, automation=automation, rows="brainpro")
+    with project.start("all") as run:
+        run.finish()
+    for subject in range(1, 4):
+        project.record(f"elsewhere/sub-{subject}.edf", noise([subject, 7]))
+    with (
+        dg.DagsterInstance.from_config(str(project.folder / ".dagster")) as instance,
+        served(project, "--automate") as (ui, _),
+    ):
+
+        def skips(name):
+            own = [each for each in instance.all_instigator_state() if each.name == name]
+            ticks = [
+                t for s in own for t in instance.get_ticks(s.instigator_origin_id, s.selector_id)
+            ]
+            return [each for each in ticks if "changed." in (each.skip_reason or "")]
+
+        def runs(trigger):
+            return instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": trigger}))
+
+        wait_for(lambda: skips("test_arrivals"))
+        assert len(instance.get_runs()) == 1
+        shutil.move(project.folder / "elsewhere", project.folder / "clinic")
+        added = shell("brainpro add clinic --name clinic --process motor", project.folder)
+        assert added.returncode == 0, added.stdout
+
+        wait_for(lambda: any(each.is_finished for each in runs("schedule")), 420)
+        before = len(skips("test_retraining"))
+        wait_for(lambda: len(skips("test_retraining")) > before)
+        assert "have not changed" in skips("test_retraining")[0].skip_reason
+        assert [each.status.value for each in runs("schedule")] == ["SUCCESS"], ui.output
+        assert [each.status.value for each in runs("sensor")] == ["SUCCESS"], ui.output
+        assert {key.path[1] for key in runs("sensor")[0].asset_selection} == {"clinic"}
+
+        def reused(*key):
+            records = instance.fetch_materializations(dg.AssetKey(key), 10, ascending=True).records
+            return [each.asset_materialization.metadata["reused"].value for each in records]
+
+        for stage in ("raw", "montage", "filtered", "windows"):
+            assert reused(stage, "lab") == reused(stage, "exam") == [False, True]
+        assert reused("pretrained_model") == reused("tables") == [False, False]
+    assert len(project.built("pretrained")) == 2
+    results = project.workspace.home / "results/test"
+    assert "windows of clinic, lab" in (results / "results.md").read_text()
+    assert "Against the model before" in (results / "report.html").read_text()
+    assert len(pl.read_parquet(results / "results.parquet"))
