@@ -15,7 +15,7 @@ from brainpro_assets.passing import latest_artifacts
 from brainpro_assets.pretraining import pretraining_assets
 from brainpro_assets.schedule import retraining_schedule
 from brainpro_assets.sensor import arrivals_sensor
-from brainpro_assets.terminal import terminal
+from brainpro_assets.terminal import AS_LOGGER, terminal
 
 
 def _jobs(
@@ -45,10 +45,7 @@ def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
     plan = with_what_is_there(workspace, plan)
     datasets = [*plan.datasets, *plan.spare]
     leak_checks = {name: leak_check(workspace, plan, name) for name in plan.benchmarks}
-    config = {
-        "resources": {SETTINGS: {"config": UNCHANGED}},  # so that the launchpad shows the keys
-        "loggers": {"console": {}},  # or Dagster uses its own logger
-    }
+    config = AS_LOGGER | {"resources": {SETTINGS: {"config": UNCHANGED}}}  # for the launchpad
     return dg.Definitions(
         assets=[
             *(asset for name in datasets for asset in dataset_assets(workspace, plan, name)),

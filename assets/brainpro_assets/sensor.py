@@ -13,6 +13,7 @@ from brainpro.upkeep.latest import read_note
 from brainpro.upkeep.watching import sources_of
 from brainpro_assets.attempts import Attempts, starts_running, trigger_name, why_outdated
 from brainpro_assets.data import STAGES, keys_of
+from brainpro_assets.terminal import AS_LOGGER
 
 
 def arrivals_sensor(workspace: Workspace, plan: Plan) -> dg.SensorDefinition:
@@ -50,7 +51,9 @@ def arrivals_sensor(workspace: Workspace, plan: Plan) -> dg.SensorDefinition:
             elif objection := attempts.objection():
                 remarks.append(f"{name}: {objection}.")
             else:
-                requests.append(attempts.request("sensor", asset_selection=keys_of(name)))
+                requests.append(
+                    attempts.request("sensor", asset_selection=keys_of(name), run_config=AS_LOGGER)
+                )
         reason = None if requests else "\n".join(remarks) or "No dataset has changed."
         return dg.SensorResult(requests, reason, json.dumps(seen))
 

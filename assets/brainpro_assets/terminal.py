@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sys
+from typing import Any
 
 import dagster as dg
 
@@ -44,6 +45,9 @@ class _Lines(logging.Handler):
             )
 
 
+AS_LOGGER: dict[str, Any] = {
+    "loggers": {"console": {}}
+}  # in a run's config, or Dagster uses its own logger
 _NOISE = ("[pipes]", "Dependencies for step")
 
 

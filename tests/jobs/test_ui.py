@@ -34,6 +34,11 @@ def served(project, *options):
         assert "Traceback" not in ui.finish()
 
 
+def is_materialised(project, *key):
+    with dg.DagsterInstance.from_config(str(project.workspace.home / "dagster")) as instance:
+        return instance.get_latest_materialization_event(dg.AssetKey(key))
+
+
 def metadata(page, key):
     return page.get_by_role("row").filter(has=page.get_by_text(key, exact=True)).first
 
@@ -63,8 +68,10 @@ def test_graph_materialising_metadata_and_launchpad_in_a_browser(project):
             page.goto(f"{address}/assets/{stage}/lab")
             expect(page.get_by_text("![x](http://127.0.0.1:9/x) *plain*")).to_be_visible()
             page.get_by_role("button", name="Materialize").click()
+            wait_for(lambda stage=stage: is_materialised(project, stage, "lab"))
+            page.goto(f"{address}/assets/{stage}/lab?view=events")
             expect(metadata(page, "why")).to_contain_text("first build")
-        expect(metadata(page, "subjects")).to_contain_text(re.compile(r"3$"))
+        expect(metadata(page, "subjects")).to_contain_text("3")
         metadata(page, "electrode_map").get_by_text("Show Markdown").click()
         picture = page.get_by_alt_text("The commonest cap on the template")
         expect(picture).to_have_js_property("naturalWidth", 396)
