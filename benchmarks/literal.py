@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from brainpro_core import SITES, BrainPro
+from brainpro_core import SITES, BrainPro, Classifier
 from brainpro_core.batch import Batch
 from brainpro_core.template import REGIONS, Cap, region_of
 
@@ -42,6 +42,12 @@ def encode(encoder: nn.Module, signal: Tensor, cap: Cap) -> Tensor:
 
     patches = torch.cat(filtered, dim=1).unflatten(-1, (-1, PATCH)).permute(0, 3, 1, 2, 4)
     return transformer(encoder.transformer, F.gelu(front.projection(patches.flatten(2))))
+
+
+def classify(model: Classifier, signal: Tensor, cap: Cap) -> Tensor:
+    tokens = torch.cat([encode(encoder, signal, cap) for encoder in model.encoders], dim=-1)
+    assert model.settings.pooling == "avg"
+    return model.head(tokens.unflatten(1, (-1, 5)).mean(2).flatten(1))
 
 
 def separation(first: Tensor, second: Tensor) -> Tensor:

@@ -69,19 +69,22 @@ class Batch:
 
     def standardised(self) -> Self:
         """Each window against its electrodes' average, if it has enough, and with an RMS of 1."""
-        present = (self.sites() >= 0)[..., None]
-        count = present.sum(1, keepdim=True)
-        signal = (self.signal - self.signal.mean(-1, keepdim=True)) * present
-        average = signal.sum(1, keepdim=True) / count * (count >= MIN_ELECTRODES_TO_AVERAGE)
-        signal = (signal - average) * present
-        power = signal.square().mean(-1, keepdim=True).sum(1, keepdim=True) / count
-        return replace(self, signal=signal * (power + SILENCE).rsqrt())
+        return replace(self, signal=standardised(self.signal, (self.sites() >= 0)[..., None]))
 
     def sites(self) -> Tensor:
         """Template indices, (window, channel), with -1 for padding."""
         width = self.signal.shape[1]
         padded = [cap + (-1,) * (width - len(cap)) for cap in self.caps]
         return send(padded, self.signal.device)
+
+
+def standardised(signal: Tensor, present: Tensor) -> Tensor:
+    count = present.sum(1, keepdim=True)
+    signal = (signal - signal.mean(-1, keepdim=True)) * present
+    average = signal.sum(1, keepdim=True) / count * (count >= MIN_ELECTRODES_TO_AVERAGE)
+    signal = (signal - average) * present
+    power = signal.square().mean(-1, keepdim=True).sum(1, keepdim=True) / count
+    return signal * (power + SILENCE).rsqrt()
 
 
 def rows_by(keys: Sequence[int]) -> dict[int, list[int]]:

@@ -31,11 +31,14 @@ def pool(tokens: Tensor, pooling: Pooling) -> Tensor:
     return tokens.flatten(1)
 
 
+def piece_starts(samples: int, length: int) -> list[int]:
+    """Of the fewest pieces that cover a window, overlapping evenly where they must."""
+    gaps = math.ceil((samples - length) / length)
+    return [(samples - length) * number // max(gaps, 1) for number in range(gaps + 1)]
+
+
 def pieces_of(batch: Batch, length: int) -> list[Batch]:
-    """The fewest that cover the windows, overlapping evenly where they must."""
-    spare = batch.signal.shape[-1] - length
-    gaps = math.ceil(spare / length)
-    starts = [spare * number // max(gaps, 1) for number in range(gaps + 1)]
+    starts = piece_starts(batch.signal.shape[-1], length)
     return [Batch(batch.signal[..., start : start + length], batch.caps) for start in starts]
 
 

@@ -79,6 +79,10 @@ class FrontEnd(nn.Module):
                 chunks.append(chunk)
         return reassemble(tokens, chunks)
 
+    def mix_of(self, cap: Cap) -> Tensor:
+        """(electrode, filter), for `tokens`."""
+        return _lookup(cap, len(cap)) @ torch.block_diag(self.region_filters, self.channel_filters)
+
     def tokens(self, signal: Tensor, mix: Tensor, present: Tensor | None) -> Tensor:
         """(window, electrode, time) to (window, patch, width).
 

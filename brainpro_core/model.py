@@ -41,6 +41,7 @@ class BrainPro(nn.Module):
     """With `standardise`, it takes windows as `Batch.standardised` leaves them.
 
     With `single_encoder`, the shared encoder is the only one, and each decoder reads it alone.
+    With `encoders_only` it can encode and be fine-tuned, but not pretrained further.
     """
 
     priors: Tensor
@@ -51,6 +52,7 @@ class BrainPro(nn.Module):
         processes: Sequence[Process] = PAPER_PROCESSES,
         standardise: bool = False,
         single_encoder: bool = False,
+        encoders_only: bool = False,
     ) -> None:
         super().__init__()
         require_distinct([process.name for process in processes], "processes")
@@ -61,7 +63,8 @@ class BrainPro(nn.Module):
         self.branches = (*(each.name for each in processes if not single_encoder), SHARED)
         self.encoders = nn.ModuleList(Encoder(architecture) for _ in self.branches)
         self.decoders = nn.ModuleList(
-            Decoder(architecture, encoders=1 if single_encoder else 2) for _ in processes
+            Decoder(architecture, encoders=1 if single_encoder else 2)
+            for _ in (() if encoders_only else processes)
         )
         self.mask_token = nn.Parameter(torch.zeros(PATCH_SAMPLES))
         priors = torch.tensor([process.prior for process in processes])
@@ -98,6 +101,8 @@ class BrainPro(nn.Module):
         an optimiser moves it neither by weight decay nor by momentum. `filter_rows` are the sites
         whose filters the electrodes look up, if not their own.
         """
+        if not self.decoders:
+            raise ValueError("This model has no decoders, so it cannot rebuild a signal.")
         if len(y_proc) != len(batch) or not all(0 <= y < len(self.processes) for y in y_proc):
             raise ValueError(f"y_proc needs a value from 0 to {len(self.processes) - 1} a window.")
         masked = apply_mask(batch, mask, self.mask_token)
@@ -142,10 +147,11 @@ class BrainPro(nn.Module):
         return rebuilt, reconstruction_loss(error, self.priors[process][sites], present, epoch)
 
     def save(self, folder: str | Path) -> None:
+        options = {"standardise": self.standardise, "single_encoder": self.single_encoder}
         settings = {
             "architecture": asdict(self.architecture),
             "processes": [asdict(process) for process in self.processes],
-            "options": {"standardise": self.standardise, "single_encoder": self.single_encoder},
+            "options": options if self.decoders else options | {"encoders_only": True},
         }
         write_model(folder, "pretrained", self, settings)
 

@@ -30,6 +30,8 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.answer(b"<html>Not found</html>", 404)
 
+    do_HEAD = do_GET
+
     def answer(self, body, status=200, length=None, **headers):
         """With `length=False` only closing the connection ends the body."""
         self.send_response(status)
@@ -38,7 +40,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(body * (self.command != "HEAD"))
 
     def log_message(self, *_):
         pass

@@ -40,11 +40,19 @@ needs_real_data = [
     ),
 ]
 CHANNELS = ["C3", "Cz", "C4"]
+CAP = ["Fp1", "Fz", "T7", "C3", "Cz", "C4", "T8", "Pz", "O1"]
 
 
 def noise(seed, seconds=8, sfreq=200, channels=3):
     """In µV."""
     return np.random.default_rng(seed).normal(0, 10, (channels, seconds * sfreq))
+
+
+def busy_or_calm(seed, task, seconds=12):
+    """On CAP at 250 Hz. When busy, C3 is three times as large."""
+    signal = noise([*np.ravel(seed), len(task), task == "busy"], seconds, 250, len(CAP))
+    signal[CAP.index("C3")] *= 3 if task == "busy" else 1
+    return signal
 
 
 def write_recording(path, microvolts, names=CHANNELS, sfreq=200, events=()):
@@ -136,6 +144,7 @@ class Project:
             model="tiny",
             corpus=["lab"],
             rows=["brainpro", "brainpro-scratch", "bandpower"],
+            decoders=False,
             preprocessing={"windows": {"seconds": 1}},
             pretraining={"epochs": 2, "batch_size": 8, "learning_rate": 1e-3},
             finetuning={"epochs": 2, "batch_size": 16, "learning_rate": 3e-3, "seeds": [0]},
@@ -311,6 +320,20 @@ class Project:
         from brainpro_assets.graph import build_definitions
 
         return build_definitions(self.workspace, load_plan("test", self.folder, whole_project=True))
+
+    def train_in_this_process(self, patch):
+        """Starting processes would take most of the time."""
+        from brainpro_assets import evaluation, pretraining
+
+        def called(_context, workspace, plan, stage, upstream, **arguments):
+            return getattr(stages, stage)(workspace, plan, **upstream, **arguments)
+
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
+        for module in (pretraining, evaluation):
+            patch.setattr(module, "in_own_process", called)
+
+    def decoder(self, benchmark="task"):
+        return self.workspace.home / "results/test/decoders" / benchmark
 
     def execute(self, job="all", only=None, settings=None, **options):
         """A job, or only the assets of it with these keys, in this process."""

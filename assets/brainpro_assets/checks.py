@@ -10,7 +10,7 @@ from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError, some
 from brainpro.evaluation.leakage import about_import
-from brainpro.stages.earlier import earlier_model
+from brainpro.stages.earlier import earlier_model, seen_by
 from brainpro.stages.folds import checked_folds
 from brainpro.stages.joining import recordings_behind
 from brainpro.stages.verdicts import Verdict, check_name, judges_of, shards_verdict
@@ -60,19 +60,20 @@ def dataset_checks(
 
 def leak_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDefinition:
     @dg.asset_check(
-        asset=dg.AssetKey("corpus"),
+        asset=dg.AssetKey("corpus" if plan.pretrains else "pretrained_model"),
         name=check_name("no_leak_in", name),
         additional_ins={"windows": dg.AssetIn(["windows", plan.benchmarks[name].dataset])},
         blocking=True,
     )
     def no_leak(
-        context: dg.AssetCheckExecutionContext, corpus: Any, windows: Any
+        context: dg.AssetCheckExecutionContext, checked: Any, windows: Any
     ) -> dg.AssetCheckResult:
         """The splits are apart, and neither the corpus nor an earlier model holds test data."""
         with plain_errors():
-            earlier = earlier_model(workspace, plan)
+            earlier = earlier_model(workspace, plan) if plan.pretrains else checked
+            seen = recordings_behind(checked, earlier) if plan.pretrains else seen_by(earlier)
             try:
-                checked_folds(workspace, plan, name, windows, recordings_behind(corpus, earlier))
+                checked_folds(workspace, plan, name, windows, seen)
             except BrainProError as error:
                 return _result(Verdict(False, str(error)))
         text = f"No test person or recording of {name} is found in the corpus."

@@ -9,7 +9,7 @@ from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.evaluation.notes import MARKDOWN
 from brainpro.stages.reporting import Upstream
-from brainpro.stages.results import REPORT
+from brainpro.stages.results import REPORT, decoder_folder
 from brainpro.stages.verdicts import require_passed
 from brainpro.text import escaped
 from brainpro_assets.own_process import in_own_process
@@ -61,8 +61,11 @@ def tables_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
             text = (made.path / MARKDOWN).read_text(encoding="utf-8")
             folder = stages.results_folder(workspace, own)
             extra = {"table": dg.MetadataValue.md(text), "results": folder}
-            result = output(context, workspace, made, extra)
-        context.log.info(f"\n\n{text}\nThe results are in {folder}")
+            decoders = {name: decoder_folder(workspace, own, name) for name in own.benchmarks}
+            decoders = {f"decoder for {k}": v for k, v in decoders.items() if v.exists()}
+            result = output(context, workspace, made, extra | decoders)
+        lines = "".join(f"\nThe {title} is {path}" for title, path in decoders.items())
+        context.log.info(f"\n\n{text}\nThe results are in {folder}{lines}")
         return result
 
     return tables
@@ -70,14 +73,19 @@ def tables_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
 
 def report_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
     inputs = numbered_inputs("montage", plan.datasets) | numbered_inputs("windows", plan.datasets)
-    inputs |= {key: dg.AssetIn(key) for key in ("tables", "corpus", "pretrained_model")}
+    singles = ["tables", "pretrained_model", *["corpus"] * plan.pretrains]
+    inputs |= {key: dg.AssetIn(key) for key in singles}
 
     @dg.asset(ins=inputs, group_name="evaluation", required_resource_keys=RESOURCES)
     def report(context: dg.AssetExecutionContext, **upstream: Any) -> dg.Output[Any]:
         """One HTML file with the verdicts, scores, figures and all that lies behind them."""
         upstream |= {key: taken(upstream, key, plan.datasets) for key in ("montage", "windows")}
         with step(context, plan.broken.in_profile) as own:
-            made = stages.report(workspace, own, Upstream(**upstream))
+            made = stages.report(
+                workspace,
+                own,
+                Upstream(upstream.pop("tables"), upstream.pop("corpus", None), **upstream),
+            )
             file = stages.results_folder(workspace, own) / REPORT
             result = output(context, workspace, made, {"report": file})
         context.log.info(f"open {file}")

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from brainpro.artifacts import Workspace, write_atomically
+from brainpro.commands.init import PROJECT_FILES
 from brainpro.errors import BrainProError
 
-PROJECT_FILES = Path(__file__).parent / "project"
 SETTINGS = "dagster.yaml"
 
 

@@ -12,6 +12,7 @@ from brainpro.evaluation.curves import text_curves
 from brainpro.stages.pretraining import CURVES
 from brainpro.stages.verdicts import require_passed
 from brainpro.store.index import HISTORY, read_table
+from brainpro.text import escaped
 from brainpro_assets.own_process import in_own_process
 from brainpro_assets.steps import RESOURCES, numbered_inputs, output, picture, step, taken
 
@@ -19,6 +20,9 @@ ABLATED = "ablated_model"
 
 
 def pretraining_assets(workspace: Workspace, plan: Plan) -> list[dg.AssetsDefinition]:
+    if not plan.pretrains:
+        return [_given_asset(workspace, plan)]
+
     @dg.asset(
         ins=numbered_inputs("windows", plan.profile.corpus),
         deps=[["windows", name] for name in plan.broken.corpus],
@@ -39,6 +43,19 @@ def pretraining_assets(workspace: Workspace, plan: Plan) -> list[dg.AssetsDefini
             return output(context, workspace, made, extent)
 
     return [corpus, *(_model_asset(workspace, plan, each) for each in [None, *plan.ablations])]
+
+
+def _given_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
+    about = "No model, since the profile only trains from scratch."
+    if plan.profile.pretrained:
+        about = f"The model {escaped(plan.profile.pretrained)}, in place of pretraining."
+
+    @dg.asset(group_name="pretraining", description=about, required_resource_keys=RESOURCES)
+    def pretrained_model(context: dg.AssetExecutionContext) -> dg.Output[Any]:
+        with step(context) as own:
+            return output(context, workspace, stages.given_model(workspace, own), {})
+
+    return pretrained_model
 
 
 def _model_asset(workspace: Workspace, plan: Plan, ablation: str | None) -> dg.AssetsDefinition:

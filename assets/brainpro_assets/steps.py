@@ -67,7 +67,7 @@ def output(
         own |= {"recordings_built": artifact.recordings_built, "folder": artifact.path}
         facts |= {titled(use, key): value for key, value in own.items() if value is not None}
         state = f"{'reused' if artifact.reused else 'built'}{f' for {use}' if use else ''}"
-        context.log.info(f"{state}: {_headline(artifact)}")
+        context.log.info(f"{state}: {_headline(artifact)}".removesuffix(": "))
         if note and not artifact.reused:
             context.log.info(f"why: {reasons[use]}")
     if len(distinct := set(reasons.values())) > 1:

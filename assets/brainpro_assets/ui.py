@@ -14,11 +14,12 @@ from dagster._cli import cli
 from filelock import FileLock, Timeout
 
 from brainpro.artifacts import Workspace
+from brainpro.commands.init import PROJECT_FILES
 from brainpro.config import load_plan
 from brainpro.datasets.availability import availability_in, with_what_is_there
 from brainpro.errors import BrainProError
 from brainpro_assets.graph import build_definitions
-from brainpro_assets.instance import PROJECT_FILES, dagster_home
+from brainpro_assets.instance import dagster_home
 
 HOST = "127.0.0.1"
 POLL_SECONDS = 2

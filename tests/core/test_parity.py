@@ -1,8 +1,6 @@
 """The model that trains agrees with the authors' architecture."""
 
 import json
-import re
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,48 +8,18 @@ import pytest
 import torch
 
 import literal
-from brainpro_core import SIZES, BrainPro, Classifier, Head
+from authors import authors_tensors
+from brainpro.using.checkpoint import converted
+from brainpro_core import SIZES, Classifier, Head
 from brainpro_core.batch import Batch
 
 FOLDER = Path(__file__).with_name("parity")
 CASES = json.loads((FOLDER / "cases.json").read_text())
-RENAMES = [
-    (r"temporal_encoder\.conv(\d)", lambda m: f"front_end.convolutions.{int(m[1]) - 1}"),
-    (r"temporal_encoder\.norm(\d)", lambda m: f"front_end.norms.{int(m[1]) - 1}"),
-    (r"spatial_encoder\.fine_grade_spatial_filters", "front_end.channel_filters"),
-    (r"spatial_encoder\.coarse_grade_spatial_filters", "front_end.region_filters"),
-    (r"spatial_encoder\.activation_fine\.1", "front_end.channel_norm"),
-    (r"spatial_encoder\.activation_coarse\.1", "front_end.region_norm"),
-    (r"to_token\.to_out\.0", "front_end.projection"),
-    (r"pos_embedding", "transformer.positions"),
-    (r"layers\.(\d)\.0\.norm", r"blocks.\1.attention_norm"),
-    (r"layers\.(\d)\.0\.to_qkv", r"blocks.\1.qkv"),
-    (r"layers\.(\d)\.0\.to_out\.0", r"blocks.\1.attention_out"),
-    (r"layers\.(\d)\.1\.net\.0", r"blocks.\1.mlp_norm"),
-    (r"layers\.(\d)\.1\.net\.1", r"blocks.\1.mlp_in"),
-    (r"layers\.(\d)\.1\.net\.4", r"blocks.\1.mlp_out"),
-    (r"to_out\.0", "output"),
-]
-
-
-def drawn_weight(name, shape):
-    z = np.random.RandomState(zlib.crc32(name.encode())).standard_normal(shape)
-    if name.endswith(("bias", "pos_embedding", "mask_token")):
-        return 0.1 * z
-    return 1 + 0.1 * z if len(shape) == 1 else z / np.sqrt(np.prod(shape[1:]))
 
 
 @pytest.fixture(scope="module")
 def model():
-    tensors = {}
-    for name, shape in json.loads((FOLDER / "tensors.json").read_text()).items():
-        weight = torch.tensor(drawn_weight(name, shape), dtype=torch.float32)
-        for pattern, replacement in RENAMES:
-            name = re.sub(pattern, replacement, name)
-        tensors[name] = weight.flatten() if name == "mask_token" else weight
-    model = BrainPro()
-    model.load_state_dict(tensors)
-    return model
+    return converted(authors_tensors(), "the parity weights").train()
 
 
 def stored(case, entry):

@@ -8,30 +8,21 @@ from html import unescape
 import polars as pl
 import pytest
 
-from brainpro import stages
 from brainpro.commands.clean import clean
 from brainpro.commands.models import models
 from brainpro.errors import BrainProError
 from brainpro.upkeep.activity import running
 from brainpro.upkeep.latest import read_note
-from brainpro_assets import evaluation, pretraining
 from support import Project, built_in, failures_of, noise
 
 FINETUNING = {"epochs": 1, "batch_size": 16, "learning_rate": 3e-3, "seeds": [0]}
 
 
-def in_this_process(_context, workspace, plan, stage, upstream, **arguments):
-    return getattr(stages, stage)(workspace, plan, **upstream, **arguments)
-
-
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
-    """Training is spared its own process here, which would take most of the time."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
-        for module in (pretraining, evaluation):
-            patch.setattr(module, "in_own_process", in_this_process)
         project = Project(tmp_path_factory.mktemp("first"))
+        project.train_in_this_process(patch)
         project.add_corpus()
         project.add_benchmark()
         project.configure("profiles/test", rows=["brainpro", "bandpower"], finetuning=FINETUNING)

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import torch
 
-from brainpro import stages
+from brainpro import Model, stages
 from brainpro.artifacts import Workspace
 from brainpro.commands.clean import clean
 from brainpro.commands.models import models
@@ -78,6 +78,19 @@ def test_fitted_models_predict_what_they_did(workspace, row):
     assert probabilities_of(logits) == pytest.approx(
         np.array(saved["probabilities"].to_list()), abs=1e-3
     )
+
+
+def test_its_models_predict_and_embed_a_recording(workspace):
+    saved = pl.read_parquet(workspace.home / "results/fixture/predictions.parquet").filter(
+        model="brainpro"
+    )
+    (file,) = workspace.home.glob(f"simulated/*/*/{saved['recording'][0]}")
+    found = Model.load(workspace.home / saved["run"][0]).predict(file)
+    assert found["onset"].to_list() == saved["onset"].to_list()
+    assert found["p_right"].to_list() == pytest.approx(
+        saved["probabilities"].list[1].to_list(), abs=1e-3
+    )
+    assert Model.load(latest(workspace, "pretrained_model").path).embed(file).shape == (21, 4)
 
 
 def test_tables_follow_from_the_predictions(workspace, tmp_path):

@@ -4,6 +4,7 @@ import io
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +19,30 @@ from brainpro.config.base import Name, suggestion
 from brainpro.config.dataset import BIDS, Dataset
 from brainpro.config.files import all_names, checked, find, load
 from brainpro.config.paths import (
-    ALL_FORMATS,
     ARCHIVE_ENDINGS,
-    COMMON_ENDINGS,
-    FORMATS,
-    TEXT_FORMATS,
     ending_of,
 )
 from brainpro.config.recipes import Model
 from brainpro.datasets.choice import require_clear_ids
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.inventory import inventory
-from brainpro.datasets.layout import is_bids_recording, layout_of, recordings_in, tables_of
+from brainpro.datasets.layout import is_bids_recording, layout_of, tables_of
+from brainpro.datasets.locating import likely_recordings
 from brainpro.datasets.patterns import propose, with_blanks
-from brainpro.datasets.readers.column_layout import holds_signals
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError
 from brainpro.preprocess.positions import cap_positions
 from brainpro.text import printable
 
 MAX_TABLES_TRIED = 10
+
+
+@dataclass(frozen=True)
+class Proposal:
+    dataset: Dataset
+    listed: Folder
+    found: Findings
+    lines: list[str]  # what was found
+    yaml: bytes
 
 
 def add(
@@ -46,7 +52,20 @@ def add(
 
     `settings` hold the `process`, and anything that should not be looked for.
     """
-    file = _free_file(project, name, replace)
+    file = free_file(project, "datasets", name, replace)
+    proposed = proposal(folder, project, settings)
+    write_atomically(file, proposed.yaml)
+    lines = [*proposed.lines, f"Wrote {file}:", ""]
+    lines += [f"    {line}" for line in file.read_text("utf-8").splitlines()]
+    lines += [
+        "",
+        f"Check it, then name {file.stem} in a profile's `corpus` or as a benchmark's `dataset`.",
+        "A profile with `grow_corpus: true` takes it by itself.",
+    ]
+    return file, "\n".join(map(printable, lines))
+
+
+def proposal(folder: Path, project: Path, settings: Mapping[str, Any]) -> Proposal:
     _require_process(project, settings["process"])
     root = folder.resolve()
     listed = Folder(root, walk(root))
@@ -72,26 +91,19 @@ def add(
     if others := Counter(ending_of(path) or path.rpartition("/")[2] for path in sorted(rest)):
         hint = " Archives must be unpacked first." if others.keys() & ARCHIVE_ENDINGS else ""
         notes.append(f"Files that are not taken for recordings: {counted(others)}.{hint}")
-
-    write_atomically(file, _yaml(values, comments))
-    lines = [*found.lines(fields), "", *notes, f"Wrote {file}:", ""]
-    lines += [f"    {line}" for line in file.read_text("utf-8").splitlines()]
-    lines += [
-        "",
-        f"Check it, then name {file.stem} in a profile's `corpus` or as a benchmark's `dataset`.",
-        "A profile with `grow_corpus: true` takes it by itself.",
-    ]
-    return file, "\n".join(map(printable, lines))
+    return Proposal(
+        dataset, listed, found, [*found.lines(fields), "", *notes], as_yaml(values, comments)
+    )
 
 
-def _free_file(project: Path, name: str, replace: bool) -> Path:
+def free_file(project: Path, kind: str, name: str, replace: bool) -> Path:
     try:
         name = TypeAdapter(Name).validate_python(name)
     except ValidationError:
         raise BrainProError(f"--name {name}: use letters and digits, joined by - or _.") from None
-    new = project / "configs" / "datasets" / f"{name}.yaml"
+    new = project / "configs" / kind / f"{name}.yaml"
     try:
-        existing = find(project, "datasets", name)
+        existing = find(project, kind, name)
     except BrainProError:
         return new
     if not replace:
@@ -107,24 +119,6 @@ def _require_process(project: Path, process: str) -> None:
         raise BrainProError(f"--process {process}: no model has it. {suggestion(process, known)}")
 
 
-def _candidates(folder: Folder) -> list[str]:
-    """Files that are surely recordings or, for lack of any, those that may be."""
-    if paths := recordings_in(folder, FORMATS.keys() - COMMON_ENDINGS):
-        return paths
-    paths = [
-        path
-        for path in recordings_in(folder, COMMON_ENDINGS)
-        if ending_of(path) not in TEXT_FORMATS or holds_signals(folder.root / path)
-    ]
-    if not paths:
-        raise BrainProError(
-            f"{folder.root} holds no recording, only: {some(folder.paths) or 'nothing'}. Unpack "
-            f"any archives. Recordings end in {', '.join(ALL_FORMATS)}."
-        )
-    commonest = Counter(map(ending_of, paths)).most_common(1)[0][0]
-    return [path for path in paths if ending_of(path) == commonest]
-
-
 def _whose(folder: Folder, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that say which files are recordings, and whose."""
     if "files" in settings:
@@ -132,7 +126,7 @@ def _whose(folder: Folder, settings: Mapping[str, Any]) -> dict[str, Any]:
     elif any(map(is_bids_recording, folder.paths)):
         return {"files": BIDS}
     else:
-        paths = _candidates(folder)
+        paths = likely_recordings(folder)
         anywhere = [f"**/*{ending}" for ending in sorted(set(map(ending_of, paths)))]
         choices = [
             each[0] if len(each) == 1 else each for each in (propose(paths), anywhere) if each
@@ -163,7 +157,7 @@ def _how_to_name_subjects(folder: Folder) -> str:
     return (
         "The paths do not plainly say whose each recording is, so all count as one unknown person. "
         "That will do for pretraining, but not for a benchmark. Either set `files` to a pattern "
-        f"such as '{with_blanks(_candidates(folder))}', with {{subject}} for the part that names "
+        f"such as '{with_blanks(likely_recordings(folder))}', with {{subject}} for the part that names "
         "the person, or give a `table` with the columns file and subject."
     )
 
@@ -176,7 +170,7 @@ def _mains(found: Findings) -> tuple[int | None, str]:
     return mains, f"found in {count} of {found.opened} recordings{rest}"
 
 
-def _yaml(values: Mapping[str, Any], comments: Mapping[str, str]) -> bytes:
+def as_yaml(values: Mapping[str, Any], comments: Mapping[str, str]) -> bytes:
     order = ["folder", "files", "table", "subjects_unknown", "process", "mains"]
     document = CommentedMap({key: values[key] for key in [*order, *values] if key in values})
     for key, comment in comments.items():

@@ -24,7 +24,7 @@ def bench(workspace: Workspace, plan: Plan) -> dict[str, Any]:
     launcher = plan.profile.launcher.on_this_machine()
     timer = Timer(Stepper(Ranks(choose_device(launcher.gpus and 1))), launcher.compile)
     speed = machine_speed(timer)
-    costs = [_pretraining(workspace, plan, timer)]
+    costs = [_pretraining(workspace, plan, timer)] if plan.pretrains else []
     for name in plan.benchmarks:
         if runs := sum(len(row.seeds) for row in plan.rows(name) if row.kind == "brainpro"):
             costs.append(_benchmark(workspace, plan, timer, name, runs))

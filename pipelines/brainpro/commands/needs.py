@@ -54,7 +54,7 @@ class Needs:
                     choose(self.plan, name, found.listed)
         if self.trains:
             with _noting(problems):
-                earlier_model(self.workspace, self.plan)
+                earlier_model(self.workspace, self.plan, may_download=False)
             with _noting(problems):
                 self.plan.network_versions()
             if self.plan.profile.launcher.kind == "slurm":

@@ -47,17 +47,26 @@ class Windows(Settings):
         return round(self.seconds * SFREQ)
 
 
-class Cut(Settings):
-    select: OneOrMore[Where] = Field(default=[])
-    only: Where = Field(default={})  # must hold as well
-    leave_out: OneOrMore[Where] = Field(default=[])
+class Shaping(Settings):
+    """All that is done to a recording on its way into a model."""
+
     filter: Filter | None = Filter()
     average_reference: bool = False
     ica_eog: OneOrMore[Text] = Field(default=[])
     windows: Windows
-    classes: dict[Text, Where] = Field(default={})
     keep_faults: bool = False
+
+
+class Cut(Shaping):
+    select: OneOrMore[Where] = Field(default=[])
+    only: Where = Field(default={})  # must hold as well
+    leave_out: OneOrMore[Where] = Field(default=[])
+    classes: dict[Text, Where] = Field(default={})
     keep_copies: bool = False
+
+    @property
+    def shaping(self) -> Shaping:
+        return Shaping(**self.model_dump(include=set(Shaping.model_fields)))
 
     @model_validator(mode="after")
     def _one_kind_of_class(self) -> Self:

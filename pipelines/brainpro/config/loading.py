@@ -44,6 +44,8 @@ def load_plan(
         each: load(Benchmark, project, "benchmarks", each, f"{file}: benchmarks")
         for each in settings.benchmarks
     }
+    if settings.pretrained:  # so that it can extend a profile that pretrains
+        settings = settings.model_copy(update={"corpus": {}, "grow_corpus": False})
     others = []
     if whole_project or settings.grow_corpus:
         registered = registered_folders(project, for_training=settings.grow_corpus)
@@ -88,7 +90,7 @@ def load_plan(
     plan = empty.model_copy(update=update)
     _check_studies(plan, file)
     # Known from the YAML alone, so nothing is downloaded for a run that cannot finish.
-    plan.require_trained_branches({p for each in corpus for p in datasets[each].processes})
+    plan.require_trainable_branches()
     return plan
 
 
@@ -223,6 +225,13 @@ def _check_references(plan: Plan) -> None:
 
 def _check_studies(plan: Plan, file: Path | str) -> None:
     pretraining = plan.profile.pretraining
+    if pretraining.imported and not (pretraining.start_from or plan.profile.pretrained):
+        raise BrainProError(
+            f"{file}: pretraining.imported describes the model of start_from or of `pretrained`, "
+            "and neither is set."
+        )
+    if plan.ablations and not plan.pretrains:
+        raise BrainProError(f"{file}: studies.ablations: they pretrain, and there is no corpus.")
     if plan.ablations and (pretraining.start_from or pretraining.ablation):
         key = "start_from" if pretraining.start_from else "ablation"
         raise BrainProError(

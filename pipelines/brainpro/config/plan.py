@@ -73,7 +73,7 @@ class Plan(Settings):
         """Without these datasets, and the benchmarks on them."""
         corpus = {k: v for k, v in self.profile.corpus.items() if k not in absent}
         benchmarks = {k: v for k, v in self.benchmarks.items() if v.dataset not in absent}
-        if not corpus and not self.broken.corpus:
+        if self.profile.corpus and not corpus and not self.broken.corpus:
             raise BrainProError(f"No dataset of the corpus is there: {some(self.profile.corpus)}.")
         update = {
             "profile": self.profile.model_copy(update={"corpus": corpus}),
@@ -83,7 +83,7 @@ class Plan(Settings):
             "benchmarks_left_out": [k for k in self.benchmarks if k not in benchmarks],
         }
         plan = self.model_copy(update=update)
-        plan.require_trained_branches({p for k in corpus for p in self.datasets[k].processes})
+        plan.require_trainable_branches()
         return plan
 
     def cuts(self, dataset: str) -> dict[str, Cut]:
@@ -166,9 +166,18 @@ class Plan(Settings):
                     f"{key}: dataset {dataset} has no field {{{field}}}. {suggestion(field, known)}"
                 )
 
+    @property
+    def pretrains(self) -> bool:
+        return bool(self.profile.corpus or self.broken.corpus)
+
+    def require_trainable_branches(self) -> None:
+        """By the corpus's YAML alone. A model that it starts from may have trained others."""
+        if self.profile.corpus and not (self.broken.corpus or self.profile.pretraining.start_from):
+            datasets = (self.datasets[name] for name in self.profile.corpus)
+            self.require_trained_branches({p for each in datasets for p in each.processes})
+
     def require_trained_branches(self, trained: Collection[str]) -> None:
-        is_unknown = self.profile.pretraining.imported or self.broken.corpus
-        if BRAINPRO not in self.profile.table_rows or is_unknown:
+        if BRAINPRO not in self.profile.table_rows:
             return
         for name in self.benchmarks:
             for key, branches in self.branches_asked(name).items():

@@ -44,13 +44,15 @@ class BenchmarkEntry(Settings):
 class Profile(Recipes):
     model: Name
     recipe: Name | None = None  # None: by the model's size
-    corpus: Annotated[dict[Name, CorpusEntry], Field(min_length=1), BeforeValidator(_by_name)]
+    corpus: Annotated[dict[Name, CorpusEntry], BeforeValidator(_by_name)] = Field(default={})
+    pretrained: str | None = None  # a model in place of the corpus and of pretraining
     grow_corpus: bool = False
     allow_partial: bool = False
     benchmarks: Annotated[dict[Name, BenchmarkEntry], BeforeValidator(_by_name)] = Field(default={})
     networks: Annotated[dict[Name, Network], BeforeValidator(_by_name)] = Field(default={})
     rows: Annotated[OneOrMore[Name], Distinct] | None = None
     studies: Studies = Studies()
+    decoders: bool = True
     launcher: Launcher = Launcher()
     automation: Automation = Automation()
 
@@ -68,6 +70,17 @@ class Profile(Recipes):
         for name in self.rows or []:
             if name not in known:
                 raise ValueError(f"rows: unknown model {name!r}. {suggestion(name, known)}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_start(self) -> Self:
+        if BRAINPRO in self.table_rows and not (self.corpus or self.pretrained):
+            raise ValueError(
+                "corpus: name the datasets to pretrain on. Or name a `pretrained` model, or leave "
+                f"{BRAINPRO} out of `rows`"
+            )
+        if self.pretrained and self.pretraining.start_from:
+            raise ValueError("give either pretrained or pretraining.start_from")
         return self
 
     @property

@@ -114,12 +114,6 @@ class Pretraining(Optimisation):
     ablation: AnyCase[PretrainingAblation] | None = None
     departures = ("electrodes", "standardise", "zero_output", "ablation")
 
-    @model_validator(mode="after")
-    def _imports_a_model(self) -> Self:
-        if self.imported and not self.start_from:
-            raise ValueError("imported describes the model of start_from, which is not set")
-        return self
-
 
 class CorpusWindows(Windows):
     seconds: Annotated[float, Field(gt=0, le=MAX_SAMPLES / SFREQ)] = 10.0

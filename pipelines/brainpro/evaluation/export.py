@@ -32,13 +32,13 @@ def write_results(folder: Path, results: Results) -> None:
     }
     for name, table in long.items():
         write_table(folder / f"{name}.parquet", table)
-        _inert(table).write_csv(folder / f"{name}.csv", include_bom=True)
+        inert(table).write_csv(folder / f"{name}.csv", include_bom=True)
     tables = tables_of(results)
     for name, render in {MARKDOWN: _markdown, "results.tex": _latex}.items():
         (folder / name).write_text(render(results, tables), encoding="utf-8")
 
 
-def _inert(table: pl.DataFrame) -> pl.DataFrame:
+def inert(table: pl.DataFrame) -> pl.DataFrame:
     joined = table.with_columns(pl.col(pl.List(pl.String)).list.join(", "))
     return joined.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
 

@@ -13,9 +13,8 @@ from brainpro.evaluation.comparisons import (
     study_verdict,
     verdict,
 )
-from brainpro.evaluation.leakage import about_import
 from brainpro.evaluation.metrics import TITLES
-from brainpro.evaluation.notes import CALIBRATION, DROPPED, TableNotes
+from brainpro.evaluation.notes import CALIBRATION, DROPPED, TableNotes, about_pretraining
 from brainpro.evaluation.results import ProtocolResults, Results, quoted_name
 from brainpro.evaluation.scores import MAIN_METRIC
 
@@ -198,26 +197,6 @@ def _difference(each: Comparison | None) -> str:
         return ""
     limits = interval_in_words(each.ci_low, each.ci_high, "+")
     return f"{each.difference:+.3f}{limits}, {p_in_words(each.p)}"
-
-
-def about_pretraining(summary: Mapping[str, Any]) -> list[str]:
-    data = ", ".join(summary["datasets"])
-    text = f"Pretrained for {summary['steps']} steps on {summary['windows']} windows of {data}"
-    if earlier := summary.get("earlier_datasets"):
-        text += f", after {summary['earlier_steps']} steps on {', '.join(earlier)}"
-    if ablation := summary.get("ablation"):
-        text += f", with the ablation {ablation}"
-    lines = [text + (" (simulated)." if summary["simulated"] else ".")]
-    if lacks := summary.get("corpus_lacks"):
-        lines.append(f"The corpus is partial. It lacks {', '.join(lacks)}.")
-    if imported := summary.get("imported"):
-        lines.append(about_import(imported))
-    if zeros := summary["held_out_zero_fill_error"]:
-        lines.append(
-            "Mean squared error on the masked patches of held-out recordings: "
-            f"{summary['held_out_masked_error']:.4f}, against {zeros:.4f} for zeros."
-        )
-    return lines
 
 
 def introduction(results: Results) -> list[str]:

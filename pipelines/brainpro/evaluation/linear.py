@@ -47,6 +47,15 @@ class Linear:
         return max(scored, key=lambda each: each[0])[1]
 
     @classmethod
+    def fit_spectra(cls, home: Path, train: pl.DataFrame) -> Self:
+        """It has nothing to choose, and so needs nobody to validate on."""
+        (features,) = Spectra.candidates(home, train)
+        (chosen,) = features.inverse_penalties
+        return cls._fitted(
+            home, features, chosen, features.table(home, train), train["target"].to_numpy()
+        )
+
+    @classmethod
     def _fitted(
         cls,
         home: Path,

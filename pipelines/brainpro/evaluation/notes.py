@@ -1,5 +1,6 @@
 """What a table says beside its scores. It is saved with the predictions, so they suffice for it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 from brainpro.artifacts import require_readable
 from brainpro.config.rows import MAIN
 from brainpro.errors import BrainProError
+from brainpro.evaluation.leakage import about_import
 from brainpro.store.index import read_table, write_table
 
 MARKDOWN = "results.md"
@@ -58,6 +60,33 @@ class Notes(BaseModel):
     pretraining: dict[str, Any]
     benchmarks_left_out: list[str]
     tables: list[TableNotes]
+
+
+def about_pretraining(summary: Mapping[str, Any]) -> list[str]:
+    if "steps" not in summary:
+        imported = summary.get("imported")
+        return [
+            f"Nothing was pretrained here. {about_import(imported)}"
+            if imported
+            else "Nothing was pretrained."
+        ]
+    data = ", ".join(summary["datasets"])
+    text = f"Pretrained for {summary['steps']} steps on {summary['windows']} windows of {data}"
+    if earlier := summary.get("earlier_datasets"):
+        text += f", after {summary['earlier_steps']} steps on {', '.join(earlier)}"
+    if ablation := summary.get("ablation"):
+        text += f", with the ablation {ablation}"
+    lines = [text + (" (simulated)." if summary["simulated"] else ".")]
+    if lacks := summary.get("corpus_lacks"):
+        lines.append(f"The corpus is partial. It lacks {', '.join(lacks)}.")
+    if imported := summary.get("imported"):
+        lines.append(about_import(imported))
+    if zeros := summary["held_out_zero_fill_error"]:
+        lines.append(
+            "Mean squared error on the masked patches of held-out recordings: "
+            f"{summary['held_out_masked_error']:.4f}, against {zeros:.4f} for zeros."
+        )
+    return lines
 
 
 def write_predictions(file: Path, predictions: pl.DataFrame, notes: Notes) -> None:

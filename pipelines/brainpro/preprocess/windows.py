@@ -19,13 +19,13 @@ from brainpro.errors import BrainProError
 from brainpro.ledger.accounts import KEPT, Share
 from brainpro.preprocess.continuous import Continuous
 from brainpro.preprocess.faults import MARKED, costly
-from brainpro.preprocess.spans import merged, pieces, touches
+from brainpro.preprocess.spans import Spans, merged, pieces, touches
 from brainpro_core.template import SFREQ
 
 # An electrode that alone would cost the corpus more than this share of the windows is dropped.
 MAX_SHARE_REJECTED = 0.5
 SAME_EVENT_SECONDS = 0.011
-_SLACK_SECONDS = 0.5 / SFREQ
+SLACK_SECONDS = 0.5 / SFREQ
 _ROUNDING_SECONDS = 1e-4
 _PAST_MAXIMUM, _ACROSS = "past max_per_recording", "across a gap or an end"
 
@@ -60,13 +60,8 @@ def choose_windows(
 ) -> Choice:
     """`classes` are those that the recording can hold. Without events, all of it is tiled."""
     wanted = [event for events in classes.values() for event in events]
-    candidates = list((_at_events if wanted else _tiles)(recording, settings, classes))
-    marked = [e for e in recording.events if e.is_bad and not (e.channels or is_event(e, wanted))]
-    faults = {kind: [*spans] for kind, spans in recording.faults.items()}
-    faults[MARKED] += [
-        [event.onset, event.onset + event.duration] for event in marked if not keep_faults
-    ]
-    flaws = {kind: merged(spans) for kind, spans in faults.items()}
+    candidates = list((at_events if wanted else _tiles)(recording, settings, classes))
+    flaws = flaws_of(recording, wanted, keep_faults)
 
     @cache
     def peaks(start: int) -> NDArray[np.float32]:
@@ -74,19 +69,10 @@ def choose_windows(
 
     limit, rows = settings.reject_uv or np.inf, list(range(len(recording.sites)))
     if candidates and not classes:  # for a benchmark, rejecting by any electrode is the intent
-        beyond = np.array([peaks(window.start) > limit for window in candidates]).T
-        count = len(candidates)
-        rows = sorted({*rows} - {*costly(beyond, np.ones(count, int), count, MAX_SHARE_REJECTED)})
+        rows = quiet_rows(np.array([peaks(window.start) > limit for window in candidates]))
 
     def outcome(window: Window) -> str:
-        inside = (window.onset + _SLACK_SECONDS, window.onset + settings.seconds - _SLACK_SECONDS)
-        if flaw := next((kind for kind, spans in flaws.items() if touches(spans, *inside)), None):
-            return flaw
-        if window.start is None:
-            return _ACROSS
-        return (
-            KEPT if rows and peaks(window.start)[rows].max() <= limit else f"beyond ±{limit:g} µV"
-        )
+        return outcome_of(window, settings, flaws, lambda start: peaks(start)[rows])
 
     outcomes: dict[str, list[Window]] = defaultdict(list, {KEPT: []})
     for window in candidates:
@@ -100,6 +86,39 @@ def choose_windows(
         Counter({why: len(each) for why, each in outcomes.items() if why != KEPT}),
         _shares(recording, settings, outcomes, by_event=bool(wanted)),
     )
+
+
+def flaws_of(recording: Continuous, wanted: list[str], keep_faults: bool) -> dict[str, Spans]:
+    """By kind. A `wanted` event is no flaw, even if its name starts with `bad`."""
+    marked = [e for e in recording.events if e.is_bad and not (e.channels or is_event(e, wanted))]
+    faults = {kind: [*spans] for kind, spans in recording.faults.items()}
+    faults[MARKED] += [
+        [event.onset, event.onset + event.duration] for event in marked if not keep_faults
+    ]
+    return {kind: merged(spans) for kind, spans in faults.items()}
+
+
+def quiet_rows(beyond: NDArray[np.bool_]) -> list[int]:
+    """The electrodes to keep, from which of (window, electrode) are beyond the limit."""
+    count, electrodes = beyond.shape
+    noisy = costly(beyond.T, np.ones(count, int), count, MAX_SHARE_REJECTED)
+    return sorted({*range(electrodes)} - {*noisy})
+
+
+def outcome_of(
+    window: Window,
+    settings: Windows,
+    flaws: Mapping[str, Spans],
+    peaks: Callable[[int], NDArray[np.float32]],
+) -> str:
+    """KEPT, or why not. `peaks` gives those of the electrodes in use, from a start."""
+    inside = (window.onset + SLACK_SECONDS, window.onset + settings.seconds - SLACK_SECONDS)
+    if flaw := next((kind for kind, spans in flaws.items() if touches(spans, *inside)), None):
+        return flaw
+    if window.start is None:
+        return _ACROSS
+    limit, found = settings.reject_uv or np.inf, peaks(window.start)
+    return KEPT if len(found) and found.max() <= limit else f"beyond ±{limit:g} µV"
 
 
 def _shares(
@@ -151,7 +170,7 @@ def _borders(recording: Continuous) -> list[float]:
     return [(before[1] + after[0]) / 2 for before, after in pairwise(recording.recorded)]
 
 
-def _at_events(
+def at_events(
     recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
 ) -> Iterator[Window]:
     onsets = [stretch.onset for stretch in recording.stretches]
@@ -163,12 +182,12 @@ def _at_events(
                 raise BrainProError(f"the window at {time:g} s is both {before[2]} and {label}.")
             continue
         before = begins, time, label
-        own = max(bisect_right(onsets, time + _SLACK_SECONDS) - 1, 0)
+        own = max(bisect_right(onsets, time + SLACK_SECONDS) - 1, 0)
         first, last, onset = recording.stretches[own]
         offset = round((time - onset) * SFREQ)
         fits = offset >= 0 and first + offset + settings.samples <= last
         # Beyond its event's own epoch or run, a window would hold another trial.
-        fits &= begins - _SLACK_SECONDS <= onset < ends - _SLACK_SECONDS
+        fits &= begins - SLACK_SECONDS <= onset < ends - SLACK_SECONDS
         start = first + offset if fits else None
         yield Window(onset + offset / SFREQ, start, label, part + 1, event_number)
 
@@ -186,6 +205,6 @@ def _times(
             count, number = settings.per_event, bisect_right(onsets, event.onset)
             if count == "all":
                 length = min(event.duration, recording.recorded[part][1] - event.onset)
-                count = int((length - settings.offset + _SLACK_SECONDS) / settings.seconds)
+                count = int((length - settings.offset + SLACK_SECONDS) / settings.seconds)
             for step in range(count):
                 yield part, event.onset + settings.offset + step * settings.seconds, label, number

@@ -25,9 +25,9 @@ from brainpro.report.reconstruction import example_of, traces
 from brainpro.report.scalp import FEWEST_FOR_A_MAP, filter_maps
 from brainpro.report.succession import succession
 from brainpro.software import software
-from brainpro.stages.earlier import WEIGHTS
 from brainpro.store.index import HISTORY, INDEX, PREDICTIONS, read_table
 from brainpro.upkeep.history import Evaluated
+from brainpro.using.usage import WEIGHTS, read_description
 from brainpro_core import BrainPro
 from brainpro_core.config import SHARED
 
@@ -46,6 +46,10 @@ def page(
     results = Results(predictions, notes)
     runs = predictions["run"].unique(maintain_order=True).to_list() if len(predictions) else []
     made = [upstream.pretrained_model, *map(workspace.open, runs)]
+    hashed = {
+        "pretrained weights": upstream.pretrained_model.path / WEIGHTS,
+        PREDICTIONS: upstream.tables.path / PREDICTIONS,
+    }
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -73,10 +77,7 @@ def page(
             settings={key: _yaml(values) for key, values in settings.items()},
             versions=_versions([software(), *(each.summary.get("software", {}) for each in made)]),
             fingerprints={title: each.name for title, each in upstream.by_title().items()},
-            hashes={
-                "pretrained weights": describe_file(upstream.pretrained_model.path / WEIGHTS),
-                PREDICTIONS: describe_file(upstream.tables.path / PREDICTIONS),
-            },
+            hashes={title: describe_file(file) for title, file in hashed.items() if file.exists()},
         )
 
 
@@ -85,18 +86,25 @@ def _pretraining(
 ) -> Iterator[tuple[str, str]]:
     """Figures with their captions."""
     folder, facts = upstream.pretrained_model.path, upstream.pretrained_model.summary
+    if not (folder / WEIGHTS).exists():
+        return
     model, simulated, profile = BrainPro.load(folder), facts["simulated"], plan.profile
-    yield "Losses in pretraining.", embedded(curves_figure(read_table(folder / HISTORY)), simulated)
-
-    index, seconds = upstream.corpus.path / INDEX, profile.preprocessing.windows.seconds
-    example = example_of(model, profile.pretraining, workspace.home, index, seconds)
-    source = "a held-out recording" if example.is_held_out else "a recording that it trained on"
-    yield (
-        f"What the model rebuilds, on {source} of {example.dataset}.",
-        embedded(traces(example), simulated),
-    )
+    if (folder / HISTORY).exists():
+        curves = curves_figure(read_table(folder / HISTORY))
+        yield "Losses in pretraining.", embedded(curves, simulated)
 
     sites: dict[str, set[str]] = defaultdict(set)
+    if upstream.corpus:
+        index, seconds = upstream.corpus.path / INDEX, profile.preprocessing.windows.seconds
+        example = example_of(model, profile.pretraining, workspace.home, index, seconds)
+        source = "a held-out recording" if example.is_held_out else "a recording that it trained on"
+        yield (
+            f"What the model rebuilds, on {source} of {example.dataset}.",
+            embedded(traces(example), simulated),
+        )
+    else:
+        known = read_description(folder).get("usage", {}).get("sites", [])
+        sites |= {branch: set(known) for branch in (*facts["trained_branches"], SHARED)}
     for name in profile.corpus:
         caps = upstream.montage[name].summary["recordings_by_cap"]
         for branch in (*upstream.windows[name][CORPUS].summary["by_process"], SHARED):

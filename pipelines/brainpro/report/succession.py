@@ -30,7 +30,7 @@ def succession(
 ) -> dict[str, Any]:
     earlier = workspace.open(before.model)
     then, now = _facts(earlier), _facts(model)
-    facts = [[key, then.get(key, "0"), now.get(key, "0")] for key in now | then]
+    facts = [[key, then.get(key, "none"), now.get(key, "none")] for key in now | then]
     reasons = "; ".join(differences(workspace, before.model, model.name))
     notes = [f"What changed in pretraining: {reasons}."]
     if _held_out(earlier) != _held_out(model):
@@ -48,6 +48,8 @@ def succession(
 
 def _facts(model: Artifact) -> dict[str, str]:
     summary, seen = model.summary, read_table(model.path / SEEN)
+    if "steps" not in summary:
+        return {"Model": f"{model.name} (imported)"}
     error = summary["held_out_masked_error"]
     return {
         "Model": model.name,

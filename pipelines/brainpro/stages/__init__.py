@@ -8,6 +8,7 @@ Heavy libraries are imported where they are needed, so that a run with nothing t
 """
 
 from brainpro.stages.benchmark import predictions
+from brainpro.stages.given import given_model
 from brainpro.stages.joining import corpus
 from brainpro.stages.pretraining import pretrained_model
 from brainpro.stages.reporting import report
@@ -19,6 +20,7 @@ from brainpro.stages.windowing import ledger_file, windows
 __all__ = [
     "corpus",
     "filtered",
+    "given_model",
     "ledger_file",
     "montage",
     "predictions",

@@ -16,6 +16,7 @@ from brainpro.launch.task import Task
 from brainpro.stages.per_recording import for_use
 from brainpro.stages.runs.base import Place
 from brainpro.stages.runs.building import build_runs
+from brainpro.stages.runs.final import FinalRun
 from brainpro.stages.runs.linear import CombinedRun
 from brainpro.stages.runs.planning import runs_of, variations_of
 from brainpro.store.index import PREDICTIONS, read_table, write_table
@@ -66,7 +67,10 @@ def predictions(
         for table in _notes(plan, name, protocol, for_use(windows, use), failures, shares)
     ]
     flags = {key: notes[0][key] for key in ("simulated", "shuffled_labels")}
-    places = [asdict(r.place) | flags | {"run": r.name} for r in runs.values() if r.name in built]
+    done = [run for run in runs.values() if run.name in built]
+    places = [
+        asdict(r.place) | flags | {"run": r.name} for r in done if not isinstance(r, FinalRun)
+    ]
 
     def make(folder: Path) -> Summary:
         tables = [
@@ -87,6 +91,7 @@ def predictions(
         "pretrained": pretrained.name,
         "windows": [each.identity for each in used],
         "runs": places,
+        "decoder": next((run.name for run in done if isinstance(run, FinalRun)), None),
         "notes": notes,
     }
     return workspace.build(Recipe(f"predictions/{name}", inputs, make))

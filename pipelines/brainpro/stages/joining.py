@@ -75,7 +75,8 @@ def corpus(
     artifact = workspace.build(Recipe("corpus", inputs, make))
 
     # Fine-tuning checks both again, but this is before the hours of pretraining.
-    plan.require_trained_branches(artifact.summary["by_process"])
+    before = earlier.summary["trained_branches"] if earlier else []
+    plan.require_trained_branches({*artifact.summary["by_process"], *before})
     tested = {k: v.dataset for k, v in plan.benchmarks.items() if v.dataset in plan.profile.corpus}
     if tested and check_leaks:
         seen = recordings_behind(artifact, earlier)

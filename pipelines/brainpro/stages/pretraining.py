@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, name_of
 from brainpro.config import Plan
+from brainpro.config.cut import Shaping, Windows
 from brainpro.evaluation.curves import plot_curves
+from brainpro.evaluation.notes import about_pretraining
 from brainpro.launch.control import Control, Observe, ignore
 from brainpro.launch.local import run_here
 from brainpro.launch.slurm import run_on_slurm
@@ -15,7 +17,10 @@ from brainpro.software import software
 from brainpro.stages.earlier import earlier_model
 from brainpro.stages.joining import recordings_behind
 from brainpro.store.index import HISTORY, INDEX, SEEN, VALIDATION, write_table
-from brainpro.store.integrity import require_whole_shards
+from brainpro.store.integrity import require_whole_shards, sites_in
+from brainpro.using.card import credit_of, describe
+from brainpro.using.usage import Usage, read_description
+from brainpro_core import SITES
 
 if TYPE_CHECKING:
     from brainpro.training.journal import Journal
@@ -132,4 +137,22 @@ class PretrainingRun:
             summary["earlier_steps"] = before["steps"] + before.get("earlier_steps", 0)
             datasets = {*before["datasets"], *before.get("earlier_datasets", [])}
             summary["earlier_datasets"] = sorted(datasets)
+        self._describe(folder, summary)
         return summary
+
+    def _describe(self, folder: Path, summary: Summary) -> None:
+        plan, earlier = self._plan, self._earlier
+        before = read_description(earlier.path).get("usage", {}) if earlier else {}
+        sites = {*sites_in(self._workspace, self._corpus), *before.get("sites", [])}
+        settings = plan.profile.preprocessing
+        usage = Usage(
+            sites=[site for site in SITES if site in sites],
+            preprocessing=Shaping(
+                filter=settings.filter, windows=Windows(**dict(settings.windows))
+            ),
+            branches=summary["trained_branches"],
+            simulated=summary["simulated"],
+            licence=before.get("licence", ""),
+        )
+        credits = [credit_of(name, plan.datasets[name]) for name in plan.profile.corpus]
+        describe(folder, usage, "A pretrained BrainPro", [*about_pretraining(summary), *credits])

@@ -21,7 +21,7 @@ class Upstream:
     """What the earlier stages returned. `montage` and `windows` are by dataset."""
 
     tables: Artifact
-    corpus: Artifact
+    corpus: Artifact | None
     pretrained_model: Artifact
     montage: Mapping[str, Artifact]
     windows: Mapping[str, Mapping[str, Artifact]]
@@ -32,17 +32,17 @@ class Upstream:
             for dataset, uses in self.windows.items()
             for use, artifact in uses.items()
         }
-        models = {"corpus": self.corpus, "pretrained model": self.pretrained_model}
+        models = {"corpus": self.corpus} if self.corpus else {}
+        models["pretrained model"] = self.pretrained_model
         return windows | models | {"tables": self.tables}
 
     def require_one_line(self, workspace: Workspace, plan: Plan) -> None:
         """Or the ledger would describe other data than the scores rest on."""
         model, tables = self.pretrained_model, self.tables.inputs
-        parts = [for_use(self.windows[name], CORPUS) for name in sorted(plan.profile.corpus)]
-        require_same(
-            self.corpus.inputs["windows"], [p.identity for p in parts], "corpus", "windows"
-        )
-        require_same(model.inputs["corpus"], self.corpus.name, "pretrained_model", "corpus")
+        if corpus := self.corpus:
+            parts = [for_use(self.windows[name], CORPUS) for name in sorted(plan.profile.corpus)]
+            require_same(corpus.inputs["windows"], [p.identity for p in parts], "corpus", "windows")
+            require_same(model.inputs.get("corpus"), corpus.name, "pretrained_model", "corpus")
         require_same(tables["pretrained"], model.name, "tables", "pretrained_model")
         present = {each.identity for uses in self.windows.values() for each in uses.values()}
         for name in tables["predictions"]:
@@ -80,10 +80,20 @@ def report(workspace: Workspace, plan: Plan, upstream: Upstream) -> Artifact:
 
 def _settings(plan: Plan) -> Summary:
     """Those that shape the results. The report is for sending, so no folder or account is in it."""
-    elsewhere = {"launcher", "automation", "grow_corpus", "finetuning", "studies", "benchmarks"}
+    elsewhere = {
+        "launcher",
+        "automation",
+        "grow_corpus",
+        "decoders",
+        "finetuning",
+        "studies",
+        "benchmarks",
+    }
     profile = plan.profile.model_dump(mode="json", exclude_none=True, exclude=elsewhere)
     if start := profile["pretraining"].get("start_from"):
         profile["pretraining"]["start_from"] = Path(start).name
+    if given := profile.get("pretrained"):
+        profile["pretrained"] = Path(given).name
     benchmarks = {
         name: each.model_dump(mode="json", exclude_none=True, exclude={"recipes"})
         | {"studies": plan.studies(name).model_dump(exclude_defaults=True)}

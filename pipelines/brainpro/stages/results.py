@@ -1,5 +1,6 @@
 """The stage from the saved predictions to the tables."""
 
+import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -21,6 +22,7 @@ from brainpro.evaluation.notes import Notes, read_predictions, write_predictions
 from brainpro.stages.pretraining import CURVES
 from brainpro.store.index import PREDICTIONS, read_table
 from brainpro.upkeep.history import Evaluated, record_model
+from brainpro.using.usage import WEIGHTS
 
 VERSIONS = {"tables": 4}
 REPORT = "report.html"
@@ -28,6 +30,10 @@ REPORT = "report.html"
 
 def results_folder(workspace: Workspace, plan: Plan) -> Path:
     return workspace.home / "results" / plan.name
+
+
+def decoder_folder(workspace: Workspace, plan: Plan, benchmark: str) -> Path:
+    return results_folder(workspace, plan) / "decoders" / benchmark
 
 
 def publish(files: Iterable[Path], folder: Path, outdated: Iterable[str] = ()) -> None:
@@ -92,7 +98,16 @@ def tables(
     }
     artifact = workspace.build(Recipe("tables", inputs, make))
     with publishing(workspace, plan):
-        record_model(workspace, plan.name, Evaluated(pretrained.name, artifact.name))
-        files = [*artifact.path.iterdir(), pretrained.path / CURVES]
+        if (pretrained.path / WEIGHTS).exists():
+            record_model(workspace, plan.name, Evaluated(pretrained.name, artifact.name))
+        for each in predictions:
+            copy = decoder_folder(workspace, plan, each.summary["benchmark"])
+            if decoder := each.inputs.get("decoder"):
+                publish(workspace.open(decoder).path.iterdir(), copy)
+            else:
+                shutil.rmtree(copy, ignore_errors=True)
+        files = [*artifact.path.iterdir(), *pretrained.path.glob(CURVES)]
+        if not (pretrained.path / CURVES).exists():
+            (results_folder(workspace, plan) / CURVES).unlink(missing_ok=True)
         publish(files, results_folder(workspace, plan), outdated=[REPORT])
     return artifact

@@ -179,11 +179,10 @@ def _map(files: _Files, folder: Path) -> Summary:
 def _filter(workspace: Workspace, files: _Files, cut: Cut, folder: Path) -> Summary:
     from brainpro.datasets.readers.bids import stated_mains
     from brainpro.datasets.readers.triggers import with_triggers
-    from brainpro.preprocess import mixing
-    from brainpro.preprocess.continuous import prepare, to_folder
     from brainpro.preprocess.filtering import low_pass_for
     from brainpro.preprocess.montage import Channel
     from brainpro.preprocess.screening import screen
+    from brainpro.preprocess.shaping import shape_into
 
     mapped = workspace.open(files.recording.artifact)
     channels = [Channel(**each) for each in json.loads((mapped.path / CHANNELS).read_bytes())]
@@ -194,15 +193,7 @@ def _filter(workspace: Workspace, files: _Files, cut: Cut, folder: Path) -> Summ
         mains = stated_mains(files.paths) or screen(source, files.reading).hum
     else:
         mains = files.reading.mains
-    continuous, segments = prepare(
-        source, channels, cut.filter, mains, cut.windows.seconds, to_folder(folder), cut.keep_faults
-    )
-    name_at = {each.site: each.name for each in channels}
-    names = [name_at[site] for site in continuous.sites]
-    if cut.ica_eog:
-        mixing.apply(mixing.without_eyes(source, segments, names, cut.ica_eog), folder)
-    if cut.average_reference:
-        mixing.apply(mixing.against_average(len(names)), folder)
+    continuous = shape_into(folder, source, channels, cut, mains)
     continuous.save(folder)
     return {
         "seconds": source.seconds,

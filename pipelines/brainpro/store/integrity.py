@@ -1,9 +1,12 @@
-"""Whether the shards that an index points to are as they were written."""
+"""The shards that an index points to, and whether they are as they were written."""
+
+import json
 
 from brainpro.artifacts import Artifact, Workspace
 from brainpro.errors import BrainProError, some
 from brainpro.store.index import INDEX, read_in_parts
 from brainpro.store.shards import ARRAY
+from brainpro_core import SITES
 
 
 def shards_of(indexed: Artifact) -> dict[str, tuple[str, str]]:
@@ -13,6 +16,13 @@ def shards_of(indexed: Artifact) -> dict[str, tuple[str, str]]:
         for shard, dataset, recording in rows.unique(maintain_order=True).iter_rows():
             found[shard.removesuffix(f"/{ARRAY}")] = dataset, recording
     return found
+
+
+def sites_in(workspace: Workspace, indexed: Artifact) -> list[str]:
+    """Those that any of its windows has, in the template's order."""
+    files = (workspace.home / name / ARRAY / "zarr.json" for name in shards_of(indexed))
+    found = {s for file in files for s in json.loads(file.read_bytes())["attributes"]["ch_names"]}
+    return [site for site in SITES if site in found]
 
 
 def require_whole_shards(workspace: Workspace, indexed: Artifact, reread: bool = False) -> int:

@@ -27,6 +27,17 @@ _CHECKSUM_BYTES = 4
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
+def fits_in_steps(peak: float) -> bool:
+    return peak / MICROVOLTS_PER_STEP <= np.iinfo(np.int16).max
+
+
+def as_stored(window: NDArray[np.float32], peak: float) -> NDArray[np.float32]:
+    """In µV, as training would read it back from the shard of a recording with this peak."""
+    if not fits_in_steps(peak):
+        return window
+    return np.rint(window / MICROVOLTS_PER_STEP) * np.float32(MICROVOLTS_PER_STEP)
+
+
 def write_windows(
     path: Path,
     windows: Iterable[NDArray[np.float32]],
@@ -40,7 +51,7 @@ def write_windows(
     """
     import zarr  # readers do without it
 
-    fits = peak / MICROVOLTS_PER_STEP <= np.iinfo(np.int16).max
+    fits = fits_in_steps(peak)
     count, each = shape[0], (len(sites), shape[1])
     per_shard = min(WINDOWS_PER_SHARD, count)
     array = zarr.create_array(

@@ -99,7 +99,7 @@ class Finetuner:
         self,
         initial: Callable[[], Trainable],
         train: pl.DataFrame,
-        validation: pl.DataFrame,
+        validation: pl.DataFrame | None,
         seed: int,
         folder: Path,
         control: Control,
@@ -129,8 +129,7 @@ class Finetuner:
             control.report(f"resuming after step {optimiser.steps}")
         if launcher.compile:
             compile_if_worthwhile(model, device, recipe.last_epoch * len(train))
-        metric = choice_metric(len(self._benchmark.classes))
-        truth, weights = validation["target"].to_numpy(), self._class_weights(train)
+        metric, weights = choice_metric(len(self._benchmark.classes)), self._class_weights(train)
 
         reported = time.monotonic()
         for epoch in range(optimiser.steps // steps + 1, recipe.last_epoch + 1):
@@ -141,21 +140,28 @@ class Finetuner:
                 progress.sums += self._step(model, optimiser, batch, rows, seed, weights)
                 if optimiser.steps % steps == 0:
                     progress.require_finite(epoch)
-                    logits = self.logits(model, validation)
-                    merit = score(metric, truth, probabilities(logits).numpy())
-                    loss = classification_loss(logits, torch.tensor(truth), 0.0).item()
+                    loss, merit = self._validated(model, validation, metric)
                     progress.end_epoch(epoch, used, loss, merit, model)
                 if checkpoints.due():
                     progress.require_finite(epoch)
                     checkpoints.save(optimiser.steps)
             if time.monotonic() - reported > REPORT_SECONDS:
-                control.report(
-                    f"epoch {epoch}/{recipe.last_epoch}, validation {metric} {merit:.3f}"
-                )
+                validated = "" if validation is None else f", validation {metric} {merit:.3f}"
+                control.report(f"epoch {epoch}/{recipe.last_epoch}{validated}")
                 reported = time.monotonic()
 
         model.load_state_dict(progress.best)
         return model.eval(), progress.history()
+
+    def _validated(
+        self, model: Trainable, validation: pl.DataFrame | None, metric: str
+    ) -> tuple[float, float]:
+        """The loss and the score."""
+        if validation is None:
+            return math.nan, math.nan
+        logits, truth = self.logits(model, validation), validation["target"].to_numpy()
+        loss = classification_loss(logits, torch.tensor(truth), 0.0).item()
+        return loss, score(metric, truth, probabilities(logits).numpy())
 
     def calibrated(
         self, model: Trainable, train: pl.DataFrame, own: pl.DataFrame, seed: int

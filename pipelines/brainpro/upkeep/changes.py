@@ -14,10 +14,11 @@ ARTIFACT_NAME = re.compile(r"[\w/-]+/[0-9a-f]{20}")
 MOST_FOLLOWED, MOST_NAMED, MOST_REASONS, LONGEST_VALUE = 20, 3, 6, 40
 NEW_START = "the pretrained model changed"
 _DIGEST = re.compile(r"[0-9a-f]{20}")
-_FOLLOW_FROM_OTHERS = {"seconds", "detail", "described", "copies", "notes", "before"}
+_FOLLOW_FROM_OTHERS = {"seconds", "detail", "described", "copies", "notes", "before", "decoder"}
 _WORDS = {
     "version": "this release makes it differently",
     "start": NEW_START,
+    "given": NEW_START,
     "windows": "the windows changed",
     "fold": "the splits changed",
     **dict.fromkeys(["digest", "content"], "the content changed"),

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from filecmp import cmp
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from brainpro.upkeep.activity import is_held
 from brainpro.upkeep.history import history_of
 from brainpro.upkeep.latest import all_notes
 from brainpro.upkeep.stock import Item, windows_by_identity
+from brainpro.using.usage import WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Garbage:
         for note in self.notes:
             note.unlink()
         for item in self.items:
+            for copy in _published_copies(item):
+                shutil.rmtree(copy)
             doomed = item.path
             if not item.is_left_over:  # renamed first, so that no part is ever taken for the whole
                 doomed = item.path.with_name(f".{item.fingerprint}.removed")
@@ -38,6 +42,14 @@ class Garbage:
             if item.kind == "pretrained" and not item.is_left_over:
                 board = item.workspace.home / "tensorboard" / item.fingerprint
                 shutil.rmtree(board, ignore_errors=True)
+
+
+def _published_copies(item: Item) -> list[Path]:
+    weights = item.path / WEIGHTS
+    if item.kind != "decoders" or not weights.exists():
+        return []
+    copies = item.workspace.home.glob(f"results/*/decoders/*/{WEIGHTS}")
+    return [each.parent for each in copies if cmp(each, weights, shallow=False)]
 
 
 def garbage_of(

@@ -41,6 +41,6 @@ def record_model(workspace: Workspace, profile: str, newest: Evaluated) -> None:
 def model_before(workspace: Workspace, profile: str, model: str) -> Evaluated | None:
     """The last one before it that has not been removed."""
     history = history_of(workspace, profile)
-    place = next((n for n, each in enumerate(history) if each.model == model), len(history))
+    place = next((n for n, each in enumerate(history) if each.model == model), 0)
     earlier = reversed(history[:place])
     return next((e for e in earlier if workspace.find(e.model) and workspace.find(e.tables)), None)

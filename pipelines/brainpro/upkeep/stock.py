@@ -10,13 +10,26 @@ from pathlib import Path
 from brainpro.artifacts import MANIFEST, Artifact, Summary, Workspace
 from brainpro.errors import BrainProError, some
 
-_RUNS = ("finetuned", "networks", "riemann", "bandpower", "spectra")
+_RUNS = ("finetuned", "decoders", "networks", "riemann", "bandpower", "spectra")
 _DATA = ("montage", "filtered", "windows")
 _PLACES = (
-    *("corpus", "pretrained", "tables", "report", "figures", "checkpoints/pretrained"),
+    *(
+        "corpus",
+        "pretrained",
+        "tables",
+        "report",
+        "figures",
+        "unpretrained",
+        "checkpoints/pretrained",
+    ),
     *(f"{kind}/*" for kind in ("raw", *_DATA, *_RUNS, "chance", "dropped", "calibrated")),
     *(f"{kind}/*/recordings" for kind in _DATA),
-    *("predictions/*", "checkpoints/finetuned/*", "checkpoints/networks/*"),
+    *(
+        "predictions/*",
+        "checkpoints/finetuned/*",
+        "checkpoints/networks/*",
+        "checkpoints/decoders/*",
+    ),
 )
 _FINISHED = re.compile(r"[0-9a-f]{20}")
 _LEFT_OVER = re.compile(r"\.([0-9a-f]{20})\.(partial|removed|damaged-\d+)")

@@ -34,7 +34,7 @@ from brainpro.datasets.readers.source import Source, cut_short, needs, not_eeg, 
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError, some
 
-__all__ = ["Source", "open_source"]
+__all__ = ["Source", "configured", "open_source", "require_signal"]
 
 
 def open_source(
@@ -57,8 +57,12 @@ def open_source(
         else:
             source = general()
         source.scratch = (source.scratch, scratch)
-        _require_signal(source)
+        require_signal(source)
         apply_sidecars(source, files, reading)
+    return configured(source, reading, events)
+
+
+def configured(source: Source, reading: Reading, events: Sequence[Event] = ()) -> Source:
     listed = [Event(each.onset, each.end - each.onset, each.event) for each in reading.trials or []]
     source.use_table(events or listed)
     source.break_at_markers()
@@ -123,7 +127,7 @@ def _with_lower_case_endings(files: Sequence[Path]) -> tuple[object, Path]:
     return scratch, Path(scratch.name, stem_of(files[0].name) + ending_of(files[0].name))
 
 
-def _require_signal(source: Source) -> None:
+def require_signal(source: Source) -> Source:
     if not source.n_times:
         raise cut_short("it has no samples")
     if not source.names:
@@ -138,6 +142,7 @@ def _require_signal(source: Source) -> None:
             source.seconds,
         )
     source.read(source.names[-1:], source.n_times - 1, source.n_times)  # fails if cut short
+    return source
 
 
 def _apply_settings(source: Source, reading: Reading) -> None:

@@ -10,6 +10,7 @@ import polars as pl
 
 from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
 from brainpro.config.benchmark import ROLES, Benchmark
+from brainpro.config.dataset import Dataset
 from brainpro.config.launcher import Launcher
 from brainpro.errors import BrainProError, RunFailedError, is_out_of_space
 from brainpro.evaluation.protocols import Fold, with_targets
@@ -19,6 +20,8 @@ from brainpro.store.index import PREDICTIONS, read_index, write_table
 
 if TYPE_CHECKING:
     from brainpro.evaluation.predictors import Predictor
+
+DECODER = "final decoder"  # with its space, no row can have this name
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Place:
     fold: int
 
     def __str__(self) -> str:
+        if self.model == DECODER:
+            return "the decoder, on everyone"
         return f"{self.protocol}, {self.model}, seed {self.seed}, fold {self.fold}"
 
 
@@ -48,6 +53,7 @@ class Setting:
     workspace: Workspace
     launcher: Launcher
     benchmark: Benchmark
+    dataset: Dataset
     windows: Artifact
     fold: Fold
 
@@ -96,6 +102,9 @@ class Run:
     ) -> tuple[pl.DataFrame, Summary]:
         raise NotImplementedError
 
+    def describe(self, folder: Path, splits: Splits, predictions: pl.DataFrame) -> None:
+        """Add what a BrainPro model needs to be used by itself."""
+
     @cached_property
     def name(self) -> str:
         return self.recipe().name
@@ -133,6 +142,7 @@ class Run:
                 raise
             raise RunFailedError(f"{self.users_code}: {type(error).__name__}: {error}") from None
         write_table(folder / PREDICTIONS, predictions)
+        self.describe(folder, splits, predictions)
         counts = {role: len(each) for role, each in splits._asdict().items()}
         classes = list(self.setting.benchmark.classes)
         return counts | facts | {"classes": classes, "software": software()}

@@ -11,7 +11,7 @@ from brainpro.artifacts import Summary
 from brainpro.config.rows import SPECTRA
 from brainpro.evaluation.predictors import Chance, Mixed, Predictor
 from brainpro.launch.control import Control
-from brainpro.stages.runs.base import FittedRun, Run
+from brainpro.stages.runs.base import FittedRun, Run, Splits
 from brainpro.stages.runs.networks import BrainProRun
 from brainpro.store.index import HISTORY
 
@@ -77,6 +77,9 @@ class CombinedRun(FittedRun):
         model.save(folder)
         shutil.copy(self.network.built().path / HISTORY, folder)
         return replace(network, model=model), {"spectral_share": share, "validation_score": merit}
+
+    def describe(self, folder: Path, splits: Splits, predictions: pl.DataFrame) -> None:
+        self.network.describe(folder, splits, predictions)
 
     def predictor(self) -> Mixed:
         share = self.built().summary["spectral_share"]

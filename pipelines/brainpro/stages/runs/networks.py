@@ -13,7 +13,8 @@ from brainpro.config.recipes import Finetuning
 from brainpro.evaluation.features import sites_of, windows_of
 from brainpro.evaluation.predictors import Trained
 from brainpro.launch.control import Control
-from brainpro.stages.runs.base import FittedRun
+from brainpro.stages.runs.base import FittedRun, Splits
+from brainpro.stages.runs.cards import describe_fold
 from brainpro.store.index import HISTORY, write_table
 from brainpro_core import Architecture
 from brainpro_core.template import MICROVOLTS_PER_UNIT
@@ -93,6 +94,9 @@ class BrainProRun(NetworkRun):
         from brainpro_core import Classifier
 
         return Classifier.load(self.built().path)
+
+    def describe(self, folder: Path, splits: Splits, predictions: pl.DataFrame) -> None:
+        describe_fold(folder, self.place, self.setting, self.start, splits, predictions)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import polars as pl
 
 from brainpro.artifacts import Artifact, Workspace
 from brainpro.config import Plan
+from brainpro.config.benchmark import PROTOCOLS
 from brainpro.config.networks import Network
 from brainpro.config.rows import FULL, MAIN, SPECTRA, Row, network_of
 from brainpro.errors import BrainProError, some
@@ -15,6 +16,7 @@ from brainpro.evaluation.notes import CALIBRATION, DROPPED
 from brainpro.stages.folds import checked_folds
 from brainpro.stages.per_recording import for_use
 from brainpro.stages.runs.base import FittedRun, Place, Run, Setting
+from brainpro.stages.runs.final import final_runs
 from brainpro.stages.runs.linear import ChanceRun, CombinedRun, LinearRun
 from brainpro.stages.runs.networks import BaselineRun, BrainProRun
 from brainpro.stages.runs.retests import CalibratedRun, DroppedRun
@@ -56,7 +58,8 @@ def runs_of(
     maker, runs = _Maker(plan, models), list[Run]()
     for protocol, use in plan.uses(name).items():
         benchmark = plan.benchmarks[name].under(protocol)
-        shared = workspace, plan.profile.launcher, benchmark, for_use(windows, use)
+        dataset = plan.datasets[benchmark.dataset]
+        shared = workspace, plan.profile.launcher, benchmark, dataset, for_use(windows, use)
         fitted = [
             (row, maker.run(row, Place(name, protocol, row.model, seed, n), Setting(*shared, fold)))
             for row in plan.rows(name)
@@ -64,6 +67,8 @@ def runs_of(
             for n, fold in enumerate(folds[protocol])
         ]
         runs += [run for _, run in fitted]
+        if protocol == _protocol_of_the_decoder(plan, name):
+            runs += final_runs(fitted)
         for each in variations_of(plan, name, protocol):
             retest = DroppedRun if each.study == DROPPED else CalibratedRun
             runs += [
@@ -72,6 +77,13 @@ def runs_of(
                 if row.study == MAIN
             ]
     return {str(run.place): run for run in runs}
+
+
+def _protocol_of_the_decoder(plan: Plan, name: str) -> str | None:
+    benchmark = plan.benchmarks[name]
+    if benchmark.shuffle_labels or not plan.profile.decoders:
+        return None
+    return min(benchmark.protocols, key=PROTOCOLS.index)
 
 
 class _Maker:
@@ -90,7 +102,11 @@ class _Maker:
         start = (
             self._models[row.pretrained].path if row.pretrained else plan.model.core_architecture()
         )
-        run = BrainProRun(place, setting, row.recipe, start, plan.profile.pretraining.standardise)
+        # From scratch it takes the input that the pretrained model does.
+        standardise = self._models[FULL].summary.get(
+            "standardise", plan.profile.pretraining.standardise
+        )
+        run = BrainProRun(place, setting, row.recipe, start, standardise)
         if row.kind == "brainpro":
             return run
         alone = replace(run, place=replace(place, model=network_of(row.model)))

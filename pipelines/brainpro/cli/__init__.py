@@ -1,0 +1,17 @@
+"""The `brainpro` command. Each subcommand imports what it needs, so that help comes at once."""
+
+import click
+
+from brainpro.cli import recordings, running, using
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="brainpro")
+def main() -> None:
+    """Train, evaluate and use the BrainPro EEG foundation model."""
+
+
+for _module in (using, running, recordings):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            main.add_command(_command)

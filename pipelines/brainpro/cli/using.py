@@ -1,0 +1,167 @@
+"""Commands that make a decoder, and use a model on new recordings."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from brainpro.cli import running
+from brainpro.cli.shared import given, plain_errors, reading_options
+
+
+def _listed(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str]:
+    return [each.strip() for each in (text or "").split(",") if each.strip()]
+
+
+def _scoring_options(command: Callable[..., None]) -> Callable[..., None]:
+    options: list[Callable[[Any], Any]] = [
+        click.argument("path", metavar="FILE_OR_DIR", type=click.Path(exists=True, path_type=Path)),
+        click.option("--model", required=True, help="A model's folder, or its id on the hub."),
+        click.option(
+            "-o",
+            "--out",
+            required=True,
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="A .parquet or .csv file.",
+        ),
+        click.option(
+            "--events",
+            callback=_listed,
+            help="Cut a window at each of these, as in T1,T2. Default: the model's.",
+        ),
+        click.option("--step", type=float, help="Cut a window every so many seconds instead."),
+        click.option(
+            "--dataset",
+            help="Read with this dataset's settings. Default: the one that holds the file.",
+        ),
+        reading_options,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _score(
+    model: Any,
+    scorer: Any,
+    path: Path,
+    out: Path,
+    events: list[str],
+    step: float | None,
+    dataset: str | None,
+    **options: Any,
+) -> None:
+    from brainpro.commands.score import score
+
+    score(path, out, model, scorer, events, step, dataset, given(options), click.echo)
+
+
+@click.command()
+@_scoring_options
+def predict(model: str, **options: Any) -> None:
+    """Classify each window of a recording, or of a folder of them, with a decoder."""
+    from brainpro.using.model import Model
+
+    with plain_errors():
+        loaded = Model.load(model)
+        _score(loaded, loaded.classifier(), **options)
+
+
+@click.command()
+@_scoring_options
+@click.option("--seconds", type=float, help="The length of a window. Default: as in training.")
+@click.option("--branches", callback=_listed, help="As in shared,motor. Default: all trained ones.")
+def embed(model: str, seconds: float | None, branches: list[str], **options: Any) -> None:
+    """Turn each window of a recording, or of a folder of them, into a vector."""
+    from brainpro.using.model import Model
+
+    with plain_errors():
+        loaded = Model.load(model).with_windows_of(seconds)
+        width = loaded.network.architecture.width
+        click.echo(
+            f"Each vector has {width} values of {', then '.join(loaded.branches(branches))}."
+        )
+        _score(loaded, loaded.embedder(branches), **options)
+
+
+@click.command()
+@click.argument(
+    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option("--name", help="For the dataset, benchmark and profile. Default: DIR's.")
+@click.option("--label", help="The field or column with each file's class. Default: the plain one.")
+@click.option("--events", callback=_listed, help="Or the events that are the classes, as in T1,T2.")
+@click.option("--seconds", type=float, default=4.0, show_default=True, help="A window's length.")
+@click.option("--offset", type=float, default=0.0, help="Seconds from an event to its window.")
+@click.option("--pretrained", help="A model's folder or hub id. Default: train from scratch.")
+@click.option("--process", help="The branch to use: affective, motor or other (the default).")
+@click.option("--files", help="A path pattern, such as '{subject}/{label}.edf'. Default: proposed.")
+@click.option("--table", help="A CSV or TSV table of subjects or labels, from DIR.")
+@reading_options
+@click.option("--replace", is_flag=True, help="Overwrite the three YAML files if they exist.")
+@click.option("--dry-run", is_flag=True, help="Write the YAML files, and train nothing.")
+@click.pass_context
+def train(
+    context: click.Context,
+    /,
+    folder: Path,
+    name: str | None,
+    label: str | None,
+    events: list[str],
+    seconds: float,
+    offset: float,
+    pretrained: str | None,
+    replace: bool,
+    dry_run: bool,
+    **options: Any,
+) -> None:
+    """Make a decoder from a folder of labelled recordings, and test it on unseen people."""
+    from brainpro.commands.train import Task, set_up
+
+    if label and events:
+        raise click.UsageError("Give either --label or --events.")
+    name = name or "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower()))
+    task = Task(label and "_".join(label.lower().split()), events, seconds, offset)
+    with plain_errors():
+        project = Path.cwd().resolve()
+        click.echo(set_up(folder, name, project, task, pretrained, given(options), replace))
+    context.invoke(running.run, profile=name, dry_run=dry_run)
+
+
+@click.command()
+@click.argument("source", metavar="FILE_OR_HUB_ID")
+@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="A new folder.")
+def import_checkpoint(source: str, out: Path) -> None:
+    """Convert the authors' brainpro-base.pth, from a file or from dycs/BrainPro-V1 on the hub."""
+    from brainpro.using.checkpoint import LICENCE, import_checkpoint
+
+    with plain_errors():
+        model = import_checkpoint(source, out)
+        lacks = ", without decoders, so it can be fine-tuned but not pretrained" * (
+            not model.decoders
+        )
+        click.echo(f"Wrote {out}{lacks}.\n\nLicence: {LICENCE}")
+
+
+@click.command()
+@click.argument("model")
+@click.option(
+    "-o",
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="An .onnx file.",
+)
+@click.option("--channels", callback=_listed, help="Sites in order. Default: the trained cap.")
+def export_onnx(model: str, out: Path, channels: list[str]) -> None:
+    """Save a decoder as ONNX, once onnxruntime agrees with torch."""
+    from brainpro.using.export import export_onnx
+    from brainpro.using.model import Model
+
+    with plain_errors():
+        loaded = Model.load(model)
+        click.echo("Exporting, which takes up to a minute.")
+        error = export_onnx(loaded, out, channels)
+        click.echo(f"Wrote {out}. On noise its logits are within {error:.1g} of torch's.")

@@ -1,0 +1,138 @@
+"""`brainpro predict` and `brainpro embed`: from a file or a folder to one table."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from brainpro.artifacts import Report
+from brainpro.commands.examine import counted
+from brainpro.config.paths import FOLDER_FORMATS, ending_of
+from brainpro.datasets.companions import Folder, walk
+from brainpro.datasets.locating import Locator, likely_recordings
+from brainpro.errors import BrainProError, SetAsideError
+from brainpro.evaluation.export import inert
+from brainpro.store.index import write_in_parts
+from brainpro.text import printable
+from brainpro.using.card import SIMULATED
+from brainpro.using.cutting import Piece
+from brainpro.using.model import Model, Scorer, opened, scored
+
+ROWS_AT_ONCE = 2048
+_MARK = "brainpro_windows_of"
+_FIRST_COLUMNS = "file,onset,event,"
+
+
+def score(
+    path: Path,
+    out: Path,
+    model: Model,
+    scorer: Scorer,
+    events: Sequence[str],
+    step: float | None,
+    dataset: str | None,
+    settings: Mapping[str, Any],
+    report: Report,
+) -> None:
+    """In a folder, a file that cannot be read gets one row with the reason."""
+    _require_writable(out)
+    files, locator = _recordings(path, out), Locator(Path.cwd().resolve(), dataset, settings)
+    reasons: Counter[str] = Counter()
+    labels: Counter[str] = Counter()
+    failures = []
+
+    def rows_of(name: str, file: Path) -> Iterator[pl.DataFrame]:
+        def say(line: str) -> None:
+            report(printable(f"{name}: {line}"))
+
+        try:
+            placed = locator.place(file)
+            if placed.dataset:
+                say(f"read as a recording of dataset {placed.dataset}")
+            yield from model.parts(*opened(placed, settings), scorer, events, step, say)
+        except SetAsideError as why:
+            failures.append(printable(f"{name}: {why}"))
+            if len(failures) == len(files):
+                hint = "Give a setting as an option, such as --unit uV, or name a --dataset."
+                raise BrainProError(
+                    "\n".join([*failures[:5], hint * ("YAML" in str(why))]).strip()
+                ) from None
+            say(f"not scored: {why}")
+            (row,) = scored(scorer, iter([Piece(0, None, None, f"{why.reason}: {why}")]), [])
+            yield row.with_columns(onset=pl.lit(None, pl.Float64))
+
+    def parts() -> Iterator[pl.DataFrame]:
+        waiting: list[pl.DataFrame] = []
+        for name, file in files.items():
+            for part in rows_of(name, file):
+                reasons.update(part.drop_nulls("onset")["reason"].fill_null(""))
+                labels.update(part["label"].drop_nulls() if "label" in part.columns else [])
+                waiting.append(part.select(pl.lit(printable(name)).alias("file"), pl.all()))
+                if sum(map(len, waiting)) >= ROWS_AT_ONCE:
+                    yield pl.concat(waiting, rechunk=True)
+                    waiting.clear()
+        if waiting:
+            yield pl.concat(waiting, rechunk=True)
+
+    _write(out, parts(), model)
+    done = reasons.pop("", 0)
+    lines = [f"Wrote {out}: {done:,} of {done + reasons.total():,} windows scored."]
+    lines += [f"Labels: {counted(labels)}"] * bool(labels)
+    lines += [f"Not scored: {counted(reasons)}"] * bool(reasons)
+    lines += [f"{len(failures)} of {len(files)} files could not be read."] * bool(failures)
+    for line in filter(None, [*lines, SIMULATED * model.usage.simulated, model.usage.licence]):
+        report(printable(line))
+
+
+def _recordings(path: Path, out: Path) -> dict[str, Path]:
+    if not path.is_dir() or ending_of(path.name) in FOLDER_FORMATS:
+        return {path.name: path}
+    paths = [each for each in walk(path) if each.rpartition("/")[2] != out.name]
+    return {each: path / each for each in likely_recordings(Folder(path, paths))}
+
+
+def _require_writable(out: Path) -> None:
+    """A slip of the keyboard must not cost a recording or a table of labels."""
+    if (ending := out.suffix.lower()) not in (".parquet", ".csv"):
+        raise BrainProError(f"{out}: give a name that ends in .parquet or .csv.")
+    if not out.exists() or not out.stat().st_size:
+        return
+    with suppress(pa.ArrowInvalid), out.open("rb") as file:
+        if ending == ".csv" and _FIRST_COLUMNS.encode() in file.read(len(_FIRST_COLUMNS) + 3):
+            return
+        if ending == ".parquet" and _MARK.encode() in (pq.read_schema(file).metadata or {}):
+            return
+    raise BrainProError(f"{out} exists, and is not from this command. Choose another name.")
+
+
+def _write(out: Path, parts: Iterator[pl.DataFrame], model: Model) -> None:
+    first = next(parts)  # before any file is made
+    out.parent.mkdir(parents=True, exist_ok=True)
+    aside = out.with_name(f".{out.name}.{os.getpid()}")
+    try:
+        if out.suffix.lower() == ".parquet":
+            write_in_parts(aside, chain([first], parts), **{_MARK: model.usage.model_dump_json()})
+        else:
+            with aside.open("wb") as file:
+                for part in chain([first], parts):
+                    inert(_flat(part)).write_csv(
+                        file, include_bom=part is first, include_header=part is first
+                    )
+        aside.replace(out)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def _flat(part: pl.DataFrame) -> pl.DataFrame:
+    """CSV has no lists."""
+    if not isinstance(kind := part.schema.get("embedding"), pl.Array):
+        return part
+    names = [f"embedding_{number}" for number in range(kind.size)]
+    return part.with_columns(pl.col("embedding").arr.to_struct(names)).unnest("embedding")

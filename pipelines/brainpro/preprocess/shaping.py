@@ -1,0 +1,35 @@
+"""The one way from a recording to its filtered signal, in training and in use alike."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from brainpro.config.cut import Shaping
+from brainpro.datasets.readers.source import Block, Source
+from brainpro.preprocess import mixing
+from brainpro.preprocess.continuous import Continuous, prepare, to_folder
+from brainpro.preprocess.montage import Channel
+
+
+def shape_into(
+    folder: Path,
+    source: Source,
+    channels: list[Channel],
+    shaping: Shaping,
+    mains: int | None,
+    watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,
+) -> Continuous:
+    """`watched` passes the filtered blocks on, and may show progress."""
+
+    def sink(blocks: Iterable[Block]) -> None:
+        to_folder(folder)(watched(blocks))
+
+    continuous, segments = prepare(
+        source, channels, shaping.filter, mains, shaping.windows.seconds, sink, shaping.keep_faults
+    )
+    name_at = {each.site: each.name for each in channels}
+    names = [name_at[site] for site in continuous.sites]
+    if shaping.ica_eog:
+        mixing.apply(mixing.without_eyes(source, segments, names, shaping.ica_eog), folder)
+    if shaping.average_reference:
+        mixing.apply(mixing.against_average(len(names)), folder)
+    return continuous

@@ -1,0 +1,149 @@
+"""A new recording's windows, prepared as a model's were in training."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from brainpro.config.cut import Windows
+from brainpro.config.reading import AUTO, Reading
+from brainpro.datasets.readers.source import Block, Source
+from brainpro.errors import SetAsideError, some
+from brainpro.ledger.accounts import KEPT
+from brainpro.preprocess.continuous import Continuous
+from brainpro.preprocess.screening import screen
+from brainpro.preprocess.shaping import shape_into
+from brainpro.preprocess.windows import (
+    SLACK_SECONDS,
+    Window,
+    at_events,
+    flaws_of,
+    outcome_of,
+    quiet_rows,
+)
+from brainpro.store.shards import as_stored
+from brainpro.using.usage import Usage
+from brainpro_core.template import SFREQ
+
+TOO_SHORT = "the recording is shorter than a window"
+
+
+class Piece(NamedTuple):
+    onset: float
+    event: str | None
+    signal: Block | None  # (site, time) in µV
+    reason: str | None = None  # why there is none
+
+
+@dataclass
+class Filtered:
+    """On disk, so that memory does not grow with it."""
+
+    usage: Usage
+    continuous: Continuous
+    folder: Path
+    notch: int | None
+    rows: list[int]  # of the electrodes in use
+
+    @property
+    def sites(self) -> list[str]:
+        return [self.continuous.sites[row] for row in self.rows]
+
+    def read(self, start: int, samples: int) -> Block:
+        return self.continuous.read(self.folder, start, samples)[self.rows]
+
+    def coverage(self) -> str:
+        trained = self.usage.sites
+        text = f"{len(self.sites)} of the model's {len(trained)} sites"
+        text += f" ({len(self.sites) / len(trained):.0%})"
+        absent = [site for site in trained if site not in self.sites]
+        return f"{text}, without {some(absent, ' ', 8)}" if absent else text
+
+    def pieces(self, events: Sequence[str], step: float | None) -> tuple[int, Iterator[Piece]]:
+        """How many there are, and each: at `events`, or else throughout."""
+        shaping = self.usage.preprocessing
+        settings, flaws = shaping.windows, flaws_of(self.continuous, [*events], shaping.keep_faults)
+
+        def windows() -> Iterable[Window]:
+            if events:
+                return at_events(self.continuous, settings, {each: [each] for each in events})
+            offset = 0 if self.usage.events else settings.offset
+            return _throughout(self.continuous, settings, offset, step or settings.seconds)
+
+        def peaks(start: int) -> Block:
+            return np.abs(self.read(start, settings.samples)).max(1)
+
+        if settings.reject_uv and not self.usage.classes:  # as for the corpus
+            beyond = (peaks(w.start) > settings.reject_uv for w in windows() if w.start is not None)
+            if len(table := np.fromiter(beyond, np.dtype((bool, len(self.rows))))):
+                self.rows = quiet_rows(table.astype(bool))
+        count, peak = 0, 0.0
+        for window in windows():
+            count += 1
+            if window.start is not None and outcome_of(window, settings, flaws, peaks) == KEPT:
+                peak = max(peak, float(peaks(window.start).max()))
+
+        def piece(window: Window) -> Piece:
+            onset, outcome = round(window.onset, 9), outcome_of(window, settings, flaws, peaks)
+            if window.start is None or outcome != KEPT:
+                return Piece(onset, window.label, None, outcome)
+            return Piece(
+                onset, window.label, as_stored(self.read(window.start, settings.samples), peak)
+            )
+
+        if not count:
+            return 1, iter([Piece(0.0, None, None, TOO_SHORT)])
+        return count, map(piece, windows())
+
+
+@contextmanager
+def filtered(
+    source: Source,
+    reading: Reading,
+    usage: Usage,
+    watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,
+) -> Iterator[Filtered]:
+    """With `mains: auto`, the notch is at the recording's hum, or else where the model's was."""
+    found = screen(source, reading)
+    if found.problem:
+        raise found.problem
+    # Filters at other sites were never trained, and would add to what the trained ones give.
+    channels = [c if c.site in usage.sites else replace(c, site=None) for c in found.channels]
+    if not any(each.site for each in channels):
+        own = some((each.site for each in found.channels if each.site), " ")
+        why = f"it has {own}, and none of the model's sites: {some(usage.sites, ' ', 60)}."
+        raise SetAsideError("another cap", why)
+    trained = None if usage.mains == AUTO else usage.mains
+    mains = (found.hum or trained) if reading.mains == AUTO else reading.mains
+    band = usage.preprocessing.filter
+    with TemporaryDirectory() as scratch:
+        continuous = shape_into(
+            Path(scratch), source, channels, usage.preprocessing, mains, watched
+        )
+        notch, rows = mains if band and band.notch else None, range(len(continuous.sites))
+        yield Filtered(usage, continuous, Path(scratch), notch, list(rows))
+
+
+def _throughout(
+    recording: Continuous, settings: Windows, offset: float, step: float
+) -> Iterator[Window]:
+    """As in training they start anew after a gap. Those that would lie in one have no start."""
+    stretches, stride = iter(recording.stretches), max(round(step * SFREQ), 1)
+    stretch = next(stretches, None)
+    for begins, ends in recording.recorded:
+        time = max(begins, offset)
+        while stretch and stretch.onset < ends - SLACK_SECONDS:
+            first, last, onset = stretch
+            for each in np.arange(time, onset - SLACK_SECONDS, step).tolist():
+                yield Window(each, None, None, 0)
+            first_start = first + max(round((offset - onset) * SFREQ), 0)
+            starts = range(first_start, last - settings.samples + 1, stride)
+            yield from (Window(onset + (start - first) / SFREQ, start, None, 0) for start in starts)
+            time = onset + (first_start + len(starts) * stride - first) / SFREQ
+            stretch = next(stretches, None)
+        for each in np.arange(time, ends - settings.seconds + SLACK_SECONDS, step).tolist():
+            yield Window(each, None, None, 0)

@@ -1,0 +1,217 @@
+"""BrainPro for scikit-learn. `X` is MNE Epochs, or an array of (trial, channel, time) in volts."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import mne
+import numpy as np
+import polars as pl
+import torch
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from brainpro.config.benchmark import Benchmark
+from brainpro.config.cut import Shaping, Windows
+from brainpro.config.files import checked, load
+from brainpro.config.launcher import Launcher
+from brainpro.config.reading import AUTO, Reading
+from brainpro.config.recipes import Finetuning, RecipeFile
+from brainpro.errors import BrainProError
+from brainpro.launch.control import Control
+from brainpro.store.shards import write_windows
+from brainpro.training.finetune import head_of
+from brainpro.training.spectral import EQUAL
+from brainpro.training.whole import Choices, train_on_all
+from brainpro.using.card import describe
+from brainpro.using.model import Model, Scorer, scored
+from brainpro.using.trials import Trials, as_epochs, cut_trials
+from brainpro.using.usage import Usage
+from brainpro_core import SITES, SIZES, BrainPro, Classifier
+from brainpro_core.config import SHARED
+from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SFREQ
+
+
+class _OnTrials(BaseEstimator):  # type: ignore[misc]
+    ch_names: Sequence[str] | None
+    sfreq: float | None
+    reading: Mapping[str, Any] | None
+    model_: Model
+
+    def _first_trials(self, X: Any, usage: Usage) -> tuple[Trials, Usage]:
+        """Fixes the window, the sites and the notch, so that no later trial depends on another."""
+        epochs = as_epochs(X, self.ch_names, self.sfreq)
+        samples = int(len(epochs.times) * SFREQ / epochs.info["sfreq"] + 1e-6)
+        samples -= samples % (PATCH_SAMPLES if samples <= MAX_SAMPLES else MAX_SAMPLES)
+        if not samples:
+            raise BrainProError("A trial must last 0.1 s or more.")
+        # Every trial must get an answer, so none is dropped for its size or for a flat spell.
+        own = {"windows": Windows(seconds=samples / SFREQ), "keep_faults": True}
+        shaping = usage.preprocessing.model_copy(update=own)
+        usage = usage.model_copy(update={"preprocessing": shaping, "events": []})
+        trials = self._trials(epochs, usage, AUTO)
+        self.tmin_ = float(epochs.tmin)
+        return trials, usage.model_copy(update={"sites": trials.sites, "mains": trials.notch})
+
+    def _trials(self, epochs: mne.BaseEpochs, usage: Usage, mains: object) -> Trials:
+        reading = checked(Reading, {"mains": mains, **(self.reading or {})}, "reading")
+        trials = cut_trials(epochs, reading, usage)
+        for number, piece in enumerate(trials.pieces):
+            if piece.reason:
+                raise BrainProError(f"Trial {number} cannot be used: {piece.reason}. Drop it.")
+        return trials
+
+    def _table(self, X: Any, scorer: Scorer) -> pl.DataFrame:
+        usage = self.model_.usage
+        trials = self._trials(as_epochs(X, self.ch_names, self.sfreq), usage, usage.mains)
+        return pl.concat(scored(scorer, iter(trials.pieces), trials.sites))
+
+
+class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
+    """Each trial's mean token in each of `branches`, by default all that were trained.
+
+    `model` is a folder or a hub id. `reading` takes a dataset's settings, as in {"mains": 50}.
+    """
+
+    def __init__(
+        self,
+        model: str | Path,
+        branches: Sequence[str] | None = None,
+        ch_names: Sequence[str] | None = None,
+        sfreq: float | None = None,
+        reading: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model, self.branches = model, branches
+        self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        model = Model.load(self.model)
+        self.branches_ = model.branches(self.branches)
+        self.model_ = Model(model.network, self._first_trials(X, model.usage)[1])
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        check_is_fitted(self)
+        return self._table(X, self.model_.embedder(self.branches_))["embedding"].to_numpy(
+            writable=True
+        )
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        width = self.model_.network.architecture.width
+        return np.array([f"{each}_{n}" for each in self.branches_ for n in range(width)], object)
+
+
+class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
+    """Fine-tunes a pretrained `model` on whole trials, or without one trains a small one.
+
+    `finetuning` overrides the recipe's settings, as in {"epochs": 10, "branches": ["motor"]}.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        recipe: str = "laptop",
+        finetuning: Mapping[str, Any] | None = None,
+        random_state: int = 0,
+        ch_names: Sequence[str] | None = None,
+        sfreq: float | None = None,
+        reading: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model, self.recipe, self.finetuning = model, recipe, finetuning
+        self.random_state = random_state
+        self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_classification_targets(y)
+        self.classes_, targets = np.unique(y, return_inverse=True)
+        recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
+        unshaped = Usage(sites=list(SITES), preprocessing=Shaping(windows=Windows(seconds=1)))
+        trials, usage = self._first_trials(X, start.usage if start else unshaped)
+        if len(targets) != len(trials.pieces) or len(self.classes_) < 2:
+            raise BrainProError(
+                f"Give a label for each of the {len(trials.pieces)} trials, of two classes or more."
+            )
+        usage = usage.model_copy(
+            update={"classes": [*map(str, self.classes_)], "branches": [], "imported": None}
+        )
+        benchmark = Benchmark(
+            dataset="trials",
+            windows=usage.preprocessing.windows,
+            classes={str(number): {} for number in range(len(self.classes_))},
+            finetuning=self._recipe(recipes, start),
+        )
+
+        def initial() -> Classifier:
+            if start and isinstance(start.network, BrainPro):
+                keep = benchmark.finetuning.keep_positions
+                return Classifier.from_pretrained(start.network, head_of(benchmark), keep)
+            return Classifier(SIZES["small"], head_of(benchmark, recipes.pretraining.standardise))
+
+        self.model_ = Model(_trained(benchmark, initial, trials, targets), usage)
+        self.n_trials_ = len(targets)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        return (
+            self._table(X, self.model_.classifier())
+            .select(pl.col("^p_.*$"))
+            .to_numpy(writable=True)
+        )
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
+
+    def save(self, folder: str | Path, events: Sequence[str] = ()) -> None:
+        """A model folder for `brainpro predict`, which cuts its windows at `events` if given."""
+        check_is_fitted(self)
+        shaping = self.model_.usage.preprocessing
+        windows = shaping.windows.model_copy(update={"offset": self.tmin_ if events else 0.0})
+        shaping = shaping.model_copy(update={"windows": windows, "keep_faults": False})
+        usage = self.model_.usage.model_copy(update={"preprocessing": shaping, "events": [*events]})
+        self.model_.network.save(folder)
+        data = f"Fitted on {self.n_trials_:,} trials, each filtered by itself. It was not tested."
+        describe(Path(folder), usage, "A BrainPro decoder", [data])
+
+    def _start(self) -> Model | None:
+        start = None if self.model is None else Model.load(self.model)
+        if start and isinstance(start.network, Classifier):
+            raise BrainProError(f"{self.model} is a decoder. Give a pretrained model, or None.")
+        return start
+
+    def _recipe(self, recipes: RecipeFile, start: Model | None) -> Finetuning:
+        values = {
+            **recipes.finetuning.model_dump(exclude_unset=True),
+            **recipes.at_events.model_dump(exclude_unset=True),
+            "seeds": [int(self.random_state)],
+            **(self.finetuning or {}),
+        }
+        recipe = checked(Finetuning, values, "finetuning")
+        chosen = start.branches(recipe.branches) if start else recipe.branches or ["other"]
+        return recipe.model_copy(update={"branches": [each for each in chosen if each != SHARED]})
+
+
+def _trained(
+    benchmark: Benchmark, initial: Any, trials: Trials, targets: NDArray[Any]
+) -> Classifier:
+    """Through a shard, so that the pipeline's own training does the work."""
+    recipe, signals = (
+        benchmark.finetuning,
+        [p.signal for p in trials.pieces if p.signal is not None],
+    )
+    share = EQUAL if recipe.spectral and not recipe.linear_probe else None
+    index = pl.DataFrame({"shard": "trials", "row": range(len(signals)), "target": targets})
+    with TemporaryDirectory() as scratch, torch.random.fork_rng(devices=[]):
+        home, peak = Path(scratch), max(float(np.abs(each).max()) for each in signals)
+        write_windows(
+            home / "trials", signals, (len(signals), benchmark.windows.samples), trials.sites, peak
+        )
+        choices, control = Choices(recipe.last_epoch, share), Control(lambda _: None)
+        return train_on_all(
+            home, benchmark, Launcher(), initial, index, choices, home / "steps", control
+        )[0]
