@@ -48,7 +48,9 @@ class PortableClassifier(nn.Module):
         if settings.standardise:
             piece = standardised(piece, piece.new_ones(1, piece.shape[1], 1))
         tokens = [
-            encoder.transformer(encoder.front_end.tokens(piece, mix[None], None))
+            encoder.transformer(
+                encoder.front_end.tokens(piece, mix.expand(piece.shape[0], -1, -1), None)
+            )
             for encoder, mix in zip(self._encoders(), self.mixes, strict=True)
         ]
         return self.classifier.head(pool(torch.cat(tokens, dim=-1), settings.pooling))

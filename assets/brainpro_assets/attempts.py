@@ -10,11 +10,11 @@ import dagster as dg
 
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan, load_plan
-from brainpro.datasets.availability import with_what_is_there
 from brainpro.errors import BrainProError
 from brainpro.upkeep.activity import is_running
 
 TRIGGER, TARGET, INPUTS = "brainpro/trigger", "brainpro/target", "brainpro/inputs"
+KILLED = "brainpro/killed"  # its training process was, which Dagster takes for a failed step
 MOST_ATTEMPTS = 3
 SILENCE_OF_THE_DEAD_SECONDS = 120  # a run takes its lock only once its process has loaded
 _OWN_FAULTS = ("STEP_FAILURE", "RUN_EXCEPTION")
@@ -33,11 +33,10 @@ def trigger_name(plan: Plan, kind: str) -> str:
     return f"{plan.name.replace('-', '_')}_{kind}"
 
 
-def why_outdated(workspace: Workspace, plan: Plan) -> str | None:
+def why_outdated(declared: Plan) -> str | None:
     """Whether the graph was built from settings that no longer hold."""
     try:
-        present = load_plan(plan.name, plan.project, whole_project=True)
-        if with_what_is_there(workspace, present) == plan:
+        if load_plan(declared.name, declared.project, whole_project=True) == declared:
             return None
     except BrainProError as error:
         return str(error)
@@ -66,7 +65,7 @@ class Attempts:
         last, advice = alike[0], "It waits for a change, or for you to launch it"
         if last.status == dg.DagsterRunStatus.CANCELED:
             return f"run {last.run_id[:8]} was cancelled. {advice}"
-        if last.tags.get("dagster/failure_reason") in _OWN_FAULTS:
+        if last.tags.get("dagster/failure_reason") in _OWN_FAULTS and KILLED not in last.tags:
             return f"run {last.run_id[:8]} failed. {advice}"
         if len(alike) == MOST_ATTEMPTS:
             return f"{MOST_ATTEMPTS} runs did not finish it. {advice}"

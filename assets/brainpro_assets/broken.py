@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import dagster as dg
 
 from brainpro.config import Plan
-from brainpro.config.base import is_name
 from brainpro.text import escaped
 from brainpro_assets.data import keys_of
 
 
 def broken_assets(plan: Plan) -> Iterator[dg.AssetsDefinition]:
     problems = plan.broken.datasets
-    for name in filter(is_name, problems):
+    for name in plan.broken.with_assets:
         keys = keys_of(name)
         for number, key in enumerate(keys):
             yield _failing(key, key.path[0], keys[:number][-1:], problems[name])

@@ -4,7 +4,6 @@ import dagster as dg
 
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
-from brainpro.config.base import is_name
 from brainpro.datasets.availability import with_what_is_there
 from brainpro_assets.broken import broken_assets
 from brainpro_assets.checks import dataset_checks, leak_check, runs_check
@@ -25,7 +24,7 @@ def _jobs(
     for name, check in leak_checks.items():
         if plan.benchmarks[name].dataset not in plan.profile.corpus:  # so it is not prepared
             pretrain -= dg.AssetSelection.checks(check)
-    unused = {*plan.spare, *filter(is_name, plan.broken.datasets)} - {*plan.broken.in_profile}
+    unused = {*plan.spare, *plan.broken.with_assets} - {*plan.broken.in_profile}
     spare = dg.AssetSelection.assets(*(key for name in sorted(unused) for key in keys_of(name)))
     return {
         "prepare": (
@@ -41,8 +40,8 @@ def _jobs(
     }
 
 
-def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
-    plan = with_what_is_there(workspace, plan)
+def build_definitions(workspace: Workspace, declared: Plan) -> dg.Definitions:
+    plan = with_what_is_there(workspace, declared)
     datasets = [*plan.datasets, *plan.spare]
     leak_checks = {name: leak_check(workspace, plan, name) for name in plan.benchmarks}
     config = AS_LOGGER | {"resources": {SETTINGS: {"config": UNCHANGED}}}  # for the launchpad
@@ -70,9 +69,9 @@ def build_definitions(workspace: Workspace, plan: Plan) -> dg.Definitions:
             )
             for name, (selection, description) in _jobs(plan, leak_checks).items()
         ],
-        sensors=[arrivals_sensor(workspace, plan)],
-        schedules=[retraining_schedule(workspace, plan)],
-        resources={"io_manager": latest_artifacts(workspace, plan.name), SETTINGS: launchpad(plan)},
+        sensors=[arrivals_sensor(workspace, plan, declared)],
+        schedules=[retraining_schedule(workspace, plan, declared)],
+        resources={"io_manager": latest_artifacts(workspace, plan), SETTINGS: launchpad(plan)},
         # Stages work in parallel themselves, and a process for each step would cost seconds.
         executor=dg.in_process_executor,
         loggers={"console": terminal},

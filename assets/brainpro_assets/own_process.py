@@ -13,6 +13,7 @@ from brainpro.artifacts import Artifact, NotBuiltError, Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError
 from brainpro.launch.node import python
+from brainpro_assets.attempts import KILLED
 from brainpro_assets.references import Made, names_of
 
 POLL_SECONDS = 0.2
@@ -65,6 +66,8 @@ def in_own_process(
     outcome = (pipes.get_custom_messages() or [{}])[-1]
     if "artifact" in outcome:
         return replace(workspace.open(outcome["artifact"]), reused=False)
+    if "error" not in outcome and worker.returncode < 0:
+        context.instance.add_run_tags(context.run.run_id, {KILLED: str(worker.returncode)})
     raise BrainProError(
         outcome.get("error")
         or f"The training process ended with status {worker.returncode}. -9 often means too little "

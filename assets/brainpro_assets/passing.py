@@ -5,9 +5,10 @@ from typing import Any
 import dagster as dg
 
 from brainpro.artifacts import Workspace
+from brainpro.config import Plan
 from brainpro.errors import BrainProError
 from brainpro.upkeep.activity import running
-from brainpro.upkeep.latest import Note, read_note, write_note
+from brainpro.upkeep.latest import Note, path_to, read_note, write_note
 from brainpro_assets.failures import plain_errors
 from brainpro_assets.references import Made, names_of, reopen
 
@@ -18,8 +19,9 @@ class LatestArtifacts(dg.IOManager):
     What this run has made is handed on directly, since another run may rewrite the note.
     """
 
-    def __init__(self, workspace: Workspace, profile: str) -> None:
-        self._workspace, self._profile = workspace, profile
+    def __init__(self, workspace: Workspace, plan: Plan) -> None:
+        self._workspace, self._profile = workspace, plan.name
+        self._project = path_to(plan.project, workspace)
         self.made: dict[dg.AssetKey, Made] = {}
         self.sources: dict[dg.AssetKey, str] = {}  # stamps, to be noted with those assets
 
@@ -29,7 +31,9 @@ class LatestArtifacts(dg.IOManager):
     def handle_output(self, context: dg.OutputContext, obj: Made) -> None:
         key = context.asset_key
         with plain_errors():
-            note = Note(names_of(obj), self.sources.get(key))
+            names, before = names_of(obj), self.note(key)
+            kept = before.sources if before and before.artifact == names else None
+            note = Note(names, self.sources.get(key, kept), self._project)
             write_note(self._workspace, self._profile, key.to_user_string(), note)
         self.made[key] = obj
 
@@ -45,9 +49,9 @@ class LatestArtifacts(dg.IOManager):
             return reopen(self._workspace, note.artifact)
 
 
-def latest_artifacts(workspace: Workspace, profile: str) -> dg.IOManagerDefinition:
+def latest_artifacts(workspace: Workspace, plan: Plan) -> dg.IOManagerDefinition:
     def for_one_run(context: dg.InitResourceContext) -> Any:
-        with running(workspace, context.run_id or ""):
-            yield LatestArtifacts(workspace, profile)
+        with running(workspace, context.run.run_id if context.run else ""):
+            yield LatestArtifacts(workspace, plan)
 
     return dg.IOManagerDefinition(for_one_run, description=LatestArtifacts.__doc__)

@@ -10,11 +10,11 @@ from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
 from brainpro.evaluation.curves import text_curves
 from brainpro.stages.pretraining import CURVES
-from brainpro.stages.verdicts import require_passed
+from brainpro.stages.verdicts import require_no_known_leak, require_passed
 from brainpro.store.index import HISTORY, read_table
 from brainpro.text import escaped
 from brainpro_assets.own_process import in_own_process
-from brainpro_assets.steps import RESOURCES, numbered_inputs, output, picture, step, taken
+from brainpro_assets.steps import RESOURCES, numbered_inputs, output, passing, picture, step, taken
 
 ABLATED = "ablated_model"
 
@@ -71,6 +71,14 @@ def _model_asset(workspace: Workspace, plan: Plan, ablation: str | None) -> dg.A
     def pretrained_model(context: dg.AssetExecutionContext, corpus: Any) -> dg.Output[Any]:
         with step(context, plan.broken.corpus) as own:
             own = own.ablated(ablation) if ablation else own
+            # The leak checks have run only if this run has made all that they look at.
+            made = {key.to_user_string() for key in passing(context).made}
+            unchecked = [
+                name
+                for name, each in own.benchmarks.items()
+                if not made >= {"corpus", f"windows/{each.dataset}"}
+            ]
+            require_no_known_leak(workspace, own, corpus, unchecked)
             model = in_own_process(context, workspace, own, "pretrained_model", {"corpus": corpus})
             for line in text_curves(read_table(model.path / HISTORY)):
                 context.log.info(line)

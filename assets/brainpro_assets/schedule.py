@@ -10,15 +10,18 @@ from brainpro.upkeep.watching import sources_of
 from brainpro_assets.attempts import Attempts, starts_running, trigger_name, why_outdated
 
 
-def retraining_schedule(workspace: Workspace, plan: Plan) -> dg.ScheduleDefinition:
+def retraining_schedule(workspace: Workspace, plan: Plan, declared: Plan) -> dg.ScheduleDefinition:
     settings, status = plan.profile.automation, dg.DefaultScheduleStatus
 
     def retraining(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        if reason := why_outdated(workspace, plan):
+        if reason := why_outdated(declared):
             return dg.SkipReason(reason)
         try:
             plan.broken.require_none(plan.broken.in_profile)
-            stamps = {name: sources_of(workspace, plan, name).stamp for name in plan.datasets}
+            stamps = {
+                name: sources_of(workspace, plan, name).require_there().stamp
+                for name in plan.datasets
+            }
             if _is_reported(workspace, plan, stamps):
                 return dg.SkipReason("The corpus and the benchmarks have not changed.")
         except (BrainProError, OSError) as error:

@@ -16,7 +16,7 @@ from brainpro_assets.data import STAGES, keys_of
 from brainpro_assets.terminal import AS_LOGGER
 
 
-def arrivals_sensor(workspace: Workspace, plan: Plan) -> dg.SensorDefinition:
+def arrivals_sensor(workspace: Workspace, plan: Plan, declared: Plan) -> dg.SensorDefinition:
     settings = plan.profile.automation
     status = dg.DefaultSensorStatus
 
@@ -28,13 +28,13 @@ def arrivals_sensor(workspace: Workspace, plan: Plan) -> dg.SensorDefinition:
         description="Prepares a dataset once its new, changed or removed files have settled.",
     )
     def arrivals(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        if reason := why_outdated(workspace, plan):
+        if reason := why_outdated(declared):
             return dg.SensorResult(skip_reason=reason)
         earlier, seen, requests = json.loads(context.cursor or "{}"), dict[str, Any](), []
         remarks = list(plan.broken.datasets.values())
         for name in [*plan.datasets, *plan.spare]:
             try:
-                found = sources_of(workspace, plan.preparing(name), name)
+                found = sources_of(workspace, plan.preparing(name), name).require_there()
                 note = read_note(workspace, plan.name, f"windows/{name}")
             except (BrainProError, OSError) as error:
                 remarks.append(f"{name}: {error}")

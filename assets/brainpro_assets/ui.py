@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import requests
 from dagster._cli import cli
 from filelock import FileLock, Timeout
@@ -41,7 +42,7 @@ class _Follower:
         self._plan = load_plan(whole_project=True)
         there = with_what_is_there(self._workspace, self._plan)
         self._absent = [name for name in self._plan.datasets if name not in there.datasets]
-        build_definitions(self._workspace, there)
+        build_definitions(self._workspace, self._plan)
         for problem in there.broken.datasets.values():
             print(f"Broken, and left out with all that needs it: {problem}", flush=True)
 
@@ -95,6 +96,14 @@ def _require_free(port: int) -> None:
         ) from None
 
 
+def _stop(number: int, _frame: object) -> None:
+    """Ctrl-C reaches the runs by itself. After a `kill` they would train on unseen."""
+    for child in psutil.Process().children(recursive=True) if number == signal.SIGTERM else ():
+        with suppress(psutil.Error):
+            child.send_signal(signal.SIGINT)
+    raise KeyboardInterrupt
+
+
 def main(port: int) -> str | None:
     workspace = Workspace.from_environment()
     try:
@@ -114,8 +123,7 @@ def main(port: int) -> str | None:
     }
     for kind in ("SENSOR", "SCHEDULE"):
         os.environ.setdefault(f"DAGSTER_{kind}_GRPC_TIMEOUT_SECONDS", str(SLOWEST_TICK_SECONDS))
-    # Dagster takes SIGTERM as it takes SIGINT, which a shell's background job would ignore.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGINT, _stop)  # Dagster uses it for SIGTERM too
     threading.Thread(target=follower.follow, daemon=True).start()
     options = [f"--host={HOST}", f"--port={port}", "--log-level=warning"]
     with only_one:

@@ -76,7 +76,10 @@ def test_killed_run_takes_its_training_along_and_blocks_nothing(project):
     ) as run:
         assert any("epoch 1/" in line for line in run.stdout)
         run.kill()
-    for lock in (project.workspace.home / "locks").iterdir():
+    for lock in [
+        *project.workspace.home.glob("locks/*.lock"),
+        *project.workspace.home.glob("locks/runs/*"),
+    ]:
         with FileLock(lock, timeout=60):
             pass
     assert list((project.workspace.home / "pretrained").iterdir()) == []

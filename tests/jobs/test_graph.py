@@ -180,7 +180,7 @@ def test_registered_folder_has_assets_but_joins_no_job(project):
     project.configure("datasets/lab_b", extends="lab")
     project.configure("datasets/lab copy", extends="lab")
     definitions = project.definitions()
-    assert {"lab", "lab-b", "lab_b"} == {
+    assert {"lab", "lab-b"} == {
         each.key.path[1]
         for each in definitions.resolve_all_asset_specs()
         if each.group_name == "raw"

@@ -1,5 +1,6 @@
 """Real torchrun processes, and runs that are killed."""
 
+import json
 import os
 import random
 import re
@@ -14,6 +15,7 @@ import pytest
 import torch
 
 from brainpro import stages
+from brainpro.artifacts import describe_file
 from brainpro.errors import BrainProError
 from brainpro.launch.control import Control, PausedError
 from brainpro.stages.pretraining import PretrainingRun
@@ -74,6 +76,10 @@ def test_nan_on_one_rank_stops_all_and_names_the_recording(project, ranks):
     shard = pl.read_parquet(corpus.path / "index.parquet").filter(recording="5_2.edf")["shard"][0]
     description = project.workspace.home / shard / "zarr.json"
     description.write_text(description.read_text().replace('per_step": 0.1', 'per_step": NaN'))
+    sealed = description.parents[1] / "manifest.json"  # or training would refuse the shard
+    manifest = json.loads(sealed.read_text())
+    manifest["files"]["windows.zarr/zarr.json"] = describe_file(description)
+    sealed.write_text(json.dumps(manifest))
     lines = []
     with pytest.raises(BrainProError, match=r"of 8 windows, from 5_2\.edf of lab\. "):
         stages.pretrained_model(project.workspace, project.plan, corpus, lines.append)

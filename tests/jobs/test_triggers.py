@@ -1,6 +1,7 @@
 """Ticks of the sensor and the schedule, with a real instance and a clock that the tests turn."""
 
 import os
+import re
 import time
 
 import dagster as dg
@@ -24,8 +25,11 @@ class Daemon:
     def sense(self, after=0, definitions=None):
         """The runs that are asked for, or else the reason."""
         self.ahead += after
-        own = (definitions or self.project.definitions()).resolve_sensor_def("test_arrivals")
-        repository = self.project.definitions().get_repository_def()
+        definitions = definitions or self.project.definitions()
+        own, repository = (
+            definitions.resolve_sensor_def("test_arrivals"),
+            definitions.get_repository_def(),
+        )
         context = dg.build_sensor_context(self.instance, self.cursor, repository_def=repository)
         tick = own.evaluate_tick(context)
         self.cursor = tick.cursor
@@ -35,8 +39,8 @@ class Daemon:
         self.sense()
         return self.sense(after=61)
 
-    def schedule(self):
-        own = self.project.definitions().resolve_schedule_def("test_retraining")
+    def schedule(self, definitions=None):
+        own = (definitions or self.project.definitions()).resolve_schedule_def("test_retraining")
         tick = own.evaluate_tick(dg.build_schedule_context(self.instance))
         return tick.run_requests or tick.skip_message
 
@@ -148,6 +152,20 @@ def test_new_and_broken_yaml(project, daemon):
     assert datasets_in([request]) == [{"more"}]
     assert daemon.launch(request).success
     assert "typo.yaml:\n  unknown setting 'foldr'" in daemon.settled()
+
+
+def test_folder_that_vanishes_holds_back_training_but_no_other_dataset(project, daemon):
+    project.add_benchmark()
+    project.configure("profiles/test", allow_partial=True)
+    project.materialise("prepare")
+    project.materialise(only=["windows/lab"])
+    loaded = project.definitions()
+    (project.folder / "exam").rename(project.folder / "unmounted")
+    assert re.fullmatch(r"exam: .*exam is not there.*", daemon.sense(61, loaded))
+    assert "exam is not there" in daemon.schedule(loaded)
+    project.record("lab/4_1.edf", noise(4))
+    daemon.sense(0, loaded)
+    assert datasets_in(daemon.sense(61, loaded)) == [{"lab"}]
 
 
 def test_grow_corpus_takes_folders_that_no_benchmark_is_on(project):

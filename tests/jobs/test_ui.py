@@ -4,12 +4,14 @@ import re
 import shutil
 import signal
 import socket
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import dagster as dg
 import polars as pl
+import psutil
 import pytest
 
+from brainpro_assets.attempts import INPUTS, Attempts
 from browser import browser_page, needs_chromium
 from support import Project, Running, noise, shell, wait_for
 
@@ -31,7 +33,7 @@ def served(project, *options):
         ui.wait_for(f"is at http://127.0.0.1:{port}")
         yield ui, f"http://127.0.0.1:{port}"
         ui.process.send_signal(signal.SIGTERM)
-        assert "Traceback" not in ui.finish()
+        ui.finish()
 
 
 def is_materialised(project, *key):
@@ -141,8 +143,32 @@ def test_dataset_dropped_into_a_running_project_reaches_the_tables_once(project,
         for stage in ("raw", "montage", "filtered", "windows"):
             assert reused(stage, "lab") == reused(stage, "exam") == [False, True]
         assert reused("pretrained_model") == reused("tables") == [False, False]
+    assert "Traceback" not in ui.output, ui.output
     assert len(project.built("pretrained")) == 2
     results = project.workspace.home / "results/test"
     assert "windows of clinic, lab" in (results / "results.md").read_text()
     assert "Against the model before" in (results / "report.html").read_text()
     assert len(pl.read_parquet(results / "results.parquet"))
+
+
+def test_killed_training_resumes_and_a_stopped_server_takes_its_run_along(project):
+    automation = {"cron": "* * * * *", "look_seconds": 600, "settle_seconds": 1}
+    project.configure("profiles/test", automation=automation, pretraining={"epochs": 10_000})
+    with served(project, "--automate") as (ui, _):
+
+        def trainer():
+            with suppress(psutil.Error):
+                below = psutil.Process(ui.process.pid).children(recursive=True)
+                return next((p for p in below if "brainpro_assets.worker" in p.cmdline()), None)
+
+        ui.wait_for("epoch 1/")
+        trainer().kill()
+        ui.wait_for(r"(?s)ended with status -9.*epoch \d+/")
+        second = trainer()
+        ui.process.send_signal(signal.SIGTERM)
+        ui.process.wait(120)
+        second.wait(60)
+    with dg.DagsterInstance.from_config(str(project.workspace.home / "dagster")) as instance:
+        wait_for(lambda: all(run.is_finished for run in instance.get_runs()))
+        last = instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": "schedule"}))[0]
+        assert Attempts(instance, project.workspace, "test", last.tags[INPUTS]).objection() is None

@@ -211,3 +211,46 @@ def test_dataset_that_no_profile_has_is_freed_and_an_unknown_profiles_is_not(pro
     cleaned(project)
     assert not project.built("windows/more")
     assert built_in(project.materialise("prepare")) == set()  # the copy is still known as one
+
+
+def test_deleting_files_is_enough_for_clean_and_a_missing_folder_is_not(project):
+    project.lab.rename(project.folder / "unmounted")
+    assert cleaned(project).startswith("Nothing to free")
+    (project.folder / "unmounted").rename(project.lab)
+    (project.lab / "2_1.edf").unlink()
+    assert "The files have gone of 2_1.edf in lab" in cleaned(project)
+    stages = ("montage", "filtered", "windows")
+    assert [len(project.built(f"{each}/lab/recordings")) for each in stages] == [2, 2, 2]
+
+    project.record("lab/3_1.edf", noise(33))  # the id goes to someone else
+    project.materialise("prepare")
+    cleaned(project)
+    assert [len(project.built(f"{each}/lab/recordings")) for each in stages] == [2, 2, 2]
+
+
+def test_profile_of_the_same_name_in_another_project_frees_nothing(project, tmp_path):
+    other = Project(tmp_path / "other")
+    assert "Nothing to free" in clean(project.workspace, other.folder, [], False, True)
+
+
+def test_model_that_saw_a_copy_under_another_id_is_listed(project):
+    (project.folder / "clinic").mkdir()
+    shutil.copy(project.lab / "3_1.edf", project.folder / "clinic/41_1.edf")
+    project.configure("datasets/clinic", extends="lab", folder="clinic")
+    project.configure("profiles/test", grow_corpus=True)
+    project.materialise("pretrain")
+    saw = {each["name"]: each["saw"] for each in models(project.workspace, False, "3", "lab")}
+    assert saw[current_model(project)][0].endswith("on 41 of clinic")
+
+
+def test_known_leak_stops_pretraining_however_it_is_started(project):
+    shutil.copy(project.folder / "exam/4_calm.edf", project.lab / "9_1.edf")
+    assert not project.execute().success
+    for result in (project.execute(only=["pretrained_model"]), project.execute("pretrain")):
+        assert "holds people who are tested" in failures_of(result)["pretrained_model"]
+    assert len(project.built("pretrained")) == 1
+
+
+def test_damaged_memory_of_checksums_costs_only_reading_the_files(project):
+    (project.workspace.home / "digests/lab.json").write_text('{"a')
+    assert built_in(project.materialise("prepare")) == set()

@@ -158,7 +158,7 @@ def test_unfit_earlier_models_are_refused(project):
     project.add_corpus()
     earlier = project.pretrained()
     BrainPro.load(earlier.path).save(project.folder / "bare")
-    for given, message in {"absent": "there is no folder", "bare": "nothing shows that"}.items():
+    for given, message in {"absent": "There is no folder", "bare": "nothing shows that"}.items():
         start_from(project, given)
         with pytest.raises(BrainProError, match=f"start_from: .*{message}"):
             project.corpus()

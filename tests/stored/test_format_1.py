@@ -104,7 +104,7 @@ def test_all_of_it_is_whole_and_in_use(workspace):
     stock = stock_of(workspace)
     assert len(stock) == len([*workspace.home.rglob("manifest.json")]) - 1  # the raw recordings
     assert all(map(workspace.find, stock))
-    assert clean(workspace, workspace.home.parent, [], False, True).startswith("Nothing to free")
+    assert "Nothing to free" in clean(workspace, workspace.home.parent, [], False, True)
     model = latest(workspace, "pretrained_model").name
     assert [each.model for each in history_of(workspace, "fixture")] == [model]
     assert model in [each["name"] for each in models(workspace, False, "1", "people")]

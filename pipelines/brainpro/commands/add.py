@@ -157,8 +157,8 @@ def _how_to_name_subjects(folder: Folder) -> str:
     return (
         "The paths do not plainly say whose each recording is, so all count as one unknown person. "
         "That will do for pretraining, but not for a benchmark. Either set `files` to a pattern "
-        f"such as '{with_blanks(likely_recordings(folder))}', with {{subject}} for the part that names "
-        "the person, or give a `table` with the columns file and subject."
+        f"such as '{with_blanks(likely_recordings(folder))}', with {{subject}} for the part "
+        "that names the person, or give a `table` with the columns file and subject."
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from brainpro.artifacts import Workspace
 from brainpro.errors import some
-from brainpro.text import plain_table, size_in_words
+from brainpro.text import plain_table, printable, size_in_words
 from brainpro.upkeep.activity import alone
 from brainpro.upkeep.garbage import Garbage, garbage_of
 from brainpro.upkeep.stock import Item, descends_from, models_named, stock_of
@@ -43,6 +43,8 @@ def _lines(workspace: Workspace, garbage: Garbage, removed: bool) -> Iterator[st
     if sizes:
         rows = [[key, f"{len(each):,}", size_in_words(sum(each))] for key, each in sizes.items()]
         yield plain_table([["Unused", "Folders", "Size"], *rows]) + "\n"
+    for dataset, names in garbage.gone.items() if sizes else ():
+        yield printable(f"The files have gone of {some(sorted(names), most=3)} in {dataset}.")
     for name, profiles in sorted(garbage.users.items()):
         if profiles:
             yield f"Profile {some(profiles)} uses {name}, and its next run may train it again."
@@ -54,8 +56,8 @@ def _lines(workspace: Workspace, garbage: Garbage, removed: bool) -> Iterator[st
         )
     for profile in garbage.unread_profiles:
         yield (
-            f"Kept: all of profile {profile}, which cannot be loaded here. If it is gone for good, "
-            f"delete {workspace.home / 'latest' / profile}."
+            f"Kept: all of profile {profile}, which was not last run from here or cannot be "
+            f"loaded. If it is gone for good, delete {workspace.home / 'latest' / profile}."
         )
     total = size_in_words(sum(map(sum, sizes.values())))
     if not sizes:

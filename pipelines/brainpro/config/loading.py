@@ -1,7 +1,7 @@
 """From a profile's name to its plan."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -63,13 +63,16 @@ def load_plan(
     datasets: dict[str, Dataset] = {}
     resolved: dict[str, Benchmark] = {}
     problems: dict[str, str] = {}
-    for each in dict.fromkeys([*named_by, *others]):
+    every = list(dict.fromkeys([*named_by, *others]))
+    misnamed = dict(_misnamed(empty, every)) if whole_project else {}
+    problems |= misnamed
+    for each in (each for each in every if each in named_by or whole_project):
+        if each in misnamed:
+            continue
         try:
-            if whole_project:
-                _require_distinct(empty, each, datasets)
             alone = _with_dataset(empty, each, named_by.get(each, ""), benchmarks)
         except BrainProError as error:
-            if each in named_by and not whole_project:
+            if not whole_project:
                 raise
             problems[each] = str(error)
         else:
@@ -83,6 +86,7 @@ def load_plan(
         "spare": {each: own for each, own in datasets.items() if each not in named_by},
         "broken": Broken(
             datasets=problems,
+            misnamed=list(misnamed),
             corpus=[each for each in settings.corpus if each in problems],
             benchmarks={k: v.dataset for k, v in benchmarks.items() if v.dataset in problems},
         ),
@@ -120,22 +124,19 @@ def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
     return plan
 
 
-def _require_distinct(plan: Plan, name: str, others: Iterable[str]) -> None:
-    """Dagster's names for their steps would be the same."""
-    for other in others:
-        if other.replace("-", "_") == name.replace("-", "_"):
-            raise BrainProError(
-                f"{plan.file('datasets', name)}: its name is too like {other}. Rename it."
-            )
+def _misnamed(plan: Plan, names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Dagster's names for steps do not tell - from _."""
+    first: dict[str, str] = {}
+    for name in names:
+        if not is_name(name):
+            yield name, f"{plan.file('datasets', name)}: rename it with letters, digits, - and _."
+        elif (other := first.setdefault(name.replace("-", "_"), name)) != name:
+            yield name, f"{plan.file('datasets', name)}: its name is too like {other}. Rename it."
 
 
 def _with_dataset(plan: Plan, name: str, named_by: str, benchmarks: dict[str, Benchmark]) -> Plan:
     """The plan with that dataset alone and the benchmarks on it, checked against each other."""
     project = Path(plan.project)
-    if not is_name(name):
-        raise BrainProError(
-            f"{plan.file('datasets', name)}: rename it with letters and digits, joined by - or _."
-        )
     dataset, entry = (
         load(Dataset, project, "datasets", name, named_by),
         plan.profile.corpus.get(name),

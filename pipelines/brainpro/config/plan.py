@@ -36,8 +36,13 @@ class Broken(Settings):
     """Datasets whose YAML cannot be used. The plan lacks them, and the benchmarks on them."""
 
     datasets: dict[str, str] = Field(default={})  # with what is wrong
+    misnamed: list[str] = Field(default=[])  # those of them whose name can be no asset's
     corpus: list[str] = Field(default=[])  # those of them that belong in it
     benchmarks: dict[str, str] = Field(default={})  # with their dataset
+
+    @property
+    def with_assets(self) -> list[str]:
+        return [name for name in self.datasets if name not in self.misnamed]
 
     @property
     def in_profile(self) -> list[str]:

@@ -101,8 +101,10 @@ def _digests(workspace: Workspace, name: str) -> Path:
 
 
 def remembered_digests(workspace: Workspace, name: str) -> dict[str, Any]:
-    file = _digests(workspace, name)
-    return json.loads(file.read_bytes()) if file.exists() else {}
+    try:
+        return json.loads(_digests(workspace, name).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
 
 
 def root_of(workspace: Workspace, plan: Plan, name: str) -> Path:

@@ -1,6 +1,6 @@
-"""What is checked of a dataset's windows before anything is trained on them."""
+"""What is checked of the windows before anything is trained on them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import median
@@ -13,6 +13,9 @@ from brainpro.errors import BrainProError, some
 from brainpro.evaluation.counts import compare_counts
 from brainpro.ledger.accounts import LEDGER
 from brainpro.ledger.report import losses
+from brainpro.stages.earlier import earlier_model
+from brainpro.stages.folds import checked_folds
+from brainpro.stages.joining import recordings_behind
 from brainpro.stages.per_recording import for_use
 from brainpro.stages.windowing import ledger_file
 from brainpro.store.amplitude import amplitudes_of
@@ -20,6 +23,8 @@ from brainpro.store.index import read_table
 from brainpro.store.integrity import require_whole_shards
 from brainpro.store.shards import MICROVOLTS_PER_STEP
 from brainpro.text import printable
+from brainpro.upkeep.latest import read_note
+from brainpro.upkeep.watching import sources_of
 
 USUAL_MICROVOLTS = (1, 200)
 LEAST_MICROVOLTS = 2 * MICROVOLTS_PER_STEP  # below which rounding is much of what is stored
@@ -127,3 +132,17 @@ def require_passed(workspace: Workspace, plan: Plan, name: str, windows: Uses) -
     for check, judge in judges_of(workspace, plan, name).items():
         if (verdict := judge(windows)).blocks and not verdict.passed:
             raise BrainProError(f"windows/{name} fails its check {check}. {verdict.text}")
+
+
+def require_no_known_leak(
+    workspace: Workspace, plan: Plan, corpus: Artifact, benchmarks: Iterable[str]
+) -> None:
+    """For those of `benchmarks` whose windows are prepared and up to date."""
+    for name in benchmarks:
+        dataset = plan.benchmarks[name].dataset
+        note = read_note(workspace, plan.name, f"windows/{dataset}")
+        if note and note.sources == sources_of(workspace, plan, dataset).stamp:
+            windows = {use: found for use, k in note.by_use.items() if (found := workspace.find(k))}
+            seen = recordings_behind(corpus, earlier_model(workspace, plan))
+            if len(windows) == len(note.by_use):
+                checked_folds(workspace, plan, name, windows, seen)

@@ -19,7 +19,8 @@ _WORDS = {
     "version": "this release makes it differently",
     "start": NEW_START,
     "given": NEW_START,
-    "windows": "the windows changed",
+    "windows": "the benchmark's windows changed",
+    "parts": "the corpus's windows changed",
     "fold": "the splits changed",
     **dict.fromkeys(["digest", "content"], "the content changed"),
 }
@@ -87,7 +88,8 @@ def _inputs(workspace: Workspace, name: str) -> dict[str, Any] | None:
     manifest = workspace.manifest(name)
     if manifest and name.startswith("corpus/"):  # whose own inputs are only digests
         counts = manifest["summary"]["by_dataset"]
-        return {f"windows of {key}": count for key, count in counts.items()} | manifest["inputs"]
+        inputs = {"parts" if key == "windows" else key: v for key, v in manifest["inputs"].items()}
+        return {f"windows of {key}": count for key, count in counts.items()} | inputs
     return manifest and manifest["inputs"]
 
 

@@ -10,7 +10,7 @@ from brainpro.config.dataset import UNKNOWN_SUBJECT
 from brainpro.config.selection import bare_id
 from brainpro.evaluation.protocols import Fold, TrialFold
 from brainpro.store.index import INDEX, SEEN, read_table
-from brainpro.upkeep.stock import Item, parents_of, windows_by_identity
+from brainpro.upkeep.stock import Item, windows_by_identity
 
 UNKNOWN = "cannot tell: it does not say whom it saw"
 _ROLES = {"train": "trained on", "validation": "validated on", "test": "only tested on"}
@@ -22,30 +22,40 @@ class Person:
     def __init__(self, stock: dict[str, Item], subject: str, dataset: str | None) -> None:
         self._stock, self._id, self._dataset = stock, bare_id(subject), dataset
         self._indexes = windows_by_identity(stock)
-        self.seen_by = cache(self._seen_by)
-        self._windows = cache(self._windows_in)
+        self.seen_by, self._windows = cache(self._seen_by), cache(self._windows_in)
+        # The corpus keeps one of a recording's copies, which may bear another's id.
+        described = (row for e in self._indexes.values() for row in e.inputs.get("described", []))
+        self._digests = [
+            row["samples_digest"]
+            for row in described
+            if bare_id(row["subject"]) == self._id and dataset in (None, row["dataset"])
+        ]
 
     def among(self, table: pl.DataFrame, also: str | None = None) -> pl.DataFrame:
         ids = [s for s in table["subject"].unique() if s == also or bare_id(s) == self._id]
-        own = table.filter(pl.col("subject").is_in(ids))
-        return own.filter(dataset=self._dataset) if self._dataset else own
+        by_id = pl.col("subject").is_in(ids)
+        if self._dataset:
+            by_id &= pl.col("dataset") == self._dataset
+        return table.filter(by_id | pl.col("samples_digest").is_in(self._digests))
 
     def _seen_by(self, name: str) -> list[str]:
         """In words. Empty if the model has surely not seen them."""
         model = self._stock[name]
         if model.kind == "pretrained":
             return sorted(set(self._in_corpus(model)))
-        ways = list(self._in_fold(model))
+        return list(dict.fromkeys([*self._in_fold(model), *self._at_its_start(model)]))
+
+    def _at_its_start(self, model: Item) -> Iterator[str]:
         if isinstance(start := model.inputs.get("start"), str):
             if (parent := f"pretrained/{start}") not in self._stock:
-                ways.append(f"cannot tell: it starts from {parent}, which was removed")
+                yield f"cannot tell: it starts from {parent}, which was removed"
             elif self.seen_by(parent):
-                ways.append(f"starts from {parent}")
-        for parent_run in (
-            each for each in parents_of(self._stock, model) if each.kind != "pretrained"
-        ):
-            ways += self.seen_by(parent_run.name)
-        return list(dict.fromkeys(ways))
+                yield f"starts from {parent}"
+        for name in model.inputs.get("from", []):
+            if name in self._stock:
+                yield from self._at_its_start(self._stock[name])
+            elif name.startswith("finetuned/"):
+                yield f"cannot tell: it stems from {name}, which was removed"
 
     def _in_corpus(self, model: Item) -> Iterator[str]:
         if not (model.path / SEEN).exists():

@@ -1,20 +1,24 @@
 """What nothing refers to any more, and removing it."""
 
+import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from filecmp import cmp
 from pathlib import Path
 from typing import Any
 
 from brainpro.artifacts import Workspace
-from brainpro.config import load_plan
+from brainpro.config import Plan, load_plan
+from brainpro.datasets.places import folder_of, is_fetched
 from brainpro.errors import BrainProError
 from brainpro.store.index import INDEX
 from brainpro.store.integrity import shards_of
 from brainpro.upkeep.activity import is_held
 from brainpro.upkeep.history import history_of
-from brainpro.upkeep.latest import all_notes
+from brainpro.upkeep.latest import Note, all_notes, path_to
 from brainpro.upkeep.stock import Item, windows_by_identity
 from brainpro.using.usage import WEIGHTS
 
@@ -26,6 +30,7 @@ class Garbage:
     unused_models: list[Item]  # which stay
     users: dict[str, list[str]]  # the profiles that use each named model
     unread_profiles: list[str]  # of which everything stays
+    gone: dict[str, set[str]]  # by dataset, the recordings whose files are no longer there
 
     def remove(self) -> None:
         for note in self.notes:
@@ -62,30 +67,33 @@ def garbage_of(
             raise BrainProError(f"A job is building {item.path}. Try again when it ends.")
     models = [each for each in stock.values() if each.is_model and each.name not in doomed]
     kept, lost_notes, unread, used_by = {each.name for each in models}, [], [], {}
+    gone: dict[str, set[str]] = defaultdict(set)
     for profile, notes in all_notes(workspace).items():
-        subjects = _names_in(profile, project)
-        unread += [profile] * (subjects is None)
-        roots: list[str] = []
-        for asset, note in notes.items():
-            is_lost = subjects is not None and "/" in asset and asset.split("/")[1] not in subjects
-            if is_lost or doomed & {*note.by_use.values()}:
-                lost_notes.append(workspace.latest(profile, asset))
-            if not is_lost:
-                roots += note.by_use.values()
-        used_by[profile] = _reached(stock, roots)
+        plan = _plan_behind(workspace, project, profile, notes)
+        unread += [profile] * (plan is None)
+        current = {asset: note for asset, note in notes.items() if not plan or _has(plan, asset)}
+        for dataset, names in _without_files(workspace, plan, stock, current) if plan else ():
+            gone[dataset] |= names
+        lost_notes += [
+            workspace.latest(profile, asset)
+            for asset, note in notes.items()
+            if asset not in current or doomed & {*note.by_use.values()}
+        ]
+        roots = [name for note in current.values() for name in note.by_use.values()]
+        used_by[profile] = _reached(stock, roots, gone)
         scored = [each.tables for each in history_of(workspace, profile) if each.model in kept]
-        kept |= _reached(stock, scored)
-    in_use = set().union(*used_by.values())
+        kept |= _reached(stock, scored, gone)
+    in_use = set[str]().union(*used_by.values())
     kept |= in_use | {*_behind_models(stock, models, in_use)}
-    kept |= {
-        k for k, v in stock.items() if v.kind == "figures" and kept >= {*v.inputs.get("of", [k])}
-    }
+    figures = (each for each in stock.values() if each.kind == "figures")
+    kept |= {each.name for each in figures if kept.issuperset(each.inputs.get("of", [""]))}
     return Garbage(
         items=[item for name, item in stock.items() if name in doomed or name not in kept],
         notes=lost_notes,
         unused_models=[each for each in models if each.name not in in_use],
         users={name: [k for k, used in used_by.items() if name in used] for name in doomed},
         unread_profiles=unread,
+        gone={dataset: names for dataset, names in gone.items() if names},
     )
 
 
@@ -94,23 +102,51 @@ def _is_being_built(item: Item) -> bool:
     return is_held(item.workspace.home / "locks" / f"{item.fingerprint}.lock")
 
 
-def _names_in(profile: str, project: Path) -> set[str] | None:
-    try:
-        plan = load_plan(profile, project, whole_project=True)
-    except BrainProError:
-        return None
-    datasets = {*plan.datasets, *plan.spare, *plan.broken.datasets}
-    return {*datasets, *plan.profile.benchmarks, *plan.ablations}
+def _plan_behind(
+    workspace: Workspace, project: Path, profile: str, notes: Mapping[str, Note]
+) -> Plan | None:
+    """None if its last run was of another project, whose profile may only share the name."""
+    newest = max(notes, key=lambda asset: workspace.latest(profile, asset).stat().st_mtime_ns)
+    if notes[newest].project == path_to(project, workspace):
+        with suppress(BrainProError):
+            return load_plan(profile, project, whole_project=True)
+    return None
 
 
-def _reached(stock: dict[str, Item], roots: Iterable[str]) -> set[str]:
+def _has(plan: Plan, asset: str) -> bool:
+    if "/" not in asset:
+        return asset != "corpus" or plan.pretrains
+    datasets = [*plan.datasets, *plan.spare, *plan.broken.datasets]
+    return asset.split("/")[1] in (*datasets, *plan.profile.benchmarks, *plan.ablations)
+
+
+def _without_files(
+    workspace: Workspace, plan: Plan, stock: dict[str, Item], notes: Mapping[str, Note]
+) -> Iterator[tuple[str, set[str]]]:
+    """A folder that is not there at all may only be unmounted."""
+    for name in (*plan.datasets, *plan.spare):
+        dataset, note = (plan.datasets | plan.spare)[name], notes.get(f"raw/{name}")
+        if dataset.simulate or is_fetched(workspace, name, dataset):  # its files will be back
+            continue
+        root = folder_of(workspace, Path(plan.project), name, dataset)
+        if note and root.is_dir() and (listing := stock.get(note.by_use[""])):
+            read = (each for each in listing.inputs.get("recordings", []) if each["digest"])
+            yield name, {each["name"] for each in read if not os.path.lexists(root / each["name"])}
+
+
+def _reached(
+    stock: dict[str, Item], roots: Iterable[str], gone: Mapping[str, set[str]]
+) -> set[str]:
     """Through the names in their inputs. A report holds all that it shows, and needs none."""
     reached, waiting = set(), list(roots)
     while waiting:
-        name = waiting.pop()
-        if name in stock and name not in reached:
-            reached.add(name)
-            waiting += [] if stock[name].kind == "report" else _texts(stock[name].inputs)
+        if (name := waiting.pop()) not in stock or name in reached:
+            continue
+        reached.add(name)
+        inputs = {} if stock[name].kind == "report" else stock[name].inputs
+        absent = gone.get(name.split("/")[1], set())
+        recordings = [each for each in inputs.get("recordings", []) if each["name"] not in absent]
+        waiting += _texts(inputs | {"recordings": recordings})
     return reached
 
 
@@ -123,18 +159,16 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _behind_models(stock: dict[str, Item], models: list[Item], in_use: set[str]) -> Iterator[str]:
-    """The indexes that say whom they saw, and their corpus's windows, unless the file has gone."""
-    listed = {
-        (name.split("/")[1], recording["name"])
-        for name in in_use
-        if stock[name].kind == "raw"
-        for recording in stock[name].inputs.get("recordings", [])
-        if recording["digest"]
-    }
+    """The indexes that say whom they saw, and their corpus's windows of recordings still in use."""
+
+    def samples_of(name: str) -> str | None:
+        return stock[name].artifact.summary.get("samples_digest") if name in stock else None
+
+    present = set(map(samples_of, in_use)) - {None}
     by_identity = windows_by_identity(stock)
     tested = (each.inputs.get("windows") for each in models)
     yield from (by_identity[each].name for each in tested if each in by_identity)
     for name in {each.inputs.get("corpus") for each in models} & stock.keys():
         yield (corpus := stock[str(name)]).name
         if (corpus.path / INDEX).exists():
-            yield from (k for k, own in shards_of(corpus.artifact).items() if own in listed)
+            yield from (each for each in shards_of(corpus.artifact) if samples_of(each) in present)

@@ -1,7 +1,9 @@
 """The notes in `latest/PROFILE/` that name each asset's newest artifact."""
 
 import json
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from brainpro.artifacts import FORMAT_VERSION, Workspace, require_readable, write_atomically
 
@@ -10,10 +12,16 @@ from brainpro.artifacts import FORMAT_VERSION, Workspace, require_readable, writ
 class Note:
     artifact: str | dict[str, str]  # or one for each use of a dataset
     sources: str | None = None  # for windows: the stamp of the files and settings behind them
+    project: str | None = None  # whose profile it is, as a path from the workspace
 
     @property
     def by_use(self) -> dict[str, str]:
         return {"": self.artifact} if isinstance(self.artifact, str) else self.artifact
+
+
+def path_to(project: str | Path, workspace: Workspace) -> str:
+    """Relative, so that moving both together changes nothing."""
+    return os.path.relpath(Path(project).resolve(), workspace.home.resolve())
 
 
 def read_note(workspace: Workspace, profile: str, asset: str) -> Note | None:
@@ -23,7 +31,7 @@ def read_note(workspace: Workspace, profile: str, asset: str) -> Note | None:
     except (FileNotFoundError, ValueError):
         return None
     require_readable(file, note["format_version"])
-    return Note(note["artifact"], note.get("sources"))
+    return Note(note["artifact"], note.get("sources"), note.get("project"))
 
 
 def write_note(workspace: Workspace, profile: str, asset: str, note: Note) -> None:

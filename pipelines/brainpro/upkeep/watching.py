@@ -3,8 +3,9 @@
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Self
 
 from brainpro.artifacts import Report, Workspace, fingerprint
 from brainpro.config import Plan
@@ -18,21 +19,28 @@ from brainpro.text import printable
 LONGEST_WAIT_SECONDS = 3600
 
 
-class Sources(NamedTuple):
+@dataclass(frozen=True)
+class Sources:
     stamp: str
     newest: str = ""  # the file that changed last
     changed_at: float = 0
+    empty_folder: Path | None = None  # if it has no recording, or is not there
+
+    def require_there(self) -> Self:
+        if self.empty_folder:
+            raise BrainProError(f"{self.empty_folder} is not there, or holds no recording.")
+        return self
 
 
 def sources_of(workspace: Workspace, plan: Plan, name: str) -> Sources:
     """Downloads and simulations follow from the settings alone."""
-    dataset, files = plan.datasets[name], []
+    dataset, files, root = plan.datasets[name], [], None
     if not (dataset.simulate or is_fetched(workspace, name, dataset)):
         root = folder_of(workspace, Path(plan.project), name, dataset)
         files = list(_stamps(root, may_be_read(dataset, walk(root)))) if root.is_dir() else []
     stamp = fingerprint([dataset, plan.cuts(name), list(plan.model.processes), ascii(files)])
     newest, *_, changed_ns = max(files, key=lambda each: each[-1], default=("", 0, 0, 0))
-    return Sources(stamp, printable(newest), changed_ns / 1e9)
+    return Sources(stamp, printable(newest), changed_ns / 1e9, None if files else root)
 
 
 def _stamps(root: Path, paths: list[str]) -> Iterator[tuple[str, int, int, int]]:

@@ -126,6 +126,10 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
 
     def fit(self, X: Any, y: Any) -> Self:
+        with torch.random.fork_rng(devices=[]):  # training seeds torch's generator
+            return self._fit(X, y)
+
+    def _fit(self, X: Any, y: Any) -> Self:
         check_classification_targets(y)
         self.classes_, targets = np.unique(y, return_inverse=True)
         recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
@@ -206,7 +210,7 @@ def _trained(
     )
     share = EQUAL if recipe.spectral and not recipe.linear_probe else None
     index = pl.DataFrame({"shard": "trials", "row": range(len(signals)), "target": targets})
-    with TemporaryDirectory() as scratch, torch.random.fork_rng(devices=[]):
+    with TemporaryDirectory() as scratch:
         home, peak = Path(scratch), max(float(np.abs(each).max()) for each in signals)
         write_windows(
             home / "trials", signals, (len(signals), benchmark.windows.samples), trials.sites, peak
