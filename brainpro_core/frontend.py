@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from brainpro_core.batch import Batch, reassemble, rows_by
 from brainpro_core.config import NORM_EPSILON, NORM_GROUPS, Architecture
-from brainpro_core.fused import FusedFrontEnd, can_fuse
+from brainpro_core.fused import can_fuse, fused_front_end
 from brainpro_core.template import PATCH_SAMPLES, REGIONS, SITES, Cap, region_of
 from brainpro_core.transfer import send, take
 
@@ -93,7 +93,7 @@ class FrontEnd(nn.Module):
         layers: list[tuple[Any, Any]] = list(zip(self.convolutions, self.norms, strict=True))
         if present is None and can_fuse(signal, weight):
             own = [each for layer in layers for part in layer for each in (part.weight, part.bias)]
-            projected = FusedFrontEnd.apply(signal, mix, self.projection.weight, *own, weight, bias)
+            projected = fused_front_end(signal, mix, self.projection.weight, *own, weight, bias)
             return F.gelu(projected + self.projection.bias)
 
         hidden = signal[:, None]

@@ -1,6 +1,9 @@
 """Calls the kernels of `kernels.c` in order, and does the norms' small algebra between them."""
 
 import ctypes
+import math
+import threading
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -88,6 +91,63 @@ def _sums_for(activation: Tensor) -> Tensor:
     return activation.new_empty(*activation.shape[:-1], 2, dtype=torch.float64)
 
 
+def _forward(
+    signal: Tensor,
+    mix: Tensor,
+    projection: Tensor,
+    parameters: Sequence[Tensor],
+    room_for: Callable[..., Tensor],
+) -> tuple[Tensor, _Shape, list[_Norm], list[Tensor]]:
+    """`room_for` takes an activation's number and its shape."""
+    windows, electrodes, samples = signal.shape
+    features, filters, width = len(parameters[0]), mix.shape[-1], len(projection)
+    shape = _Shape(windows, electrodes, features, filters, width, samples)
+    run = _Kernels(shape)
+
+    layers, table, norms = [signal], None, []
+    for layer in range(LAYERS):
+        weight, bias, *affine = parameters[4 * layer : 4 * layer + 4]
+        out = room_for(layer, windows, electrodes, features, samples)
+        sums = _sums_for(out)
+        run("convolve", weight.shape[-1], layers[-1], table, weight, bias, out, sums)
+        norms.append(_Norm(sums.transpose(1, 2), samples, NORM_GROUPS, *affine))
+        layers.append(out)
+        table = norms[-1].table
+
+    mixed = room_for(LAYERS, windows, filters, features, samples)
+    sums = _sums_for(mixed)
+    run("mix", layers[-1], table, mix.mT, mixed, sums)
+    norms.append(_Norm(sums, samples, 2 * NORM_GROUPS, *parameters[-2:]))
+    shares = signal.new_empty(windows, filters, width, samples // PATCH_SAMPLES)
+    run("project", mixed, norms[-1].table, projection, shares)
+    return shares.sum(1).mT.contiguous(), shape, norms, [*layers, mixed]
+
+
+class _Rooms(threading.local):
+    """Without a backward pass, each layer needs only the one before, so two blocks take turns.
+
+    They are kept, since the page faults of new ones would cost as much as the arithmetic.
+    """
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, Tensor] = {}
+
+    def __call__(self, number: int, *shape: int) -> Tensor:
+        size, block = math.prod(shape), self._blocks.get(number % 2)
+        if block is None or len(block) < size:
+            block = self._blocks[number % 2] = torch.empty(size, dtype=torch.float32, device="cpu")
+        return block[:size].view(shape)
+
+
+_rooms = _Rooms()
+
+
+def fused_front_end(signal: Tensor, mix: Tensor, projection: Tensor, *parameters: Tensor) -> Tensor:
+    if torch.is_grad_enabled():
+        return FusedFrontEnd.apply(signal, mix, projection, *parameters)
+    return _forward(signal, mix, projection, parameters, _rooms)[0]
+
+
 class FusedFrontEnd(torch.autograd.Function):
     """(window, electrode, time) to (window, patch, width), short of the projection's bias and GELU.
 
@@ -99,29 +159,12 @@ class FusedFrontEnd(torch.autograd.Function):
     def forward(
         ctx: Any, signal: Tensor, mix: Tensor, projection: Tensor, *parameters: Tensor
     ) -> Tensor:
-        windows, electrodes, samples = signal.shape
-        features, filters, width = len(parameters[0]), mix.shape[-1], len(projection)
-        ctx.shape = _Shape(windows, electrodes, features, filters, width, samples)
-        run = _Kernels(ctx.shape)
-
-        layers, table, ctx.norms = [signal], None, []
-        for layer in range(LAYERS):
-            weight, bias, *affine = parameters[4 * layer : 4 * layer + 4]
-            out = signal.new_empty(windows, electrodes, features, samples)
-            sums = _sums_for(out)
-            run("convolve", weight.shape[-1], layers[-1], table, weight, bias, out, sums)
-            ctx.norms.append(_Norm(sums.transpose(1, 2), samples, NORM_GROUPS, *affine))
-            layers.append(out)
-            table = ctx.norms[-1].table
-
-        mixed = signal.new_empty(windows, filters, features, samples)
-        sums = _sums_for(mixed)
-        run("mix", layers[-1], table, mix.mT, mixed, sums)
-        ctx.norms.append(_Norm(sums, samples, 2 * NORM_GROUPS, *parameters[-2:]))
-        shares = signal.new_empty(windows, filters, width, samples // PATCH_SAMPLES)
-        run("project", mixed, ctx.norms[-1].table, projection, shares)
+        tokens, ctx.shape, ctx.norms, activations = _forward(
+            signal, mix, projection, parameters, lambda _, *shape: signal.new_empty(shape)
+        )
+        *layers, mixed = activations
         ctx.save_for_backward(mix, projection, mixed, *layers, *parameters[: 4 * LAYERS : 4])
-        return shares.sum(1).mT.contiguous()
+        return tokens
 
     @staticmethod
     @once_differentiable

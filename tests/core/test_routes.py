@@ -3,6 +3,7 @@
 import copy
 import ctypes
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -132,3 +133,13 @@ def test_machine_without_a_working_compiler_gets_the_same_tokens(monkeypatch, tm
     assert library.library.__wrapped__() is None
     monkeypatch.setattr(function, "library", lambda: None)
     torch.testing.assert_close(model.encode(signal, SITES[:3]), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_inference_reuses_its_memory_and_gives_what_training_does_in_any_thread():
+    torch.manual_seed(0)
+    model = BrainPro(SIZES["tiny"]).eval()
+    batches = [Batch.from_names(torch.randn(2, n, 200), SITES[:n]) for n in (3, 40, 7, 60)] * 4
+    expected = [model.encoder("shared")(each) for each in batches]
+    with ThreadPoolExecutor(4) as threads:
+        found = list(threads.map(torch.no_grad()(model.encoder("shared").forward), batches))
+    assert all(torch.allclose(a, b, atol=1e-5) for a, b in zip(found, expected, strict=True))

@@ -60,42 +60,44 @@ def load_plan(
     empty = Plan(
         name=name, project=str(project), profile=settings, model=model, datasets={}, benchmarks={}
     )
-    datasets: dict[str, Dataset] = {}
-    resolved: dict[str, Benchmark] = {}
-    problems: dict[str, str] = {}
-    every = list(dict.fromkeys([*named_by, *others]))
-    misnamed = dict(_misnamed(empty, every)) if whole_project else {}
-    problems |= misnamed
-    for each in (each for each in every if each in named_by or whole_project):
-        if each in misnamed:
-            continue
-        try:
-            alone = _with_dataset(empty, each, named_by.get(each, ""), benchmarks)
-        except BrainProError as error:
-            if not whole_project:
-                raise
-            problems[each] = str(error)
-        else:
-            datasets |= alone.datasets
-            resolved |= alone.benchmarks
-    corpus = {each: entry for each, entry in settings.corpus.items() if each in datasets}
-    update = {
-        "profile": settings.model_copy(update={"corpus": corpus}),
-        "datasets": {each: own for each, own in datasets.items() if each in named_by},
-        "benchmarks": {each: resolved[each] for each in benchmarks if each in resolved},
-        "spare": {each: own for each, own in datasets.items() if each not in named_by},
-        "broken": Broken(
-            datasets=problems,
-            misnamed=list(misnamed),
-            corpus=[each for each in settings.corpus if each in problems],
-            benchmarks={k: v.dataset for k, v in benchmarks.items() if v.dataset in problems},
-        ),
-    }
-    plan = empty.model_copy(update=update)
+    plan = _with_datasets(empty, benchmarks, named_by, others if whole_project else None)
     _check_studies(plan, file)
     # Known from the YAML alone, so nothing is downloaded for a run that cannot finish.
     plan.require_trainable_branches()
     return plan
+
+
+def _with_datasets(
+    empty: Plan, benchmarks: dict[str, Benchmark], named_by: dict[str, str], spare: list[str] | None
+) -> Plan:
+    """Without `spare`, a broken dataset is an error."""
+    names, profile = list(dict.fromkeys([*named_by, *(spare or [])])), empty.profile
+    misnamed = {} if spare is None else dict(_misnamed(empty, names))
+    problems, datasets, resolved = dict(misnamed), dict[str, Dataset](), dict[str, Benchmark]()
+    for name in (each for each in names if each not in misnamed):
+        try:
+            alone = _with_dataset(empty, name, named_by.get(name, ""), benchmarks)
+        except BrainProError as error:
+            if spare is None:
+                raise
+            problems[name] = str(error)
+        else:
+            datasets |= alone.datasets
+            resolved |= alone.benchmarks
+    corpus = {name: entry for name, entry in profile.corpus.items() if name in datasets}
+    update = {
+        "profile": profile.model_copy(update={"corpus": corpus}),
+        "datasets": {name: own for name, own in datasets.items() if name in named_by},
+        "benchmarks": {name: resolved[name] for name in benchmarks if name in resolved},
+        "spare": {name: own for name, own in datasets.items() if name not in named_by},
+        "broken": Broken(
+            datasets=problems,
+            misnamed=list(misnamed),
+            corpus=[name for name in profile.corpus if name in problems],
+            benchmarks={k: v.dataset for k, v in benchmarks.items() if v.dataset in problems},
+        ),
+    }
+    return empty.model_copy(update=update)
 
 
 def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
