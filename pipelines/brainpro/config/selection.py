@@ -10,19 +10,26 @@ from brainpro.config.base import OneOrMore, lower_keys
 from brainpro.config.paths import composed
 
 _ID_PREFIX = re.compile(r"^(sub[ _-]|(s|sub|subj|subject|participant)[ _-]?(?=\d))")
+# With their fractions, which may be written .05 or, in a file's name, 0p05 and 0_05.
+_NUMBERS = re.compile(r"(?:0[p_]|(?<![\w.,])[.,])?\d+(?:[.,]\d+)*")
 _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
 
 
 def canonical(value: str) -> str:
-    """One spelling for `S01`, `s1` and ` S1 `."""
-    words = composed(value).casefold().split()
-    return re.sub(r"\d+", lambda number: str(int(number[0])), " ".join(words))
+    """One spelling for `S01`, `s1` and ` S1 `, but two for `0.05` and `0.5`."""
+    return _NUMBERS.sub(_without_padding, " ".join(composed(value).casefold().split()))
+
+
+def _without_padding(numbers: re.Match[str]) -> str:
+    parts = re.split(r"(\D)", numbers[0])
+    padded = parts[:1] if len(parts) == 3 else parts  # two marks make a date or a list
+    return "".join([*(str(int(p)) if p.isdecimal() else p for p in padded), *parts[len(padded) :]])
 
 
 def bare_id(subject: str) -> str:
     """One spelling for `sub-01`, `S1` and `1`, and one for `P 1` and `p1`."""
     parts = re.findall(r"\d+|[^\W\d_]+", _ID_PREFIX.sub("", canonical(subject)))
-    return " ".join(parts)
+    return " ".join(str(int(each)) if each.isdecimal() else each for each in parts)
 
 
 def _text(value: Any) -> Any:
