@@ -76,7 +76,9 @@ def leak_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDef
                 checked_folds(workspace, plan, name, windows, seen)
             except BrainProError as error:
                 return _result(Verdict(False, str(error)))
-        text = f"No test person or recording of {name} is found in the corpus."
+        text = f"The splits of {name} are apart."
+        if not seen.is_empty():
+            text += " No test person or recording is found among those of pretraining."
         if earlier and (imported := earlier.summary.get("imported")):
             text += f" {about_import(imported)}"
         context.log.info(printable(text))

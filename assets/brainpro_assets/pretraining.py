@@ -53,7 +53,9 @@ def _given_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
     @dg.asset(group_name="pretraining", description=about, required_resource_keys=RESOURCES)
     def pretrained_model(context: dg.AssetExecutionContext) -> dg.Output[Any]:
         with step(context) as own:
-            return output(context, workspace, stages.given_model(workspace, own), {})
+            made = output(context, workspace, stages.given_model(workspace, own), {})
+            context.log.info(about)
+            return made
 
     return pretrained_model
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from brainpro.artifacts import describe_file
 from brainpro.errors import BrainProError
 from brainpro_assets.graph import build_definitions
 from brainpro_core import SIZES, BrainPro
@@ -100,3 +101,19 @@ def test_imported_model_is_held_to_what_is_stated_of_it(project):
     (project.folder / "gift/model.safetensors").write_text("version https://git-lfs")
     with pytest.raises(BrainProError, match="not wholly fetched"):
         project.corpus()
+
+
+def test_own_copy_of_a_dataset_that_an_imported_model_saw_is_known_by_its_checksums(project):
+    BrainPro(SIZES["tiny"]).save(project.folder / "gift")
+    download = {"url": "http://127.0.0.1:9/", "checksums": "public"}
+    project.configure(
+        "datasets/public", download=download, files="{subject}.edf", process="motor", mains=50
+    )
+    project.configure(
+        "profiles/test", pretrained="gift", pretraining={"imported": {"datasets": "public"}}
+    )
+    (sums := project.folder / "configs/checksums/public.sha256").parent.mkdir()
+    sums.write_text(f"{describe_file(project.folder / 'exam/1_calm.edf')['sha256']} 17.edf")
+    assert "The imported model saw public" in checked(project).description
+    sums.write_text(f"{'0' * 64} 17.edf")
+    assert checked(project).passed

@@ -24,7 +24,10 @@ def checked_folds(
     corpus: pl.DataFrame,
 ) -> dict[str, list[Fold]]:
     """Each protocol's folds, once it is sure that nothing tested was trained on."""
-    same_ids, undefined = sharing_ids(workspace, plan, plan.benchmarks[name].dataset, corpus)
+    dataset = plan.benchmarks[name].dataset
+    used = (read_index(for_use(windows, use)) for use in plan.uses(name).values())
+    recordings = {each for index in used for each in index["recording"].unique()}
+    same_ids, undefined = sharing_ids(workspace, plan, dataset, recordings, corpus)
     folds: dict[str, list[Fold]] = {}
     for protocol, use in plan.uses(name).items():
         benchmark, data = plan.benchmarks[name].under(protocol), for_use(windows, use)

@@ -9,12 +9,14 @@ from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import load
+from brainpro.datasets.downloads.listing import pinned_checksums
+from brainpro.datasets.recordings import remembered_sha256
 from brainpro.errors import BrainProError
-from brainpro.stages.sources import root_of
+from brainpro.stages.sources import remembered_digests, root_of
 
 
 def sharing_ids(
-    workspace: Workspace, plan: Plan, tested: str, seen: pl.DataFrame
+    workspace: Workspace, plan: Plan, tested: str, recordings: set[str], seen: pl.DataFrame
 ) -> tuple[list[str], list[str]]:
     """Of the datasets that a model has `seen`: those that do, and those that nothing defines.
 
@@ -25,12 +27,26 @@ def sharing_ids(
         with suppress(BrainProError):
             datasets[name] = load(Dataset, Path(plan.project), "datasets", name)
     plan = plan.model_copy(update={"datasets": datasets})
-    tested_root = root_of(workspace, plan, tested).resolve()
+    unresolved = root_of(workspace, plan, tested)
+    tested_root = unresolved.resolve()
+    known = remembered_digests(workspace, tested)
+
+    def holds_published_files(dataset: Dataset) -> bool:
+        """As when someone adds their own copy of a public dataset, under another name."""
+        if not (
+            dataset.download and (pinned := pinned_checksums(Path(plan.project), dataset.download))
+        ):
+            return False
+        files = (file for each in recordings if (file := unresolved / each).is_file())
+        published = set(pinned.values())
+        return any(f"sha256:{remembered_sha256(file, known)}" in published for file in files)
 
     def shares(name: str) -> bool:
         root = root_of(workspace, plan, name).resolve()
         if root.is_relative_to(tested_root) or tested_root.is_relative_to(root):
             return not _are_two_releases(datasets[name], datasets[tested])
+        if holds_published_files(datasets[name]):
+            return True
         # It may have been in the tested folder when the model saw it.
         files = seen.filter(dataset=name)["recording"].drop_nulls()
         return any((tested_root / file).exists() and not (root / file).exists() for file in files)

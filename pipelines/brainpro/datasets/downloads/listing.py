@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from brainpro.artifacts import FORMAT_VERSION, Workspace, write_atomically
 from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
+from brainpro.config.download import Download
 from brainpro.config.files import find
 from brainpro.config.paths import compiled, filled, stem_of
 from brainpro.datasets.companions import Folder, walk
@@ -102,11 +103,7 @@ class Remote:
 
     @cached_property
     def pinned(self) -> dict[str, str]:
-        if not (name := self.settings.checksums):
-            return {}
-        stem = name.removesuffix(".sha256").removesuffix(".md5")
-        file = find(self._project, "checksums", stem, _CHECKSUM_ENDINGS)
-        return parse_checksums(file.read_bytes(), file)
+        return pinned_checksums(self._project, self.settings)
 
     def note_first_seen(self, path: str, sha256: str) -> None:
         with (self.root / FIRST_SEEN).open("a", encoding="utf-8") as file:
@@ -159,3 +156,11 @@ class Remote:
                 return files
             why = "it has no files. Check the id."
         raise BrainProError(f"Could not list {url}{f' in {mirror}' if mirror else ''}: {why}")
+
+
+def pinned_checksums(project: Path, download: Download) -> dict[str, str]:
+    if not (name := download.checksums):
+        return {}
+    stem = name.removesuffix(".sha256").removesuffix(".md5")
+    file = find(project, "checksums", stem, _CHECKSUM_ENDINGS)
+    return parse_checksums(file.read_bytes(), file)
