@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 import writers
 from brainpro import BrainProClassifier, BrainProFeatures, Model
 from brainpro.errors import BrainProError
+from brainpro.using.export import _is_ours
 from brainpro_core import SITES, SIZES, Classifier, Head
 from brainpro_core.batch import Batch
 from brainpro_core.portable import PortableClassifier
@@ -59,6 +60,49 @@ def test_trials_features_depend_on_no_other_trial_nor_on_how_they_come(pretraine
     assert backwards.fit_transform(VOLTS[:, ::-1]) == pytest.approx(expected, abs=1e-5)
 
 
+def with_faults():
+    volts = VOLTS[:12].copy()
+    volts[1:9, 2] = 0
+    volts[9, 4, 100] = np.nan
+    volts[10, 0] *= 500
+    return mne.EpochsArray(volts, mne.create_info(CAP, 250, "eeg"), tmin=0.2, verbose="error")
+
+
+def test_faults_of_other_trials_change_no_answer(trained, pretrained, epochs):
+    faulty, features = with_faults(), BrainProFeatures(pretrained).fit(epochs)
+    with pytest.warns(UserWarning, match="10 of 12 trials lack some of Fp1 T7 Cz"):
+        together = features.transform(faulty)
+    assert together[[0, 11]] == pytest.approx(features.transform(epochs[[0, 11]]), abs=1e-5)
+    marked = epochs[1]
+    marked.info["bads"] = [CAP[2]]
+    with pytest.warns(UserWarning, match="without them"):
+        alone = np.vstack([features.transform(faulty[n]) for n in range(12)])
+        assert features.transform([epochs[0], marked]) == pytest.approx(together[:2], abs=1e-5)
+    assert together == pytest.approx(alone, abs=1e-5)
+
+    model, faulty = Model.load(trained.decoder("cued")), faulty.shift_time(-0.2, relative=False)
+    faulty.get_data(copy=False)[11] = 0
+    table = model.predict(faulty, mains=50)
+    assert table["reason"].to_list() == [None] * 11 + ["no signal"]
+    alone = [model.predict(faulty[n], mains=50)["p_calm"][0] for n in range(11)]
+    assert table["p_calm"][:11].to_list() == pytest.approx(alone, abs=1e-5)
+
+
+def test_classifier_learns_from_trials_that_lack_electrodes(epochs):
+    with pytest.warns(UserWarning, match="column-vector"):
+        classifier = BrainProClassifier(finetuning=QUICK).fit(with_faults(), LABELS[:12, None])
+    assert classifier.model_.usage.sites == CAP
+    assert classifier.score(epochs[12:], LABELS[12:]) > 0.8
+
+
+def test_window_stays_where_it_was_on_the_epochs_clock(pretrained, epochs):
+    features = BrainProFeatures(pretrained).fit(epochs.copy().crop(0.7))
+    found = features.transform(epochs)
+    assert found != pytest.approx(features.transform(epochs.copy().shift_time(0.5)), abs=1e-3)
+    with pytest.raises(BrainProError, match=r"needs 0\.7 to 1\.2 s"):
+        features.transform(epochs.copy().crop(0.2, 0.8))
+
+
 @pytest.mark.parametrize("from_scratch", [False, True])
 def test_classifier_in_cross_validation(pretrained, epochs, from_scratch):
     classifier = BrainProClassifier(None if from_scratch else pretrained, finetuning=QUICK)
@@ -81,7 +125,10 @@ def test_fitted_classifier_is_seeded_can_be_pickled_and_saved(pretrained, epochs
     assert (pickle.loads(pickle.dumps(classifier)).predict_proba(epochs) == expected).all()
     assert (torch.get_rng_state() == state).all()
 
-    classifier.save(tmp_path / "decoder", events=["cue"])
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(BrainProError, match="exists"):
+        classifier.save(tmp_path)
+    classifier.save(tmp_path / "decoder", events="cue")
     saved = Model.load(tmp_path / "decoder")
     assert saved.predict(epochs).select("p_busy", "p_calm").to_numpy() == pytest.approx(expected)
     raw = writers.raw_of(busy_or_calm(99, "busy"), CAP, 250, [(5, 0, "cue")])
@@ -102,7 +149,9 @@ def test_trials_that_cannot_be_right_are_refused(pretrained):
 
 @pytest.mark.parametrize(("benchmark", "channels"), [("task", []), ("cued", ["c4", "T3", "Cz"])])
 def test_onnx_agrees_with_torch_on_stored_windows(brainpro, trained, tmp_path, benchmark, channels):
-    file = tmp_path / "decoder.onnx"
+    (file := tmp_path / "decoder.onnx").write_text("another model")
+    assert "exists" in brainpro("export-onnx", trained.decoder(benchmark), "-o", file, status=1)
+    file.unlink()
     brainpro(
         "export-onnx", trained.decoder(benchmark), "-o", file, "--channels", ",".join(channels)
     )
@@ -111,6 +160,7 @@ def test_onnx_agrees_with_torch_on_stored_windows(brainpro, trained, tmp_path, b
     assert facts["ch_names"] == (["C4", "T7", "Cz"] if channels else CAP)
     assert facts["classes"][0] == "calm"
     assert b"brainpro_core" not in file.read_bytes()
+    assert _is_ours(file)
     rows = trained.index("exam", benchmark).to_dicts()
     windows = np.float32([[trained.read(row)[site] for site in facts["ch_names"]] for row in rows])
     network = Model.load(trained.decoder(benchmark)).network

@@ -16,6 +16,7 @@ import writers
 from brainpro import Model
 from brainpro.commands.models import models
 from brainpro.config.cut import Windows
+from brainpro.errors import BrainProError
 from brainpro.preprocess.continuous import Continuous, Stretch
 from brainpro.upkeep.latest import read_note
 from brainpro.using.cutting import _throughout
@@ -133,6 +134,8 @@ def test_other_cues_no_cues_and_a_sliding_window(brainpro, trained, predict, tmp
     file, cued = tmp_path / "new.edf", trained.decoder("cued")
     write_recording(file, busy_or_calm(7, "busy", 4), CAP, 250, [(1.5, 0, "Go")])
     assert predict(file, "--events", "go", model=cued)["onset"].to_list() == [1.3]
+    predict(file, "--events", "go,stpo", model=cued)
+    assert "it has no event stpo. It has: Go" in predict.said
     assert predict(file, model=cued)["onset"].to_list() == [0, 1, 2, 3]
     assert "this has none" in predict.said
     assert predict(file, "--step", 0.75, model=cued)["onset"].to_list() == [0, 0.75, 1.5, 2.25, 3]
@@ -155,8 +158,35 @@ def test_folder_to_csv_with_files_that_give_nothing(brainpro, trained, tmp_path)
     assert (table["onset"][6], table["reason"][6][:11]) == (None, "unreadable:")
 
 
+def test_folder_of_tables_loses_none_to_the_outputs_name(brainpro, trained, tmp_path):
+    (tmp_path / "a").mkdir()
+    for name in ("a/o.csv", "b.csv"):
+        pl.DataFrame(busy_or_calm(7, "busy").T, CAP).write_csv(tmp_path / name)
+    arguments = ["predict", tmp_path, "--model", trained.decoder(), "--sfreq", 250, "--unit", "uV"]
+    for name in ("o.csv", "again.csv"):
+        brainpro(*arguments, "-o", tmp_path / name)
+        assert set(pl.read_csv(tmp_path / name)["file"]) == {"a/o.csv", "b.csv"}
+    write_recording(tmp_path / "c.edf", busy_or_calm(7, "busy"), CAP, 250)
+    assert "Passed over: a/o.csv, b.csv." in brainpro(*arguments, "-o", tmp_path / "o.csv")
+
+
+def test_what_python_cannot_take_gets_a_message(trained):
+    model = Model.load(trained.decoder("cued"))
+    raw = writers.raw_of(busy_or_calm(7, "calm"), CAP, 250, [(2, 0, "1")])
+    assert model.predict(raw, events=1)["onset"].to_list() == [1.8]
+    epochs = mne.make_fixed_length_epochs(raw, 2, verbose="error")
+    for recording, options, words in [
+        (raw.get_data(), {}, "no ndarray"),
+        (epochs.average(), {}, "no Evoked"),
+        (trained.folder, {}, "is a folder"),
+        (epochs, {"step": 1}, "cut already"),
+    ]:
+        with pytest.raises(BrainProError, match=words):
+            model.predict(recording, **options)
+
+
 def test_mistakes_get_a_message_and_lose_nothing(brainpro, trained, pretrained, tmp_path, out):
-    (labels := tmp_path / "labels.csv").write_text("file,label\n")
+    (labels := tmp_path / "labels.csv").write_text("file,onset,event,label\n")
     damaged = shutil.copytree(trained.decoder(), tmp_path / "damaged")
     (damaged / "model.safetensors").write_bytes(b"cut")
     newer = shutil.copytree(trained.decoder(), tmp_path / "newer")
@@ -174,7 +204,7 @@ def test_mistakes_get_a_message_and_lose_nothing(brainpro, trained, pretrained, 
         assert words in brainpro(
             "predict", "exam/4_calm.edf", "--model", model, "-o", file, status=1
         )
-    assert (labels.read_text(), out.exists()) == ("file,label\n", False)
+    assert (labels.read_text(), out.exists()) == ("file,onset,event,label\n", False)
 
 
 def test_embedding_is_the_mean_token_of_the_windows_that_pretraining_saw(

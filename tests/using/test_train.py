@@ -28,13 +28,20 @@ def train(tmp_path, monkeypatch):
 def test_classes_from_paths_in_any_letter_case(train):
     names = [f"sub-{n}_{task}.edf" for n in (10, 20, 30) for task in ("Rest", "math")]
     benchmark = train([*names, "sub-40_rest.edf"])
-    assert (list(benchmark.classes), benchmark.protocols["sound"].folds) == (["Rest", "math"], 3)
+    assert (list(benchmark.classes), benchmark.protocols["sound"].folds) == (["math", "rest"], 3)
     assert "`brainpro run --profile my-eeg` runs it" in train([], status=1)
+
+
+def test_classes_that_differ_in_a_decimal_zero_stay_apart(train):
+    names = [f"sub-{n}_{dose}.edf" for n in (1, 2, 3) for dose in ("0.05", "0.5", "5")]
+    benchmark = train(names, "--files", "sub-{subject}_{label}.edf")
+    assert list(benchmark.classes) == ["0.05", "0.5", "5"]
 
 
 def test_classes_from_events(train):
     names, events = [f"sub-{n}.edf" for n in range(5)], [(1, 0, "T1"), (4, 0, "T2")]
     assert "--events A,B  from: T1 (5), T2 (5)" in train(names, events=events, status=1)
+    assert "no file has T3. They have: T1 (5)" in train([], "--events", "T1,T3", status=1)
     benchmark = train([], "--events", "T1, T2", "--seconds", "2", "--offset", "0.5")
     assert (benchmark.events, benchmark.windows.offset) == (["T1", "T2"], 0.5)
 

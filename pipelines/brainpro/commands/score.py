@@ -1,8 +1,9 @@
 """`brainpro predict` and `brainpro embed`: from a file or a folder to one table."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -16,8 +17,8 @@ from brainpro.artifacts import Report
 from brainpro.commands.examine import counted
 from brainpro.config.paths import FOLDER_FORMATS, ending_of
 from brainpro.datasets.companions import Folder, walk
-from brainpro.datasets.locating import Locator, likely_recordings
-from brainpro.errors import BrainProError, SetAsideError
+from brainpro.datasets.locating import Locator, likely_recordings, possible_recordings
+from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.evaluation.export import inert
 from brainpro.store.index import write_in_parts
 from brainpro.text import printable
@@ -27,7 +28,8 @@ from brainpro.using.model import Model, Scorer, opened, scored
 
 ROWS_AT_ONCE = 2048
 _MARK = "brainpro_windows_of"
-_FIRST_COLUMNS = "file,onset,event,"
+_HEADER = re.compile(rb"(\xef\xbb\xbf)?file,onset,event,(label,\"?p_.*|embedding_0,.*),reason\r?\n")
+_HEADER_BYTES = 2**16
 
 
 def score(
@@ -35,7 +37,7 @@ def score(
     out: Path,
     model: Model,
     scorer: Scorer,
-    events: Sequence[str],
+    events: list[str],
     step: float | None,
     dataset: str | None,
     settings: Mapping[str, Any],
@@ -43,7 +45,7 @@ def score(
 ) -> None:
     """In a folder, a file that cannot be read gets one row with the reason."""
     _require_writable(out)
-    files, locator = _recordings(path, out), Locator(Path.cwd().resolve(), dataset, settings)
+    files, locator = _recordings(path, report), Locator(Path.cwd().resolve(), dataset, settings)
     reasons: Counter[str] = Counter()
     labels: Counter[str] = Counter()
     failures = []
@@ -91,25 +93,33 @@ def score(
         report(printable(line))
 
 
-def _recordings(path: Path, out: Path) -> dict[str, Path]:
+def _recordings(path: Path, report: Report) -> dict[str, Path]:
     if not path.is_dir() or ending_of(path.name) in FOLDER_FORMATS:
         return {path.name: path}
-    paths = [each for each in walk(path) if each.rpartition("/")[2] != out.name]
-    return {each: path / each for each in likely_recordings(Folder(path, paths))}
+    folder = Folder(path, [each for each in walk(path) if not _is_ours(path / each)])
+    files = {each: path / each for each in likely_recordings(folder)}
+    parts = {part for each in files for part in folder.files_of(each)}
+    if others := [each for each in possible_recordings(folder) if each not in parts]:
+        report(printable(f"Passed over: {some(others)}. If they are recordings, give them apart."))
+    return files
 
 
 def _require_writable(out: Path) -> None:
     """A slip of the keyboard must not cost a recording or a table of labels."""
-    if (ending := out.suffix.lower()) not in (".parquet", ".csv"):
+    if out.suffix.lower() not in (".parquet", ".csv"):
         raise BrainProError(f"{out}: give a name that ends in .parquet or .csv.")
-    if not out.exists() or not out.stat().st_size:
-        return
-    with suppress(pa.ArrowInvalid), out.open("rb") as file:
-        if ending == ".csv" and _FIRST_COLUMNS.encode() in file.read(len(_FIRST_COLUMNS) + 3):
-            return
-        if ending == ".parquet" and _MARK.encode() in (pq.read_schema(file).metadata or {}):
-            return
-    raise BrainProError(f"{out} exists, and is not from this command. Choose another name.")
+    if out.exists() and out.stat().st_size and not _is_ours(out):
+        raise BrainProError(f"{out} exists, and is not from this command. Choose another name.")
+
+
+def _is_ours(table: Path) -> bool:
+    with suppress(pa.ArrowInvalid, OSError):
+        if table.suffix.lower() == ".parquet":
+            return _MARK.encode() in (pq.read_schema(table).metadata or {})
+        if table.suffix.lower() == ".csv":
+            with table.open("rb") as file:
+                return bool(_HEADER.fullmatch(file.readline(_HEADER_BYTES)))
+    return False
 
 
 def _write(out: Path, parts: Iterator[pl.DataFrame], model: Model) -> None:

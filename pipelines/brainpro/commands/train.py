@@ -14,12 +14,12 @@ from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT
 from brainpro.config.files import all_names, checked, load
 from brainpro.config.recipes import Model
-from brainpro.config.selection import canonical
+from brainpro.config.selection import canonical, is_among
 from brainpro.datasets.inventory import inventory
 from brainpro.datasets.layout import layout_of
 from brainpro.datasets.locating import likely_recordings
 from brainpro.datasets.patterns import propose
-from brainpro.datasets.recordings import Recording
+from brainpro.datasets.recordings import Event, Recording
 from brainpro.errors import BrainProError, some
 from brainpro.evaluation.protocols import subject_number
 from brainpro.text import printable
@@ -100,6 +100,7 @@ def _benchmark(name: str, proposed: Proposal, task: Task) -> dict[str, Any]:
     everything, fields = inventory(layout_of(proposed.dataset, proposed.listed), asked)
     recordings = [each for each in everything if not each.reason]
     if task.events:
+        _require_events(proposed, len(recordings), task.events)
         classes, field = {each: {"event": each} for each in task.events}, None
     else:
         field = _label_field(proposed, recordings, fields - {SUBJECT}, task.label)
@@ -109,6 +110,17 @@ def _benchmark(name: str, proposed: Proposal, task: Task) -> dict[str, Any]:
     benchmark = {"dataset": name, "windows": windows, "classes": classes, "protocols": folds}
     checked(Benchmark, benchmark, "The options")
     return benchmark
+
+
+def _require_events(proposed: Proposal, recordings: int, events: Sequence[str]) -> None:
+    """Where only a sample of the files was opened, the run finds out."""
+    found = proposed.found.events
+    absent = [
+        e for e in events if not any(is_among(own, [Event(0, 0, e).untyped]) for own in found)
+    ]
+    if absent and proposed.found.opened >= recordings:
+        own = counted(found, most=20) or "none"
+        raise BrainProError(printable(f"--events: no file has {some(absent)}. They have: {own}."))
 
 
 def _whose(proposed: Proposal) -> str:
@@ -125,8 +137,8 @@ def _whose(proposed: Proposal) -> str:
 
 def _values(recordings: Sequence[Recording], field: str) -> list[str]:
     """One spelling of each."""
-    values = sorted({each.fields.get(field, "") for each in recordings} - {""}, reverse=True)
-    return sorted({canonical(each): each for each in reversed(values)}.values())
+    values = sorted({each.fields.get(field, "") for each in recordings} - {""})
+    return sorted({canonical(each): each for each in values}.values())
 
 
 def _label_field(

@@ -108,15 +108,19 @@ def likely_recordings(folder: Folder) -> list[str]:
     """Files that are surely recordings or, for lack of any, those that may be."""
     if paths := recordings_in(folder, FORMATS.keys() - COMMON_ENDINGS):
         return paths
-    paths = [
-        path
-        for path in recordings_in(folder, COMMON_ENDINGS)
-        if ending_of(path) not in TEXT_FORMATS or holds_signals(folder.root / path)
-    ]
-    if not paths:
+    if not (paths := possible_recordings(folder)):
         raise BrainProError(
             f"{folder.root} holds no recording, only: {some(folder.paths) or 'nothing'}. Unpack "
             f"any archives. Recordings end in {', '.join(ALL_FORMATS)}."
         )
     commonest = Counter(map(ending_of, paths)).most_common(1)[0][0]
     return [path for path in paths if ending_of(path) == commonest]
+
+
+def possible_recordings(folder: Folder) -> list[str]:
+    """Arrays, and tables of numbers."""
+    return [
+        path
+        for path in recordings_in(folder, COMMON_ENDINGS)
+        if ending_of(path) not in TEXT_FORMATS or holds_signals(folder.root / path)
+    ]

@@ -123,6 +123,7 @@ def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
         )
     if found:
         text += _too_few(len(rows[ours].subjects), tests=1)
+    text += "; its score is not clearly above chance" * rows[ours].may_be_chance
     failures = sum(len(each.row.failures) for each in rows.values() if each.row.study == MAIN)
     if failures:
         text += f"; {failures} of this table's runs failed"

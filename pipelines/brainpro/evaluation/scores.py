@@ -89,6 +89,13 @@ class Scored:
         return float(low), float(high)
 
     @property
+    def may_be_chance(self) -> bool:
+        if not self._seeds:
+            return False
+        low = self.interval(self.resampled[MAIN_METRIC])[0]
+        return (self.value if low is None else low) <= 1 / self._classes
+
+    @property
     def keys(self) -> dict[str, Any]:
         table = self.table
         place = {"benchmark": table.benchmark, "protocol": table.protocol, "model": self.row.model}

@@ -20,7 +20,7 @@ from brainpro.errors import BrainProError, some
 from brainpro.text import printable
 from brainpro.using.card import describe
 from brainpro.using.finding import hub_errors, hub_place, is_on_the_hub
-from brainpro.using.usage import Usage
+from brainpro.using.usage import Usage, require_free
 from brainpro_core import SITES, BrainPro
 
 REPOSITORY, FILE = "dycs/BrainPro-V1", "brainpro-base.pth"
@@ -55,8 +55,7 @@ _MASK = "mask_token"
 
 def import_checkpoint(source: str, folder: Path) -> BrainPro:
     """`source` is a file, or a repository on the hub. The folder appears whole or not at all."""
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise BrainProError(f"{folder} exists. Choose another place with -o.")
+    require_free(folder)
     file = _fetched(source)
     model = converted(_tensors_in(file), file)
     corpus = Imported(

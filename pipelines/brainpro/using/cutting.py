@@ -56,12 +56,18 @@ class Filtered:
     def read(self, start: int, samples: int) -> Block:
         return self.continuous.read(self.folder, start, samples)[self.rows]
 
-    def coverage(self) -> str:
-        trained = self.usage.sites
-        text = f"{len(self.sites)} of the model's {len(trained)} sites"
-        text += f" ({len(self.sites) / len(trained):.0%})"
-        absent = [site for site in trained if site not in self.sites]
-        return f"{text}, without {some(absent, ' ', 8)}" if absent else text
+    def only_piece(self, window: Window) -> Piece:
+        """Of a recording that is one trial."""
+        shaping = self.usage.preprocessing
+        flaws = flaws_of(self.continuous, [], shaping.keep_faults)
+        outcome = outcome_of(window, shaping.windows, flaws, self._peaks)
+        if window.start is None or outcome != KEPT:
+            return Piece(window.onset, None, None, outcome)
+        signal = self.read(window.start, shaping.windows.samples)
+        return Piece(window.onset, None, as_stored(signal, float(np.abs(signal).max())))
+
+    def _peaks(self, start: int) -> Block:
+        return np.abs(self.read(start, self.usage.preprocessing.windows.samples)).max(1)
 
     def pieces(self, events: Sequence[str], step: float | None) -> tuple[int, Iterator[Piece]]:
         """How many there are, and each: at `events`, or else throughout."""
@@ -74,9 +80,7 @@ class Filtered:
             offset = 0 if self.usage.events else settings.offset
             return _throughout(self.continuous, settings, offset, step or settings.seconds)
 
-        def peaks(start: int) -> Block:
-            return np.abs(self.read(start, settings.samples)).max(1)
-
+        peaks = self._peaks
         if settings.reject_uv and not self.usage.classes:  # as for the corpus
             beyond = (peaks(w.start) > settings.reject_uv for w in windows() if w.start is not None)
             if len(table := np.fromiter(beyond, np.dtype((bool, len(self.rows))))):
@@ -100,6 +104,14 @@ class Filtered:
         return count, map(piece, windows())
 
 
+def coverage(sites: Sequence[str], usage: Usage, notch: int | None) -> str:
+    trained = usage.sites
+    text = f"{len(sites)} of the model's {len(trained)} sites ({len(sites) / len(trained):.0%})"
+    if absent := [site for site in trained if site not in sites]:
+        text += f", without {some(absent, ' ', 8)}"
+    return text + f"; a notch at {notch} Hz" * bool(notch)
+
+
 @contextmanager
 def filtered(
     source: Source,
@@ -117,8 +129,7 @@ def filtered(
         own = some((each.site for each in found.channels if each.site), " ")
         why = f"it has {own}, and none of the model's sites: {some(usage.sites, ' ', 60)}."
         raise SetAsideError("another cap", why)
-    trained = None if usage.mains == AUTO else usage.mains
-    mains = (found.hum or trained) if reading.mains == AUTO else reading.mains
+    mains = (found.hum or usage.fixed_mains) if reading.mains == AUTO else reading.mains
     band = usage.preprocessing.filter
     with TemporaryDirectory() as scratch:
         continuous = shape_into(

@@ -1,19 +1,21 @@
 """BrainPro for scikit-learn. `X` is MNE Epochs, or an array of (trial, channel, time) in volts."""
 
+import warnings
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-import mne
 import numpy as np
 import polars as pl
 import torch
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from brainpro.artifacts import fingerprint
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.cut import Shaping, Windows
 from brainpro.config.files import checked, load
@@ -27,9 +29,9 @@ from brainpro.training.finetune import head_of
 from brainpro.training.spectral import EQUAL
 from brainpro.training.whole import Choices, train_on_all
 from brainpro.using.card import describe
-from brainpro.using.model import Model, Scorer, scored
-from brainpro.using.trials import Trials, as_epochs, cut_trials
-from brainpro.using.usage import Usage
+from brainpro.using.model import Model, Scorer, as_names, scored_trials
+from brainpro.using.trials import Trials, as_epochs, cut_trials, has_clock
+from brainpro.using.usage import Usage, require_free
 from brainpro_core import SITES, SIZES, BrainPro, Classifier
 from brainpro_core.config import SHARED
 from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SFREQ
@@ -43,31 +45,36 @@ class _OnTrials(BaseEstimator):  # type: ignore[misc]
 
     def _first_trials(self, X: Any, usage: Usage) -> tuple[Trials, Usage]:
         """Fixes the window, the sites and the notch, so that no later trial depends on another."""
-        epochs = as_epochs(X, self.ch_names, self.sfreq)
+        epochs = as_epochs(X, self.ch_names, self.sfreq)[0]
         samples = int(len(epochs.times) * SFREQ / epochs.info["sfreq"] + 1e-6)
         samples -= samples % (PATCH_SAMPLES if samples <= MAX_SAMPLES else MAX_SAMPLES)
         if not samples:
             raise BrainProError("A trial must last 0.1 s or more.")
-        # Every trial must get an answer, so none is dropped for its size or for a flat spell.
+        # Every trial must get an answer, so none is dropped for a peak or for a flat spell.
         own = {"windows": Windows(seconds=samples / SFREQ), "keep_faults": True}
         shaping = usage.preprocessing.model_copy(update=own)
         usage = usage.model_copy(update={"preprocessing": shaping, "events": []})
-        trials = self._trials(epochs, usage, AUTO)
-        self.tmin_ = float(epochs.tmin)
+        self.tmin_ = float(epochs.tmin) if has_clock(X) else None
+        trials = self._trials(X, usage, AUTO)
         return trials, usage.model_copy(update={"sites": trials.sites, "mains": trials.notch})
 
-    def _trials(self, epochs: mne.BaseEpochs, usage: Usage, mains: object) -> Trials:
-        reading = checked(Reading, {"mains": mains, **(self.reading or {})}, "reading")
-        trials = cut_trials(epochs, reading, usage)
-        for number, piece in enumerate(trials.pieces):
+    def _trials(self, X: Any, usage: Usage, mains: object) -> Trials:
+        reading = checked(Reading, {**(self.reading or {})}, "reading")
+        if "mains" not in reading.model_fields_set or reading.mains == AUTO:
+            reading = reading.model_copy(update={"mains": mains})
+        start = self.tmin_ if has_clock(X) else None
+        trials = cut_trials(as_epochs(X, self.ch_names, self.sfreq), reading, usage, start)
+        for number, (piece, _) in enumerate(trials.each):
             if piece.reason:
                 raise BrainProError(f"Trial {number} cannot be used: {piece.reason}. Drop it.")
         return trials
 
     def _table(self, X: Any, scorer: Scorer) -> pl.DataFrame:
         usage = self.model_.usage
-        trials = self._trials(as_epochs(X, self.ch_names, self.sfreq), usage, usage.mains)
-        return pl.concat(scored(scorer, iter(trials.pieces), trials.sites))
+        trials = self._trials(X, usage, usage.mains)
+        if lacking := trials.lacking(usage.sites):
+            warnings.warn(f"{lacking}, and are scored without them.", stacklevel=3)
+        return scored_trials(scorer, trials)
 
 
 class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
@@ -130,14 +137,14 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
             return self._fit(X, y)
 
     def _fit(self, X: Any, y: Any) -> Self:
-        check_classification_targets(y)
+        check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_, targets = np.unique(y, return_inverse=True)
         recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
         unshaped = Usage(sites=list(SITES), preprocessing=Shaping(windows=Windows(seconds=1)))
         trials, usage = self._first_trials(X, start.usage if start else unshaped)
-        if len(targets) != len(trials.pieces) or len(self.classes_) < 2:
+        if len(targets) != len(trials.each) or len(self.classes_) < 2:
             raise BrainProError(
-                f"Give a label for each of the {len(trials.pieces)} trials, of two classes or more."
+                f"Give a label for each of the {len(trials.each)} trials, of two classes or more."
             )
         usage = usage.model_copy(
             update={"classes": [*map(str, self.classes_)], "branches": [], "imported": None}
@@ -174,13 +181,15 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
     def save(self, folder: str | Path, events: Sequence[str] = ()) -> None:
         """A model folder for `brainpro predict`, which cuts its windows at `events` if given."""
         check_is_fitted(self)
-        shaping = self.model_.usage.preprocessing
-        windows = shaping.windows.model_copy(update={"offset": self.tmin_ if events else 0.0})
+        folder, events = Path(folder).expanduser(), as_names(events)
+        require_free(folder)
+        shaping, offset = self.model_.usage.preprocessing, self.tmin_ if events else None
+        windows = shaping.windows.model_copy(update={"offset": offset or 0.0})
         shaping = shaping.model_copy(update={"windows": windows, "keep_faults": False})
-        usage = self.model_.usage.model_copy(update={"preprocessing": shaping, "events": [*events]})
+        usage = self.model_.usage.model_copy(update={"preprocessing": shaping, "events": events})
         self.model_.network.save(folder)
         data = f"Fitted on {self.n_trials_:,} trials, each filtered by itself. It was not tested."
-        describe(Path(folder), usage, "A BrainPro decoder", [data])
+        describe(folder, usage, "A BrainPro decoder", [data])
 
     def _start(self) -> Model | None:
         start = None if self.model is None else Model.load(self.model)
@@ -203,18 +212,18 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
 def _trained(
     benchmark: Benchmark, initial: Any, trials: Trials, targets: NDArray[Any]
 ) -> Classifier:
-    """Through a shard, so that the pipeline's own training does the work."""
-    recipe, signals = (
-        benchmark.finetuning,
-        [p.signal for p in trials.pieces if p.signal is not None],
-    )
+    """Through a shard for each cap, so that the pipeline's own training does the work."""
+    recipe, by_cap, places = benchmark.finetuning, defaultdict[Any, list[Any]](list), []
+    for piece, sites in trials.each:
+        places.append((fingerprint(sites), len(by_cap[sites])))
+        by_cap[sites].append(piece.signal)
     share = EQUAL if recipe.spectral and not recipe.linear_probe else None
-    index = pl.DataFrame({"shard": "trials", "row": range(len(signals)), "target": targets})
+    index = pl.DataFrame(places, ["shard", "row"], orient="row").with_columns(target=targets)
     with TemporaryDirectory() as scratch:
-        home, peak = Path(scratch), max(float(np.abs(each).max()) for each in signals)
-        write_windows(
-            home / "trials", signals, (len(signals), benchmark.windows.samples), trials.sites, peak
-        )
+        home = Path(scratch)
+        for sites, signals in by_cap.items():
+            shape, peak = (len(signals), benchmark.windows.samples), float(np.abs(signals).max())
+            write_windows(home / fingerprint(sites), signals, shape, [*sites], peak)
         choices, control = Choices(recipe.last_epoch, share), Control(lambda _: None)
         return train_on_all(
             home, benchmark, Launcher(), initial, index, choices, home / "steps", control

@@ -4,13 +4,15 @@ import json
 import logging
 import warnings
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from io import StringIO
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import torch
+from google.protobuf.message import DecodeError
 
 from brainpro.artifacts import FORMAT_VERSION, write_atomically
 from brainpro.errors import BrainProError, some
@@ -31,6 +33,8 @@ def export_onnx(model: Model, file: Path, ch_names: Sequence[str] | None = None)
         raise BrainProError("This model is only pretrained. Give a decoder.")
     if file.suffix.lower() != ".onnx":
         raise BrainProError(f"{file}: give a name that ends in .onnx.")
+    if file.exists() and file.stat().st_size and not _is_ours(file):
+        raise BrainProError(f"{file} exists, and is not from this command. Choose another name.")
     try:
         sites = [SITES[each] for each in cap_of(ch_names or usage.sites)]
     except ValueError as why:
@@ -70,3 +74,10 @@ def export_onnx(model: Model, file: Path, ch_names: Sequence[str] | None = None)
         raise BrainProError(f"The export differs from torch by {error:.2g}, so it was not saved.")
     write_atomically(file, content)
     return error
+
+
+def _is_ours(file: Path) -> bool:
+    with suppress(DecodeError):
+        facts = onnx.load(file, load_external_data=False).metadata_props
+        return {"format_version", "preprocessing"} <= {each.key for each in facts}
+    return False

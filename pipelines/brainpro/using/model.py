@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -17,6 +17,7 @@ from tqdm import tqdm
 from brainpro.artifacts import Report, Workspace
 from brainpro.config.cut import Windows
 from brainpro.config.files import checked
+from brainpro.config.paths import FOLDER_FORMATS, ending_of
 from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.locating import Locator, Placed
 from brainpro.datasets.readers import Source, configured, open_source, require_signal
@@ -26,10 +27,10 @@ from brainpro.datasets.readers.source import Block
 from brainpro.datasets.readers.triggers import with_triggers
 from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.preprocess.windows import is_event
-from brainpro.using.cutting import Piece, filtered
+from brainpro.using.cutting import Piece, coverage, filtered
 from brainpro.using.finding import find_model
 from brainpro.using.recovering import recovered_usage
-from brainpro.using.trials import cut_trials
+from brainpro.using.trials import Trials, cut_trials
 from brainpro.using.usage import Usage, read_description
 from brainpro_core import BrainPro, Classifier
 from brainpro_core.batch import Batch
@@ -175,44 +176,38 @@ class Model:
     ) -> pl.DataFrame:
         reading = checked(Reading, {"mains": AUTO, **settings}, "The settings")
         if isinstance(recording, mne.BaseEpochs):
-            trials = cut_trials(recording, reading, self.usage)
-            report(trials.coverage)
-            table = pl.concat(scored(scorer, iter(trials.pieces), trials.sites))
-            return table.drop("onset", "event").insert_column(
-                0, pl.Series("epoch", recording.selection)
-            )
+            if events is not None or step is not None:
+                raise BrainProError("Epochs are cut already, so they take no `events` or `step`.")
+            start = self.usage.preprocessing.windows.offset if self.usage.events else None
+            trials = cut_trials([recording], reading, self.usage, start)
+            report(trials.coverage(self.usage))
+            table = scored_trials(scorer, trials).drop("onset", "event")
+            return table.insert_column(0, pl.Series("epoch", recording.selection))
         if isinstance(recording, mne.io.BaseRaw):
             source = configured(require_signal(from_mne(recording)), reading)
         else:
-            if not Path(recording).exists():
-                raise BrainProError(f"There is no file {recording}.")
-            source, reading = opened(
-                Locator(Path.cwd(), None, settings).place(Path(recording)), settings
-            )
-        return pl.concat(self.parts(source, reading, scorer, events, step, report))
+            placed = Locator(Path.cwd(), None, settings).place(_file(recording))
+            source, reading = opened(placed, settings)
+        return pl.concat(self.parts(source, reading, scorer, as_names(events), step, report))
 
     def parts(
         self,
         source: Source,
         reading: Reading,
         scorer: Scorer,
-        events: Sequence[str] | None,
+        events: list[str],
         step: float | None,
         report: Report,
     ) -> Iterator[pl.DataFrame]:
         """The rows of one recording, a few at a time."""
         if step is not None and (events or not 1 / SFREQ <= step < np.inf):
             raise BrainProError(f"The step is {1 / SFREQ:g} s or more, and cannot go with events.")
-        events = [events] if isinstance(events, str) else [*map(str, events or [])]
         wanted = events or ([] if step else self.usage.events)
         if wanted:
             source.events = with_triggers(source, reading)
-        is_found = any(is_event(each, wanted) for each in source.events)
+        is_found = _has_event(source, wanted)
         if events and not is_found:
-            own = some(sorted({each.untyped for each in source.events}), most=20) or "none"
-            raise SetAsideError(
-                "no events", f"it has no event {some(events, ' or ')}. It has: {own}."
-            )
+            raise SetAsideError("no events", _no_event(source, events))
 
         def watched(blocks: Iterable[Block]) -> Iterator[Block]:
             with _progress("filtering", round(source.seconds), "s") as bar:
@@ -222,7 +217,9 @@ class Model:
 
         with filtered(source, reading, self.usage, watched) as found:
             count, pieces = found.pieces(wanted if is_found else [], step)
-            report(found.coverage() + f"; a notch at {found.notch} Hz" * bool(found.notch))
+            report(coverage(found.sites, self.usage, found.notch))
+            if absent := [name for name in events if not _has_event(source, [name])]:
+                report(_no_event(source, absent))
             if wanted and not is_found:
                 report(
                     f"the model learnt from windows at the events {some(wanted)}, and this has "
@@ -232,6 +229,33 @@ class Model:
                 for part in scored(scorer, pieces, found.sites):
                     bar.update(len(part))
                     yield part
+
+
+def as_names(events: Any) -> list[str]:
+    """One event or several, by name or by code."""
+    return [] if events is None else [*map(str, [events] if np.isscalar(events) else events)]
+
+
+def _has_event(source: Source, names: list[str]) -> bool:
+    return any(is_event(each, names) for each in source.events)
+
+
+def _no_event(source: Source, names: list[str]) -> str:
+    own = some(sorted({each.untyped for each in source.events}), most=20) or "none"
+    return f"it has no event {some(names, ' or ')}. It has: {own}."
+
+
+def _file(recording: object) -> Path:
+    if not isinstance(recording, str | Path):
+        raise BrainProError(
+            f"Give a file's path, or MNE's Raw or Epochs, and no {type(recording).__name__}. "
+            "For an array there are mne.io.RawArray and mne.EpochsArray."
+        )
+    if not (file := Path(recording).expanduser()).exists():
+        raise BrainProError(f"There is no file {recording}.")
+    if file.is_dir() and ending_of(file.name) not in FOLDER_FORMATS:
+        raise BrainProError(f"{recording} is a folder. Give a file, or use the command line.")
+    return file
 
 
 def opened(placed: Placed, settings: Mapping[str, Any]) -> tuple[Source, Reading]:
@@ -255,6 +279,14 @@ def scored(scorer: Scorer, pieces: Iterator[Piece], sites: Sequence[str]) -> Ite
         places = pl.DataFrame([each[:2] for each in some_pieces], schema, orient="row")
         reasons = pl.Series("reason", [each.reason for each in some_pieces], pl.String)
         yield places.hstack(scorer(some_pieces, sites)).with_columns(reasons)
+
+
+def scored_trials(scorer: Scorer, trials: Trials) -> pl.DataFrame:
+    return pl.concat(
+        part
+        for sites, alike in groupby(trials.each, lambda trial: trial.sites)
+        for part in scored(scorer, (trial.piece for trial in alike), sites)
+    )
 
 
 @torch.no_grad()

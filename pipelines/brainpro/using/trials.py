@@ -1,78 +1,149 @@
 """MNE's epochs, and arrays of trials, as windows for a model."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import mne
 import numpy as np
 
-from brainpro.config.reading import Reading
+from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.readers import configured, require_signal
 from brainpro.datasets.readers.mne_objects import from_epochs
-from brainpro.errors import BrainProError
-from brainpro.ledger.accounts import KEPT
-from brainpro.preprocess.windows import SLACK_SECONDS, Window, flaws_of, outcome_of
-from brainpro.store.shards import as_stored
-from brainpro.using.cutting import Piece, filtered
+from brainpro.datasets.readers.source import Source
+from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.preprocess.continuous import Stretch
+from brainpro.preprocess.faults import MISSING
+from brainpro.preprocess.screening import EXCERPTS, screen
+from brainpro.preprocess.windows import SLACK_SECONDS, Window
+from brainpro.using.cutting import Piece, coverage, filtered
 from brainpro.using.usage import Usage
-from brainpro_core.template import SFREQ
+from brainpro_core.template import SFREQ, SITES
 
 
-class Trials(NamedTuple):
-    pieces: list[Piece]  # one for each
-    sites: list[str]
+class Trial(NamedTuple):
+    piece: Piece
+    sites: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Trials:
+    each: list[Trial]
     notch: int | None
-    coverage: str
+
+    @property
+    def sites(self) -> list[str]:
+        """That any of them has."""
+        present = {site for trial in self.each for site in trial.sites}
+        return [site for site in SITES if site in present]
+
+    def lacking(self, sites: Sequence[str]) -> str:
+        """In words, which of those with a signal lack some of `sites`."""
+        caps = [trial.sites for trial in self.each if trial.piece.signal is not None]
+        short = [absent for cap in caps if (absent := set(sites) - set(cap))]
+        names = some([site for site in sites if any(site in each for each in short)], " ", 8)
+        return f"{len(short)} of {len(self.each)} trials lack some of {names}" * bool(short)
+
+    def coverage(self, usage: Usage) -> str:
+        parts = [coverage(self.sites, usage, self.notch), self.lacking(self.sites)]
+        return "; ".join(filter(None, parts))
 
 
-def as_epochs(trials: Any, ch_names: Sequence[str] | None, sfreq: float | None) -> mne.BaseEpochs:
+def as_epochs(
+    trials: Any, ch_names: Sequence[str] | None, sfreq: float | None
+) -> list[mne.BaseEpochs]:
     """scikit-learn hands on a part of some epochs as a list of single ones."""
-    if isinstance(trials, mne.BaseEpochs):
-        return trials
+    if has_clock(trials):
+        return [trials] if isinstance(trials, mne.BaseEpochs) else list(trials)
     if isinstance(trials, mne.io.BaseRaw):
         raise BrainProError("Give Epochs, as from mne.make_fixed_length_epochs(raw, duration).")
-    if len(trials) and isinstance(first := trials[0], mne.BaseEpochs):
-        if any(each.ch_names != first.ch_names for each in trials):
-            raise BrainProError("The epochs differ in their channels.")
-        volts = np.concatenate([each.get_data(verbose="error") for each in trials])
-        return mne.EpochsArray(volts, first.info, tmin=first.tmin, proj=False, verbose="error")
-    volts = np.asarray(trials, float)
-    if ch_names is None or not sfreq or volts.ndim != 3 or volts.shape[1] != len(ch_names):
-        raise BrainProError(
-            "Give MNE Epochs, or an array of (trial, channel, time) in volts with its `ch_names` "
-            f"and `sfreq`. This has the shape {volts.shape}."
-        )
-    return mne.EpochsArray(volts, mne.create_info([*ch_names], sfreq, "eeg"), verbose="error")
+    wanted = (
+        "Give MNE Epochs, or an array of (trial, channel, time) in volts with its `ch_names` "
+        "and `sfreq`."
+    )
+    try:
+        volts = np.asarray(trials, float)
+    except (TypeError, ValueError):
+        raise BrainProError(f"{wanted} This {type(trials).__name__} is neither.") from None
+    is_shaped = volts.size and volts.ndim == 3
+    if ch_names is None or not sfreq or not is_shaped or volts.shape[1] != len(ch_names):
+        raise BrainProError(f"{wanted} This has the shape {volts.shape}.")
+    return [mne.EpochsArray(volts, mne.create_info([*ch_names], sfreq, "eeg"), verbose="error")]
 
 
-def cut_trials(epochs: mne.BaseEpochs, reading: Reading, usage: Usage) -> Trials:
-    """Each is filtered by itself. A model of events takes its time after them, others the start."""
-    settings, first = usage.preprocessing.windows, float(epochs.tmin)
-    start = settings.offset if usage.events else first
-    last, slack = first + len(epochs.times) / epochs.info["sfreq"], 2 * SLACK_SECONDS
-    if start < first - slack or start + settings.seconds > last + SLACK_SECONDS:
+def has_clock(trials: Any) -> bool:
+    """Epochs know their time from the event, and an array does not."""
+    parts = trials if isinstance(trials, list | tuple) else [trials]
+    return bool(parts) and all(isinstance(each, mne.BaseEpochs) for each in parts)
+
+
+def cut_trials(
+    parts: Sequence[mne.BaseEpochs], reading: Reading, usage: Usage, start: float | None
+) -> Trials:
+    """Each is a recording of its own, so that no other trial's faults change it.
+
+    Its window begins at `start` on the epochs' clock, or else with the trial.
+    """
+    if usage.preprocessing.ica_eog:
+        raise BrainProError("This model removes eye components, which needs a whole recording.")
+    sources = [
+        (configured(source, reading), _seconds_before(start, epochs, usage))
+        for epochs in parts
+        for source in _one_by_one(epochs)
+    ]
+    if reading.mains == AUTO:
+        spread = sources[:: -(-len(sources) // EXCERPTS)]
+        hum, votes = Counter(screen(each, reading).hum for each, _ in spread).most_common(1)[0]
+        mains = (hum if 2 * votes >= len(spread) else None) or usage.fixed_mains
+        reading = reading.model_copy(update={"mains": mains})
+
+    trials, problems, notch = [], [], None
+    for source, skipped in sources:
+        try:
+            with filtered(source, reading, usage) as found:
+                notch, window = found.notch, _window(found.continuous.stretches, skipped, usage)
+                trials.append(Trial(found.only_piece(window), tuple(found.sites)))
+        except SetAsideError as why:
+            problems.append(why)
+            is_whole = np.isfinite(source.read(source.names, 0, source.n_times)).all()
+            trials.append(
+                Trial(Piece(skipped, None, None, why.reason if is_whole else MISSING), ())
+            )
+    if len(problems) == len(trials):
+        raise problems[0]
+    return Trials(trials, notch)
+
+
+def _one_by_one(epochs: mne.BaseEpochs) -> Iterator[Source]:
+    if not len(epochs.drop_bad(verbose="error")):
+        raise BrainProError("The epochs are empty.")
+    whole, length = require_signal(from_epochs(epochs)), len(epochs.times)
+    for first in range(0, whole.n_times, length):
+
+        def values(rows: list[int], start: int, stop: int, first: int = first) -> Any:
+            return whole.values(rows, first + start, first + stop)
+
+        own: dict[str, Any] = {"microvolts": {**whole.microvolts}, "unusable": {**whole.unusable}}
+        yield replace(whole, n_times=length, values=values, segments=[], **own)
+
+
+def _seconds_before(start: float | None, epochs: mne.BaseEpochs, usage: Usage) -> float:
+    seconds, first = usage.preprocessing.windows.seconds, float(epochs.tmin)
+    start = first if start is None else start
+    last = first + len(epochs.times) / epochs.info["sfreq"]
+    if start < first - 2 * SLACK_SECONDS or start + seconds > last + SLACK_SECONDS:
         raise BrainProError(
-            f"The model needs {start:g} to {start + settings.seconds:g} s of each epoch, and they "
+            f"The model needs {start:g} to {start + seconds:g} s of each epoch, and they "
             f"run from {first:g} to {last:g} s."
         )
-    source = configured(require_signal(from_epochs(epochs)), reading)
-    with filtered(source, reading, usage) as found:
-        stretches = found.continuous.stretches
-        whole = {round(each.onset, 6): each for each in stretches}
-        flaws = flaws_of(found.continuous, [], usage.preprocessing.keep_faults)
-        length = round((last - first) * SFREQ)
-        skipped = min(max(round((start - first) * SFREQ), 0), length - settings.samples)
-        pieces = []
-        for segment in source.segments:
-            own = whole.get(round(segment.onset, 6))
-            fits = own and own.first + skipped + settings.samples <= own.last
-            at = own.first + skipped if own and fits else None
-            signal = None if at is None else found.read(at, settings.samples)
-            peaks = np.abs(signal).max(1) if signal is not None else np.zeros(1, np.float32)
-            window = Window(segment.onset + skipped / SFREQ, at, None, 0)
-            outcome = outcome_of(window, settings, flaws, lambda _, peaks=peaks: peaks)  # type: ignore[misc]
-            if signal is not None and outcome == KEPT:
-                pieces.append(Piece(start, None, as_stored(signal, float(peaks.max()))))
-            else:
-                pieces.append(Piece(start, None, None, outcome))
-        return Trials(pieces, found.sites, found.notch, found.coverage())
+    spare = round((last - first) * SFREQ) - usage.preprocessing.windows.samples
+    return min(max(round((start - first) * SFREQ), 0), spare) / SFREQ
+
+
+def _window(stretches: Sequence[Stretch], onset: float, usage: Usage) -> Window:
+    for first, last, begins in stretches:
+        start = first + round((onset - begins) * SFREQ)
+        if first <= start <= last - usage.preprocessing.windows.samples:
+            return Window(onset, start, None, 0)
+    return Window(onset, None, None, 0)

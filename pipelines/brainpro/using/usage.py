@@ -26,6 +26,10 @@ class Usage(Settings):
     licence: str = ""  # of the weights that it stems from, where they have one
     imported: Imported | None = None
 
+    @property
+    def fixed_mains(self) -> int | None:
+        return None if self.mains == AUTO else self.mains
+
 
 def read_description(folder: Path) -> Summary:
     if absent := [name for name in (DESCRIPTION, WEIGHTS) if not (folder / name).is_file()]:
@@ -36,3 +40,9 @@ def read_description(folder: Path) -> Summary:
     except (ValueError, TypeError, KeyError) as error:
         raise BrainProError(f"{folder} is damaged, or not wholly fetched: {error!r}") from None
     return description
+
+
+def require_free(folder: Path) -> None:
+    """Saving must cost no model, and no README."""
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise BrainProError(f"{folder} exists. Choose a new folder.")

@@ -51,8 +51,9 @@ def describe_decoder(
         simulated=bool(dataset.simulate) or summary.get("simulated", False),
         licence=before.get("licence", ""),
     )
+    verb = "Fine-tuned" if isinstance(start, Path) else "Trained from scratch"
     data = [
-        f"Fine-tuned on {_extent(train)}. {benchmark.description} {benchmark.caveat}",
+        f"{verb} on {_extent(train)}. {benchmark.description} {benchmark.caveat}",
         "Its labels were shuffled, as a control." * benchmark.shuffle_labels,
         credit_of(benchmark.dataset, dataset),
         *about_pretraining(summary),
@@ -74,10 +75,13 @@ def score_lines(place: Place, setting: Setting, predictions: pl.DataFrame) -> It
     classes, subjects = list(setting.benchmark.classes), predictions["subject"].unique().sort()
     table = TableNotes.model_construct(**vars(place), classes=classes, folds=1)
     row = RowNotes(model=place.model, study=MAIN, is_baseline=False, versus=None, seeds=[])
-    for each in Scored(table, row, predictions, subjects.to_list()).scores():
+    scored = Scored(table, row, predictions, subjects.to_list())
+    for each in scored.scores():
         if each["value"] is not None:  # as where a fold's test people lack a class
             interval = interval_in_words(each["ci_low"], each["ci_high"])
             yield f"{TITLES[each['metric']]}: {each['value']:.3f}{interval}"
     yield f"Chance is {1 / len(classes):.3f} in balanced accuracy."
+    if scored.may_be_chance:
+        yield "The score is not clearly above it, so the model may only be guessing."
     if setting.benchmark.protocols[place.protocol].within_subject:
         yield "The people tested were also trained on, so this says nothing about new ones."
