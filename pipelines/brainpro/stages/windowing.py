@@ -14,6 +14,7 @@ from brainpro.artifacts import Artifact, Report, Summary, Workspace, fingerprint
 from brainpro.config import Plan
 from brainpro.config.benchmark import WINDOW_FIELDS
 from brainpro.config.cut import Cut
+from brainpro.config.selection import has_fraction
 from brainpro.datasets.copies import without_copies
 from brainpro.datasets.recordings import Event, Recording, read_listing, write_listing
 from brainpro.errors import BrainProError, some
@@ -65,6 +66,9 @@ def windows(
             }
             if classes:
                 inputs["keep_faults"] = cut.keep_faults
+            # Before 0.6.0, 0.05 passed for 0.5. A new version would cost everyone their models.
+            if any(has_fraction(event) for events in classes.values() for event in events):
+                inputs["exact_fractions"] = True
             return inputs, partial(_cut, workspace, recording, cut, classes)
 
         recordings = read_listing(for_use(filtered, use))
