@@ -14,6 +14,7 @@ def test_papers_sizes_are_estimated_before_any_download(project):
     assert workload.of_corpus_dataset(workspace, plan, "seed") is None
     assert workload.of_protocol(workspace, plan, "faced", "sound").train == 6720
     assert workload.of_protocol(workspace, plan, "mental-arithmetic", "sound").train == 6 * 720
+    assert workload.of_decoder(workspace, plan, "faced", "sound").train == 10_332
     assert workload.of_corpus_dataset(workspace, load_plan("physionet"), "eegmmidb") is None
 
 
@@ -28,5 +29,6 @@ def test_bench_times_the_machine_and_costs_a_prepared_profile(project):
     assert [(each["what"], each["windows"], each["prepared"]) for each in facts["costs"]] == [
         ("pretraining", 2 * 24, True),
         ("task", 2 * 2 * 32, True),
+        ("task decoder", 2 * 64, True),
     ]
     assert "total  " in as_text(facts)

@@ -53,6 +53,16 @@ def of_protocol(workspace: Workspace, plan: Plan, name: str, protocol: str) -> W
     return None
 
 
+def of_decoder(workspace: Workspace, plan: Plan, name: str, protocol: str) -> Workload | None:
+    benchmark = plan.benchmarks[name]
+    if prepared := _prepared(workspace, plan, benchmark.dataset, plan.uses(name)[protocol]):
+        return Workload(prepared.summary["windows"], 0, _electrodes(workspace, prepared), True)
+    counts = benchmark.protocols[protocol].expect
+    if counts and (windows := counts.windows or counts.train):
+        return Workload(windows, 0, len(SITES), prepared=False)
+    return None
+
+
 def _prepared(workspace: Workspace, plan: Plan, dataset: str, use: str) -> Artifact | None:
     note = read_note(workspace, plan.name, f"windows/{dataset}")
     name = note.by_use.get(use) if note else None

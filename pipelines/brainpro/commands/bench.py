@@ -1,6 +1,6 @@
 """`brainpro bench`: this machine's speed, and what a profile would cost on it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from brainpro.artifacts import Workspace
@@ -27,7 +27,7 @@ def bench(workspace: Workspace, plan: Plan) -> dict[str, Any]:
     costs = [_pretraining(workspace, plan, timer)] if plan.pretrains else []
     for name in plan.benchmarks:
         if runs := sum(len(row.seeds) for row in plan.rows(name) if row.kind == "brainpro"):
-            costs.append(_benchmark(workspace, plan, timer, name, runs))
+            costs += _benchmark(workspace, plan, timer, name, runs)
     return speed | {"profile": plan.name, "model": plan.profile.model, "costs": costs}
 
 
@@ -46,7 +46,7 @@ def _pretraining(workspace: Workspace, plan: Plan, timer: Timer) -> dict[str, An
 
 def _benchmark(
     workspace: Workspace, plan: Plan, timer: Timer, name: str, runs: int
-) -> dict[str, Any]:
+) -> Iterator[dict[str, Any]]:
     benchmark = plan.benchmarks[name]
     recipe, head = benchmark.finetuning, head_of(benchmark)
     parts = {
@@ -55,7 +55,10 @@ def _benchmark(
     size = min(timer.batch_size, recipe.batch_size)
     case = Case(plan.model.core_architecture(), [_electrodes(parts)] * size, head.n_times)
     train, infer = timer.seconds(timer.finetuning_and_inference(case, head), ROUNDS)
-    return _cost(name, parts, runs * recipe.last_epoch, train / size, infer / size)
+    yield _cost(name, parts, runs * recipe.last_epoch, train / size, infer / size)
+    if protocol := plan.decoder_protocol(name):
+        parts = {protocol: workload.of_decoder(workspace, plan, name, protocol)}
+        yield _cost(f"{name} decoder", parts, recipe.last_epoch, train / size, 0)
 
 
 def _electrodes(parts: Mapping[str, Workload | None]) -> int:

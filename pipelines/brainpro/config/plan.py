@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 from pydantic import Field
 
 from brainpro.config.base import Settings, suggestion
-from brainpro.config.benchmark import Benchmark
+from brainpro.config.benchmark import PROTOCOLS, Benchmark
 from brainpro.config.code import code_version
 from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import find
-from brainpro.config.profile import BRAINPRO, CorpusEntry, Profile
+from brainpro.config.profile import BRAINPRO, SCRATCH, CorpusEntry, Profile
 from brainpro.config.recipes import Model
 from brainpro.config.rows import Row, rows_of
 from brainpro.config.selection import Where
@@ -120,6 +120,16 @@ class Plan(Settings):
 
     def rows(self, benchmark: str) -> list[Row]:
         return rows_of(self.profile, self.benchmarks[benchmark], self.studies(benchmark))
+
+    def decoder_protocol(self, name: str) -> str | None:
+        """The one whose windows train the benchmark's decoder, if it has one."""
+        benchmark, has_ours = (
+            self.benchmarks[name],
+            {BRAINPRO, SCRATCH} & {*self.profile.table_rows},
+        )
+        if benchmark.shuffle_labels or not (self.profile.decoders and has_ours):
+            return None
+        return min(benchmark.protocols, key=PROTOCOLS.index)
 
     def network_versions(self) -> dict[str, str]:
         """Of the code of each torch model that the profile names and uses."""

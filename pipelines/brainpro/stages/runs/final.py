@@ -81,13 +81,10 @@ class FinalRun(Run):
         yield from score_lines(self.place, self.setting, predictions)
 
 
-def final_runs(fitted: Sequence[tuple[Row, FittedRun]]) -> list[FinalRun]:
-    """One for BrainPro, or else for BrainPro from scratch, or else none."""
-    for model in (BRAINPRO, SCRATCH):
-        if folds := tuple(run for row, run in fitted if row.model == model):
-            place, setting = folds[0].place, folds[0].setting
-            everyone = Fold(
-                read_index(setting.windows)["subject"].unique().sort().to_list(), [], []
-            )
-            return [FinalRun(replace(place, model=DECODER), replace(setting, fold=everyone), folds)]
-    return []
+def final_run(fitted: Sequence[tuple[Row, FittedRun]]) -> FinalRun:
+    """Of BrainPro, or else of BrainPro from scratch."""
+    model = BRAINPRO if any(row.model == BRAINPRO for row, _ in fitted) else SCRATCH
+    folds = tuple(run for row, run in fitted if row.model == model)
+    place, setting = folds[0].place, folds[0].setting
+    everyone = Fold(read_index(setting.windows)["subject"].unique().sort().to_list(), [], [])
+    return FinalRun(replace(place, model=DECODER), replace(setting, fold=everyone), folds)

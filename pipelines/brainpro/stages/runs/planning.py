@@ -8,7 +8,6 @@ import polars as pl
 
 from brainpro.artifacts import Artifact, Workspace
 from brainpro.config import Plan
-from brainpro.config.benchmark import PROTOCOLS
 from brainpro.config.networks import Network
 from brainpro.config.rows import FULL, MAIN, SPECTRA, Row, network_of
 from brainpro.errors import BrainProError, some
@@ -16,7 +15,7 @@ from brainpro.evaluation.notes import CALIBRATION, DROPPED
 from brainpro.stages.folds import checked_folds
 from brainpro.stages.per_recording import for_use
 from brainpro.stages.runs.base import FittedRun, Place, Run, Setting
-from brainpro.stages.runs.final import final_runs
+from brainpro.stages.runs.final import final_run
 from brainpro.stages.runs.linear import ChanceRun, CombinedRun, LinearRun
 from brainpro.stages.runs.networks import BaselineRun, BrainProRun
 from brainpro.stages.runs.retests import CalibratedRun, DroppedRun
@@ -67,8 +66,8 @@ def runs_of(
             for n, fold in enumerate(folds[protocol])
         ]
         runs += [run for _, run in fitted]
-        if protocol == _protocol_of_the_decoder(plan, name):
-            runs += final_runs(fitted)
+        if protocol == plan.decoder_protocol(name):
+            runs.append(final_run(fitted))
         for each in variations_of(plan, name, protocol):
             retest = DroppedRun if each.study == DROPPED else CalibratedRun
             runs += [
@@ -77,13 +76,6 @@ def runs_of(
                 if row.study == MAIN
             ]
     return {str(run.place): run for run in runs}
-
-
-def _protocol_of_the_decoder(plan: Plan, name: str) -> str | None:
-    benchmark = plan.benchmarks[name]
-    if benchmark.shuffle_labels or not plan.profile.decoders:
-        return None
-    return min(benchmark.protocols, key=PROTOCOLS.index)
 
 
 class _Maker:
