@@ -7,6 +7,7 @@ import dagster as dg
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError
+from brainpro.parallel import dismiss_workers
 from brainpro.upkeep.activity import running
 from brainpro.upkeep.latest import Note, path_to, read_note, write_note
 from brainpro_assets.failures import plain_errors
@@ -52,6 +53,9 @@ class LatestArtifacts(dg.IOManager):
 def latest_artifacts(workspace: Workspace, plan: Plan) -> dg.IOManagerDefinition:
     def for_one_run(context: dg.InitResourceContext) -> Any:
         with running(workspace, context.run.run_id if context.run else ""):
-            yield LatestArtifacts(workspace, plan)
+            try:
+                yield LatestArtifacts(workspace, plan)
+            finally:
+                dismiss_workers()
 
     return dg.IOManagerDefinition(for_one_run, description=LatestArtifacts.__doc__)

@@ -1,8 +1,10 @@
 """Building many independent artifacts side by side."""
 
+import multiprocessing
 from collections.abc import Callable, Mapping
 
 from joblib import Parallel, cpu_count, delayed
+from joblib.externals.loky import get_reusable_executor
 
 from brainpro.artifacts import Artifact, Recipe, Workspace
 from brainpro.errors import BrainProError, SetAsideError, some
@@ -45,6 +47,12 @@ def build_all(
     if problems:
         raise BrainProError(some(sorted(problems), separator="\n"))
     return {label: built[label] for label in recipes if label in built}, set_aside
+
+
+def dismiss_workers() -> None:
+    """joblib keeps them for five minutes, and a process that Dagster spawned waits for them."""
+    if multiprocessing.active_children():
+        get_reusable_executor(reuse=True).shutdown()
 
 
 def _attempt(
