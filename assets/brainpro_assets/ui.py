@@ -6,7 +6,8 @@ import socket
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -24,6 +25,7 @@ from brainpro_assets.instance import dagster_home
 
 HOST = "127.0.0.1"
 POLL_SECONDS = 2
+STOPPING_SECONDS = 30
 SLOWEST_TICK_SECONDS = 600  # for a large folder on a network's disk
 
 
@@ -96,12 +98,33 @@ def _require_free(port: int) -> None:
         ) from None
 
 
-def _stop(number: int, _frame: object) -> None:
+@contextmanager
+def _stopping_its_runs() -> Iterator[None]:
     """Ctrl-C reaches the runs by itself. After a `kill` they would train on unseen."""
-    for child in psutil.Process().children(recursive=True) if number == signal.SIGTERM else ():
-        with suppress(psutil.Error):
-            child.send_signal(signal.SIGINT)
-    raise KeyboardInterrupt
+    below: list[psutil.Process] = []
+
+    def stop(number: int, _frame: object) -> None:
+        below.extend(psutil.Process().children(recursive=True))
+        for each in below if number == signal.SIGTERM else ():
+            with suppress(psutil.Error):
+                each.send_signal(signal.SIGINT)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, stop)  # Dagster uses it for SIGTERM too
+    try:
+        yield
+    finally:
+        # A service manager kills what outlives us, before a run could record its end.
+        deadline = time.monotonic() + STOPPING_SECONDS
+        with suppress(KeyboardInterrupt):
+            while any(map(_is_alive, below)) and time.monotonic() < deadline:
+                time.sleep(0.2)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
 
 
 def main(port: int) -> str | None:
@@ -123,10 +146,9 @@ def main(port: int) -> str | None:
     }
     for kind in ("SENSOR", "SCHEDULE"):
         os.environ.setdefault(f"DAGSTER_{kind}_GRPC_TIMEOUT_SECONDS", str(SLOWEST_TICK_SECONDS))
-    signal.signal(signal.SIGINT, _stop)  # Dagster uses it for SIGTERM too
     threading.Thread(target=follower.follow, daemon=True).start()
     options = [f"--host={HOST}", f"--port={port}", "--log-level=warning"]
-    with only_one:
+    with only_one, _stopping_its_runs():
         return cli(["dev", f"--workspace={PROJECT_FILES / 'workspace.yaml'}", *options])
 
 

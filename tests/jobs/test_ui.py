@@ -169,6 +169,6 @@ def test_killed_training_resumes_and_a_stopped_server_takes_its_run_along(projec
         ui.process.wait(120)
         second.wait(60)
     with dg.DagsterInstance.from_config(str(project.workspace.home / "dagster")) as instance:
-        wait_for(lambda: all(run.is_finished for run in instance.get_runs()))
+        assert all(run.is_finished for run in instance.get_runs())
         last = instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": "schedule"}))[0]
         assert Attempts(instance, project.workspace, "test", last.tags[INPUTS]).objection() is None
