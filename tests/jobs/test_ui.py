@@ -10,6 +10,7 @@ import dagster as dg
 import polars as pl
 import psutil
 import pytest
+import requests
 
 from brainpro_assets.attempts import INPUTS, Attempts
 from browser import browser_page, needs_chromium
@@ -39,6 +40,14 @@ def served(project, *options):
 def is_materialised(project, *key):
     with dg.DagsterInstance.from_config(str(project.workspace.home / "dagster")) as instance:
         return instance.get_latest_materialization_event(dg.AssetKey(key))
+
+
+def trainer_of(ui):
+    for each in psutil.Process(ui.process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            if "brainpro_assets.worker" in each.cmdline():
+                return each
+    raise AssertionError("nothing is training")
 
 
 def metadata(page, key):
@@ -155,16 +164,10 @@ def test_killed_training_resumes_and_a_stopped_server_takes_its_run_along(projec
     automation = {"cron": "* * * * *", "look_seconds": 600, "settle_seconds": 1}
     project.configure("profiles/test", automation=automation, pretraining={"epochs": 10_000})
     with served(project, "--automate") as (ui, _):
-
-        def trainer():
-            with suppress(psutil.Error):
-                below = psutil.Process(ui.process.pid).children(recursive=True)
-                return next((p for p in below if "brainpro_assets.worker" in p.cmdline()), None)
-
         ui.wait_for("epoch 1/")
-        trainer().kill()
+        trainer_of(ui).kill()
         ui.wait_for(r"(?s)ended with status -9.*epoch \d+/")
-        second = trainer()
+        second = trainer_of(ui)
         ui.process.send_signal(signal.SIGTERM)
         ui.process.wait(120)
         second.wait(60)
@@ -172,3 +175,19 @@ def test_killed_training_resumes_and_a_stopped_server_takes_its_run_along(projec
         assert all(run.is_finished for run in instance.get_runs())
         last = instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": "schedule"}))[0]
         assert Attempts(instance, project.workspace, "test", last.tags[INPUTS]).objection() is None
+
+
+def test_cancelled_run_stops_training_and_is_not_repeated(project):
+    automation = {"cron": "* * * * *", "look_seconds": 600, "settle_seconds": 1}
+    project.configure("profiles/test", automation=automation, pretraining={"epochs": 10_000})
+    with served(project, "--automate") as (ui, address), requests.Session() as session:
+        ui.wait_for("epoch 1/")
+        trainer, session.trust_env = trainer_of(ui), False
+        with dg.DagsterInstance.from_config(str(project.workspace.home / "dagster")) as instance:
+            (run,) = instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": "schedule"}))
+            query = f'mutation {{terminateRun(runId: "{run.run_id}") {{__typename}}}}'
+            assert "Success" in session.post(f"{address}/graphql", json={"query": query}).text
+            trainer.wait(60)
+            wait_for(lambda: instance.get_run_by_id(run.run_id).is_finished)
+            attempts = Attempts(instance, project.workspace, "test", run.tags[INPUTS])
+            assert "was cancelled" in attempts.objection()
