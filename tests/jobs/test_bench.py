@@ -22,6 +22,7 @@ def test_papers_sizes_are_estimated_before_any_download(project):
 def test_bench_times_the_machine_and_costs_a_prepared_profile(project):
     project.add_corpus()
     project.add_benchmark()
+    project.configure("profiles/test", decoders=True)
     assert shell("brainpro run prepare --profile test", project.folder).returncode == 0
     facts = json.loads(shell("brainpro bench --json --profile test 2>log", project.folder).stdout)
     rates = [facts[f"{kind}_windows_per_s"] for kind in ("pretrain", "finetune", "inference")]
