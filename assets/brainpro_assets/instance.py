@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+import dagster as dg
+from filelock import FileLock
+
 from brainpro.artifacts import Workspace, write_atomically
 from brainpro.commands.init import PROJECT_FILES
 from brainpro.errors import BrainProError
@@ -21,3 +24,9 @@ def dagster_home(workspace: Workspace) -> Path:
     if not (home / SETTINGS).exists():
         write_atomically(home / SETTINGS, (PROJECT_FILES / SETTINGS).read_bytes())
     return home
+
+
+def open_instance(home: Path) -> dg.DagsterInstance:
+    """One at a time: Dagster fails when two processes both create its tables."""
+    with FileLock(home / "opening.lock"):
+        return dg.DagsterInstance.from_config(str(home))

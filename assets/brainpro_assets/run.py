@@ -2,20 +2,18 @@
 
 import sys
 
-import dagster as dg
-
 from brainpro.artifacts import Workspace
 from brainpro.config import load_plan
 from brainpro.errors import BrainProError
 from brainpro_assets.graph import build_definitions
-from brainpro_assets.instance import dagster_home
+from brainpro_assets.instance import dagster_home, open_instance
 
 
 def main(job: str) -> int | str:
     workspace = Workspace.from_environment()
     try:
         definitions = build_definitions(workspace, load_plan())
-        instance = dg.DagsterInstance.from_config(str(dagster_home(workspace)))
+        instance = open_instance(dagster_home(workspace))
     except (BrainProError, OSError) as error:
         return f"Error: {error}"
     with instance:

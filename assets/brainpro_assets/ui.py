@@ -21,7 +21,7 @@ from brainpro.config import load_plan
 from brainpro.datasets.availability import availability_in, with_what_is_there
 from brainpro.errors import BrainProError
 from brainpro_assets.graph import build_definitions
-from brainpro_assets.instance import dagster_home
+from brainpro_assets.instance import dagster_home, open_instance
 
 HOST = "127.0.0.1"
 POLL_SECONDS = 2
@@ -134,6 +134,7 @@ def main(port: int) -> str | None:
         # Two daemons would each launch the same runs.
         only_one = FileLock(home / "ui.lock", blocking=False).acquire()
         _require_free(port)
+        open_instance(home).dispose()
     except Timeout:
         return "Error: `brainpro ui` is already running for this project."
     except (BrainProError, OSError) as error:

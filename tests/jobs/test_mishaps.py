@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -20,6 +21,17 @@ def kill_at_the_rename(event, arguments):
     if event == "os.rename" and f"/data/{os.environ['KILL_AT']}" in str(arguments[1]):
         os.killpg(0, signal.SIGKILL)
 sys.addaudithook(kill_at_the_rename)
+"""
+OPENERS = """import multiprocessing, pathlib, sys
+from brainpro_assets.instance import open_instance
+forking = multiprocessing.get_context("fork")
+together = forking.Barrier(4)
+def open_together():
+    together.wait()
+    open_instance(pathlib.Path(sys.argv[1])).get_runs()
+openers = [forking.Process(target=open_together) for _ in range(4)]
+[each.start() for each in openers]
+sys.exit(any([each.join() or each.exitcode for each in openers]))
 """
 IN_ORDER = [
     *("raw/", "montage/", "filtered/", "windows/", "latest/test/windows/", "corpus/"),
@@ -138,6 +150,11 @@ def test_truncated_altered_and_deleted_shards_are_rebuilt(undisturbed):
     assert "epoch" not in said.replace("epochs", "")
     assert [each.read_bytes() for each in shards] == whole
     assert_same(project, undisturbed)
+
+
+def test_first_runs_at_once_all_open_dagsters_database(tmp_path):
+    (tmp_path / "dagster.yaml").write_text("telemetry: {enabled: false}")
+    subprocess.run([sys.executable, "-c", OPENERS, tmp_path], check=True)
 
 
 def test_run_takes_its_own_results_and_not_those_of_one_beside_it(project, monkeypatch):
