@@ -123,10 +123,8 @@ class Plan(Settings):
 
     def decoder_protocol(self, name: str) -> str | None:
         """The one whose windows train the benchmark's decoder, if it has one."""
-        benchmark, has_ours = (
-            self.benchmarks[name],
-            {BRAINPRO, SCRATCH} & {*self.profile.table_rows},
-        )
+        benchmark = self.benchmarks[name]
+        has_ours = any(row in self.profile.table_rows for row in (BRAINPRO, SCRATCH))
         if benchmark.shuffle_labels or not (self.profile.decoders and has_ours):
             return None
         return min(benchmark.protocols, key=PROTOCOLS.index)
