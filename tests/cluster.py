@@ -9,7 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from support import wait_for
+from processes import wait_for
 
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 IS_INSTALLED = all(shutil.which(name, path=PATH) for name in ("slurmctld", "slurmd", "munged"))

@@ -5,11 +5,6 @@ import json
 import os
 import re
 import shutil
-import signal
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,6 +24,7 @@ from brainpro.config.files import all_names, load
 from brainpro.config.plan import CORPUS
 from brainpro.evaluation.protocols import folds_for
 from brainpro.store.index import read_index
+from processes import Running, shell
 
 REPOSITORY = Path(__file__).parents[1]
 REAL_DATA = Path(os.environ.get("BRAINPRO_TEST_DATA") or "").resolve()
@@ -71,35 +67,6 @@ def inspected(file, **settings):
 
 def sites_of(facts):
     return {channel["name"]: channel["site"] for channel in facts["channels"]}
-
-
-def environment(**variables):
-    """This environment, activated, without the developer's own settings."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("BRAINPRO_", "DAGSTER_"))}
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return kept | {"PATH": path} | {key: str(value) for key, value in variables.items()}
-
-
-def shell(command, folder, **variables):
-    """Run a command as a user would type it. Its stderr is in `stdout` too."""
-    return subprocess.run(
-        command,
-        shell=True,
-        cwd=folder,
-        env=environment(PWD=folder, **variables),
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        timeout=1800,
-    )
-
-
-def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return found
 
 
 def examples(page, language):
@@ -377,41 +344,3 @@ def failures_of(result):
 
 def built_in(metadata):
     return {key for key, each in metadata.items() if not each["reused"]}
-
-
-class Running:
-    """`brainpro` in the background, as the leader of a process group."""
-
-    def __init__(self, project, arguments, **variables):
-        self._log = project.folder / f"{time.time_ns()}.log"
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                ["brainpro", *arguments, "--profile", "test"],
-                cwd=project.folder,
-                env=environment(BRAINPRO_HOME=project.workspace.home, **variables),
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-
-    @property
-    def output(self):
-        return self._log.read_text()
-
-    def wait_for(self, pattern):
-        wait_for(lambda: self.process.poll() is not None or re.search(pattern, self.output))
-        found = re.search(pattern, self.output)
-        assert found, self.output
-        return found
-
-    def finish(self, status=0):
-        assert self.process.wait(timeout=600) == status, self.output
-        return self.output

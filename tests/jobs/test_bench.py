@@ -5,7 +5,7 @@ import pytest
 from brainpro.bench import workload
 from brainpro.commands.bench import as_text
 from brainpro.config import load_plan
-from support import shell
+from processes import shell
 
 
 def test_papers_sizes_are_estimated_before_any_download(project):

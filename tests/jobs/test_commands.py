@@ -6,7 +6,8 @@ import sys
 import dagster as dg
 from filelock import FileLock
 
-from support import Project, environment, shell
+from processes import environment, shell
+from support import Project
 
 
 def stamps(home):

@@ -3,7 +3,8 @@
 import pytest
 
 from brainpro.config.profile import ROWS
-from support import examples, scores_of, shell
+from processes import shell
+from support import examples, scores_of
 
 
 @pytest.fixture(scope="module")

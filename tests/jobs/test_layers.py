@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from support import REPOSITORY, environment
+from processes import environment
+from support import REPOSITORY
 
 
 def imported_by(folder):

@@ -6,7 +6,8 @@ import torch
 
 from authors import authors_tensors
 from brainpro.config import load_plan
-from support import CAP, busy_or_calm, examples, shell, write_recording
+from processes import shell
+from support import CAP, busy_or_calm, examples, write_recording
 
 pytestmark = pytest.mark.slow
 README = "../README.md"

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 import zarr
 
-from support import REAL_DATA, needs_real_data, scores_of, shell
+from processes import shell
+from support import REAL_DATA, needs_real_data, scores_of
 
 pytestmark = needs_real_data
 PROFILE = "physionet-quick"

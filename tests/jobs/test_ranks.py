@@ -20,7 +20,7 @@ from brainpro.errors import BrainProError
 from brainpro.launch.control import Control, PausedError
 from brainpro.stages.pretraining import PretrainingRun
 from brainpro.training.ranks import Ranks
-from support import wait_for
+from processes import wait_for
 
 
 def use_ranks(project, count):

@@ -11,7 +11,8 @@ import pytest
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import open_source
 from brainpro.errors import SetAsideError
-from support import REAL_DATA, follow_the_manual, inspected, needs_real_data, shell, sites_of
+from processes import shell
+from support import REAL_DATA, follow_the_manual, inspected, needs_real_data, sites_of
 
 pytestmark = needs_real_data
 FORMATS = REAL_DATA / "formats"

@@ -12,7 +12,8 @@ import torch
 
 from brainpro.config import load_plan
 from cluster import IS_INSTALLED, Cluster
-from support import Project, scores_of, wait_for
+from processes import wait_for
+from support import Project, scores_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not IS_INSTALLED, reason="Slurm is not here")]
 ON_CPUS = {"kind": "slurm", "gpus": 0, "processes": 2, "cpus": 1}

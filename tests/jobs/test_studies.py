@@ -9,7 +9,8 @@ import torch
 from brainpro.config import load_plan
 from brainpro.training.pretrain import initial_model
 from brainpro_core import SITES, BrainPro, Classifier
-from support import scores_of, shell
+from processes import shell
+from support import scores_of
 
 pytestmark = pytest.mark.slow
 PROFILE = "demo-studies"

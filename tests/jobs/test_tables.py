@@ -9,7 +9,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from browser import browser_page, needs_chromium
-from support import Project, noise, shell
+from processes import shell
+from support import Project, noise
 
 CLASSES = ["<img src=x onerror=document.title='run'>", r"$\frac{ & 50%_#"]
 PEOPLE = ["=cmd", "@SUM(A1)", "$^$ <b>"]

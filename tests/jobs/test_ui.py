@@ -14,7 +14,8 @@ import requests
 
 from brainpro_assets.attempts import INPUTS, Attempts
 from browser import browser_page, needs_chromium
-from support import Project, Running, noise, shell, wait_for
+from processes import Running, shell, wait_for
+from support import Project, noise
 
 pytestmark = pytest.mark.slow
 

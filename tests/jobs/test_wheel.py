@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from brainpro.commands.init import PLACES, PROJECT_FILES, init
-from support import REPOSITORY, shell
+from processes import shell
+from support import REPOSITORY
 
 
 def installed(source, folder):

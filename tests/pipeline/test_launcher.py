@@ -4,7 +4,7 @@ from pydantic_core import to_json
 from brainpro.config import Plan, load_plan
 from brainpro.config.launcher import Launcher, minutes_in
 from brainpro.errors import BrainProError
-from support import shell
+from processes import shell
 
 
 @pytest.mark.parametrize(

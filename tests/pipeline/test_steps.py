@@ -14,7 +14,8 @@ from brainpro.training.steps import Share, Stepper
 from brainpro_core import SIZES, BrainPro, Classifier, Head, frontend
 from brainpro_core.batch import Batch
 from brainpro_core.masking import random_mask, seeded_mask
-from support import REPOSITORY, shell
+from processes import shell
+from support import REPOSITORY
 
 CPU = Ranks(torch.device("cpu"))
 

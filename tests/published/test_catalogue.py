@@ -15,7 +15,8 @@ from brainpro.config.files import all_names
 from brainpro.errors import BrainProError
 from brainpro.stages.folds import checked_folds
 from brainpro_assets.graph import build_definitions
-from support import REPOSITORY, noise, shell, write_recording
+from processes import shell
+from support import REPOSITORY, noise, write_recording
 
 GATED = """seed seed-iv seed-fra seed-ger emobrain grasp-and-lift tuep tusz tusl faced seed-v
 seed-vii"""

@@ -9,7 +9,7 @@ import pytest
 
 import releases
 from brainpro.evaluation.counts import counts_of
-from support import shell
+from processes import shell
 
 pytestmark = pytest.mark.slow
 RELEASES = {

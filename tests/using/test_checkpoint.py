@@ -18,7 +18,8 @@ from brainpro.cli import main
 from brainpro.errors import BrainProError
 from brainpro.upkeep.latest import read_note
 from brainpro_core import BrainPro
-from support import Project, failures_of, shell
+from processes import shell
+from support import Project, failures_of
 
 ENCODERS = {k: v for k, v in authors_tensors().items() if k.startswith("encoders.")}
 
