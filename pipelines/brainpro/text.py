@@ -1,12 +1,22 @@
 """Tables as text, laid out so that they read well both as Markdown and in a terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from brainpro.errors import some
 
 
 def printable(text: str) -> str:
     """A file or channel name must not steer the terminal, or start a new line."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def once_each(texts: Iterable[tuple[str, str]]) -> list[str]:
+    """A line for each thing that is said of files, which are given by name."""
+    names: dict[str, list[str]] = {}
+    for name, text in texts:
+        names.setdefault(text, []).append(name)
+    return [f"{some(own, most=2)}: {text}" for text, own in names.items()]
 
 
 def escaped(text: str) -> str:

@@ -88,6 +88,29 @@ def test_events():
     assert sorted(open_source([FORMATS / "test.edf"], Reading()).events) == expected
 
 
+def test_openbci_files_of_one_recording_agree():
+    files = sorted((REAL_DATA / "headsets/openbci").glob("*.txt"))
+    assert ["`--headset openbci-cyton`" in problem_of(file) for file in files] == [True, True]
+    old, new = (inspected(file, headset="openbci-cyton") for file in files)
+    for facts in (old, new):
+        facts["channels"] = [(c["site"], c["rms_uv"]) for c in facts["channels"] if c["site"]]
+    assert old | {"file": ""} == new | {"file": ""}
+    assert (new["seconds"], new["stretches"], new["problem"]) == (89.96, 1, None)
+    assert new["channels"][-1] == ("O2", pytest.approx(81.8, abs=0.1))
+
+
+def test_muse_files_need_no_option():
+    found = [inspected(file) for file in sorted((REAL_DATA / "headsets/muse-lsl").glob("*.csv"))]
+    assert [each["events"]["2"] for each in found] == [32, 28, 38, 33]
+    for facts in found:
+        assert (facts["sfreq"], facts["stretches"], facts["notes"]) == (256, 1, [])
+        assert [*filter(None, sites_of(facts).values())] == ["TP7", "Fp1", "Fp2", "TP8"]
+
+
+def test_minimal_xdf_is_refused_for_its_rate():
+    assert "10 Hz is under 100" in problem_of(REAL_DATA / "headsets/xdf/minimal.xdf")
+
+
 def test_sidecars_say_what_mne_bids_reads_in_them(tmp_path):
     copy = shutil.copytree(FORMATS / "tiny_bids", tmp_path / "tiny_bids")
     path = mne_bids.BIDSPath("01", "eeg", "rest", root=copy, datatype="eeg")

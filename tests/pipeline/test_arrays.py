@@ -92,15 +92,14 @@ def test_columns_as_programs_save_them(tmp_path, form):
 
 def test_grouped_number_in_columns_is_no_missing_sample(tmp_path):
     (file := tmp_path / "a.csv").write_text("C3,C4\n" + "1.5,2\n \n" * 200 + '"1,234.5",2\n')
-    with pytest.raises(SetAsideError, match=r"sample 201 of C3 is 1,234\.5"):
-        inspected(file, sfreq=200, unit="uV")
+    assert "line 402 has 1,234.5 for C3" in inspected(file, sfreq=200, unit="uV")["problem"]
 
 
 def test_numbered_header_empty_rows_and_word_markers_in_columns(tmp_path):
     rows = [
         f"{a:.3f},{b:.3f},{'left' if n == 400 else ''}" for n, (a, b, _) in enumerate(noise(0).T)
     ]
-    rows[1000] = ",,"
+    rows[1000:1005] = [",,"] * 5
     for row, code in {500: "1.1", 600: "20240101", 700: "3"}.items():
         rows[row] += code
     (file := tmp_path / "a.csv").write_text("\n".join(["0,1,2", *rows, ",,", "", ",,"]))

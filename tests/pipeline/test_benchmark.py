@@ -126,8 +126,10 @@ def test_adding_a_seed_or_changing_a_rate_rebuilds_only_that(project):
 
 
 def test_branch_that_no_window_trains_stops_before_any_training(project):
-    # The YAML promises `other` recordings, but there are none.
-    project.configure("datasets/lab", process_rules=[{"where": {"run": 9}, "process": "other"}])
+    # The YAML promises `other` recordings, but the only one is too short for a window.
+    project.record("lab/9_9.vhdr", noise(9)[:, :150])
+    rules = [{"where": {"run": 9}, "process": "other"}]
+    project.configure("datasets/lab", files="{subject}_{run}.*", process_rules=rules)
     project.configure("benchmarks/task", finetuning={"branches": ["motor", "other"]})
     with pytest.raises(BrainProError, match="other branch, which pretraining never trains"):
         project.predictions()

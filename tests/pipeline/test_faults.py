@@ -29,7 +29,7 @@ def seconds(project, use=CORPUS):
 
 def test_large_and_marked_windows_are_dropped_and_counted(lab):
     signal = noise(0)
-    signal[1, 500:503] = 3000
+    signal[1, 500:503] += 3000
     lab.record("lab/1_1.edf", signal, events=[(5.5, 1, "BAD_movement")])
     assert lab.index()["onset"].to_list() == [0, 1, 3, 4, 7]
     assert lab.windows()[CORPUS].summary["dropped"] == {"beyond ±1000 µV": 1, "marked as bad": 2}
@@ -163,13 +163,13 @@ def test_dead_or_marked_electrode_leaves_its_site_to_a_neighbour(tmp_path):
 def test_dropout_of_all_electrodes_and_brief_clipping_cost_time_only(lab):
     signal = noise(0, 20) + 8000
     signal[:, 800:3000] = 0
-    signal[2, 250:260] = 8500
+    signal[2, 240:270] = np.minimum(8000 + 700 * np.hanning(30), 8500)
     lab.record("lab/1_1.vhdr", signal)
     index = lab.index()
     assert index["onset"].to_list() == [0, 2, 3, 15, 16, 17, 18, 19]
     assert list(lab.read(index.row(0, named=True))) == CHANNELS
     assert largest(lab, index) < 80
-    assert seconds(lab) == {"kept": 8, "saturated": 12}
+    assert seconds(lab) == {"kept": 8, "saturated": 1, "flat": 11}
 
 
 @given(st.integers(1, 900), st.integers(0, 3000), st.integers(100, 300))

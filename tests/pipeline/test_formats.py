@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.io import savemat
 
+import rare_writers
 import writers
 from brainpro.errors import SetAsideError
 from brainpro_core import SITES
@@ -46,6 +47,10 @@ WITH_HEADER = {
     "CNT 16": ("cnt", lambda *arguments: writers.neuroscan(*arguments, bits=16), False),
     "CNT 32": ("cnt", writers.neuroscan, False),
     "EGI": ("raw", writers.egi, False),
+    "BCI2000": ("dat", rare_writers.bci2000, False),
+    "Curry": ("cdt", rare_writers.curry, False),
+    "NEDF": ("nedf", rare_writers.nedf, False),
+    "XDF": ("xdf", rare_writers.xdf, False),
 }
 ARRAYS = {
     "NPY": ("npy", lambda path, values, _: np.save(path, values)),
@@ -66,7 +71,8 @@ def tone(site, times):
 def save(project, kind, sites, sfreq, unit, style):
     """Returns the dataset's settings."""
     signal = np.array([tone(site, np.arange(SECONDS * sfreq) / sfreq) + 150 for site in sites])
-    names = [STYLES["plain" if "CNT" in kind and style == "TUH" else style](s) for s in sites]
+    has_spaces = "CNT" not in kind and kind != "Curry"  # or room, in its labels
+    names = [STYLES[style if has_spaces or style != "TUH" else "plain"](s) for s in sites]
     if kind in ARRAYS:
         ending, write = ARRAYS[kind]
         write(project.lab / f"1_é a.{ending}", writers.in_unit(signal, unit), names)
@@ -115,7 +121,7 @@ def saved(folder, kind):
     return file
 
 
-@pytest.mark.parametrize("kind", WITH_HEADER)
+@pytest.mark.parametrize("kind", [kind for kind in WITH_HEADER if kind != "XDF"])
 @pytest.mark.parametrize("left", [0, 0.01, 0.5, 0.9])
 def test_file_that_is_cut_short_is_refused(tmp_path, kind, left):
     file = saved(tmp_path, kind)

@@ -84,7 +84,7 @@ def test_file_name_that_fits_two_folders_is_refused(tmp_path):
 
 def events(tmp_path, content):
     (tmp_path / "t.csv").write_text(content)
-    return table_events(tmp_path, Table(file="t.csv"), FIELDS, ["subject"])
+    return table_events(tmp_path, Table(file="t.csv"), FIELDS, ["subject"]).events
 
 
 def test_events_table_with_decimal_commas(tmp_path):
@@ -96,6 +96,7 @@ def test_events_table_with_decimal_commas(tmp_path):
     ("content", "message"),
     [
         ("subject;onset;label\n1;1,250;a\n", "may mark decimals or thousands"),
+        ("subject;onset;label\n1;1;a\n1;2;a\n1;1,250.5;a\n", "line 4: onset is '1,250.5'"),
         ("subject,onset,label\n1,00:12,a\n", "line 2: onset is '00:12'"),
         ("subject,onset,label\n1,2,a\n,3,b\n", "line 3: whose is this row"),
         ("onset,label\n2,a\n", "fits a/01_x.edf and b/02_x.edf"),

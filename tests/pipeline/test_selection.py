@@ -1,14 +1,10 @@
 """Which spellings of a field or an event are one value."""
 
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brainpro.config import selection
 from brainpro.config.selection import bare_id, is_among
-from brainpro.stages import windowing
 from support import noise
 
 
@@ -36,11 +32,7 @@ def test_ids_that_may_be_one_person_are_matched_generously():
     assert bare_id("sub-1.01") == bare_id("S1.1")
 
 
-def test_windows_stored_while_fractions_were_confused_are_cut_again(project, monkeypatch):
+def test_events_that_differ_in_zeros_of_a_fraction_are_not_one_class(project):
     project.record("lab/1_1.edf", noise(0), events=[(1, 0, "0.5"), (3, 0, "0.05"), (5, 0, "2")])
     project.add_events_benchmark(["0.5", "2"])
-    with monkeypatch.context() as earlier:
-        earlier.setattr(selection, "_NUMBERS", re.compile(r"\d+"))
-        earlier.setattr(windowing, "has_fraction", lambda _: False)
-        assert project.index(use="task")["onset"].to_list() == [1, 3, 5]
     assert project.index(use="task")["onset"].to_list() == [1, 5]

@@ -17,7 +17,8 @@ from brainpro import Model
 from brainpro.commands.models import models
 from brainpro.config.cut import Windows
 from brainpro.errors import BrainProError
-from brainpro.preprocess.continuous import Continuous, Stretch
+from brainpro.preprocess.bridging import Stretch
+from brainpro.preprocess.continuous import Continuous
 from brainpro.upkeep.latest import read_note
 from brainpro.using.cutting import _throughout
 from brainpro_core import BrainPro

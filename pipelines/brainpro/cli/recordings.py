@@ -1,6 +1,8 @@
 """Commands that set up a project, and look at datasets and files."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +55,8 @@ def inspect(file: Path, dataset: str | None, as_json: bool, **options: Any) -> N
 
     with plain_errors():
         try:
-            facts = inspect.inspect(file, Path.cwd().resolve(), dataset, given(options))
+            with redirect_stdout(sys.stderr):  # where mffpy's remarks would spoil the JSON
+                facts = inspect.inspect(file, Path.cwd().resolve(), dataset, given(options))
         except SetAsideError as why:
             # Only here, on the user's own screen, since a parser may quote the header.
             said = f" The parser said: {why.__cause__}"[:300] if why.__cause__ else ""

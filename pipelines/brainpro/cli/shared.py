@@ -23,6 +23,7 @@ def hand_over(module: str, *arguments: str) -> None:
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """The dataset settings that a first look most often needs."""
     options = [
+        click.option("--headset", help="A preset, such as muse, openbci-cyton or emotiv-epoc."),
         click.option("--cap", help="A named cap, such as biosemi64 or GSN-HydroCel-129."),
         click.option("--unit", help="nV, uV, mV or V, for channels whose file gives no unit."),
         click.option("--scale", type=float, help="A factor that corrects a wrong unit."),
@@ -31,6 +32,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--channels", help="Every channel's name in order, separated by commas."),
         click.option("--sfreq", type=float, help="The rate in Hz of MAT, NPY and CSV arrays."),
         click.option("--key", help="The variable that holds the signal in a MAT or NPZ file."),
+        click.option("--stream", help="The name of the EEG stream, if an XDF file has several."),
     ]
     for option in reversed(options):
         command = option(command)

@@ -29,6 +29,7 @@ from brainpro.datasets.inventory import inventory
 from brainpro.datasets.layout import is_bids_recording, layout_of, tables_of
 from brainpro.datasets.locating import likely_recordings
 from brainpro.datasets.patterns import propose, with_blanks
+from brainpro.datasets.readers.headsets import UNNAMED
 from brainpro.errors import BrainProError
 from brainpro.preprocess.positions import cap_positions
 from brainpro.text import printable
@@ -80,7 +81,9 @@ def proposal(folder: Path, project: Path, settings: Mapping[str, Any]) -> Propos
         cap_positions(dataset.cap)
     recordings, fields = inventory(layout_of(dataset, listed), asked=())
     require_clear_ids(dataset, recordings)
-    found = look_at(dataset, listed, recordings)
+    found = look_at(dataset, listed, recordings, project)
+    if not found.seconds and (unnamed := found.set_aside.get(UNNAMED)):
+        raise BrainProError(printable(f"{unnamed[0].name}: {unnamed[0].detail}"))
     comments = {"folder": "only ever read"}
     if "mains" not in settings:
         values["mains"], comments["mains"] = _mains(found)

@@ -21,9 +21,9 @@ class Examined:
     mains: int | None  # by its sidecar, or else by its hum
 
 
-def examine(root: Path, recording: Recording, reading: Reading) -> Examined:
+def examine(root: Path, recording: Recording, reading: Reading, project: Path) -> Examined:
     files = [root / file for file in recording.files]
-    source = open_source(files, reading, recording.events, recording.fields)
+    source = open_source(files, reading, recording.events, recording.fields, project)
     screening = screen(source, reading)
     texts = Counter(event.untyped for event in with_triggers(source, reading))
     return Examined(source, screening, texts, stated_mains(files) or screening.hum)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from brainpro.datasets.companions import Folder
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import SetAsideError, some
 from brainpro.preprocess.montage import TAKEN
-from brainpro.text import plain_table
+from brainpro.text import once_each, plain_table
 
 MAX_OPENED = 200
 MAX_NAMED = 3
@@ -28,6 +29,7 @@ class Findings:
     rates: Counter[str] = field(default_factory=Counter)
     mains: Counter[int] = field(default_factory=Counter)
     events: Counter[str] = field(default_factory=Counter)
+    notes: list[tuple[str, str]] = field(default_factory=list)  # each after its file
     left_out: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     set_aside: dict[str, list[Recording]] = field(default_factory=lambda: defaultdict(list))
 
@@ -59,7 +61,11 @@ class Findings:
         ][:10]
         for reason, recordings in self.set_aside.items():
             rows.append(("Set aside", f"{len(recordings)} ({reason})"))
-            rows += [("", f"{each.name}: {each.detail}") for each in recordings[:MAX_NAMED]]
+            causes = once_each((each.name, each.detail) for each in recordings)
+            rows += [("", line) for line in causes[:MAX_NAMED]]
+        notes = once_each(self.notes)
+        rows += [("Note", line) for line in notes[:MAX_NAMED]]
+        rows += [("", f"and {len(notes) - MAX_NAMED} more notes")] if notes[MAX_NAMED:] else []
         return plain_table(rows).splitlines()
 
 
@@ -67,7 +73,9 @@ def _range(values: Collection[float]) -> str:
     return " to ".join(dict.fromkeys(f"{end:g}" for end in (min(values), max(values))))
 
 
-def look_at(dataset: Dataset, folder: Folder, recordings: list[Recording]) -> Findings:
+def look_at(
+    dataset: Dataset, folder: Folder, recordings: list[Recording], project: Path
+) -> Findings:
     found, listed = Findings(recordings), [each for each in recordings if not each.reason]
     for recording in recordings:
         if recording.reason:
@@ -77,7 +85,7 @@ def look_at(dataset: Dataset, folder: Folder, recordings: list[Recording]) -> Fi
         recording = listed[number * len(listed) // found.opened]
         reading = dataset.reading_of(recording.name, recording.fields)
         try:
-            one = examine(folder.root, recording, reading)
+            one = examine(folder.root, recording, reading, project)
             found.mains.update([one.mains] if one.mains else [])
             if one.screening.problem:
                 raise one.screening.problem
@@ -90,6 +98,7 @@ def look_at(dataset: Dataset, folder: Folder, recordings: list[Recording]) -> Fi
         found.sites.append(sum(bool(channel.site) for channel in channels))
         found.rates[f"{one.source.sfreq:g} Hz"] += 1
         found.events += one.events
+        found.notes += [(recording.name, note) for note in (*recording.notes, *one.source.notes)]
         for channel in channels:
             if not channel.site:
                 why_not = TAKEN if channel.reason.startswith(TAKEN) else channel.reason

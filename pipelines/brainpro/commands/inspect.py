@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from brainpro.commands.examine import counted, examine
-from brainpro.config.cut import Filter
+from brainpro.config.cut import Filter, Shaping, Windows
 from brainpro.config.paths import FOLDER_FORMATS, ending_of
 from brainpro.config.reading import AUTO
 from brainpro.datasets.locating import Locator
-from brainpro.datasets.readers.source import Block, Segment, Source
+from brainpro.datasets.readers.source import Block, Source
 from brainpro.errors import BrainProError, SetAsideError
+from brainpro.preprocess.bridging import Chain, is_long_enough
 from brainpro.preprocess.continuous import filtered, prepare
 from brainpro.preprocess.filtering import low_pass_for
 from brainpro.text import plain_table, printable
@@ -31,17 +32,17 @@ def inspect(
     if file.is_dir() and ending_of(file.name) not in FOLDER_FORMATS:
         raise BrainProError(f"{file} is a folder. Give one recording, or use `brainpro add`.")
     dataset, root, recording, reading = Locator(project, dataset, settings).place(file)
-    found = examine(root, recording, reading)
+    found = examine(root, recording, reading, project)
     source, channels, problem = found.source, found.screening.channels, found.screening.problem
     given = reading.mains if dataset else reading.mains or AUTO
     mains = found.mains if given == AUTO else given
 
-    band, segments, faults = Filter(), source.segments, {}
+    band, faults = Filter(), {}
+    shaping = Shaping(filter=band, windows=Windows(seconds=MAX_SAMPLES / SFREQ))
+    chains = [Chain([each]) for each in source.segments if is_long_enough(each, source)]
     if not problem:
         try:
-            continuous, segments = prepare(
-                source, channels, band, mains, MAX_SAMPLES / SFREQ, _discard
-            )
+            continuous, chains = prepare(source, channels, shaping, mains, _discard)
         except SetAsideError as error:
             problem = error
         else:
@@ -54,18 +55,20 @@ def inspect(
             channels = [
                 replace(c, site=None, reason=out[c.name]) if c.name in out else c for c in channels
             ]
-    sizes = _rms(source, segments, band, mains)
+    sizes = _rms(source, chains, band, mains)
     return {
         "file": str(root / recording.name),
         "dataset": dataset,
         "fields": recording.fields,
+        "headset": source.worn and source.worn.name,
         "sfreq": source.sfreq,
         "seconds": source.seconds,
-        "stretches": len(segments),
+        "stretches": sum(len(chain.stretches(source.sfreq)) for chain in chains),
         "fault_seconds": faults,
         "filter": {"low": band.low, "high": low_pass_for(band, source.sfreq), "notch": mains},
         "events": found.events,
         "channels": [vars(each) | {"rms_uv": sizes.get(each.name)} for each in channels],
+        "notes": [*recording.notes, *source.notes],
         "problem": problem.detail if problem else recording.detail or None,
     }
 
@@ -74,16 +77,14 @@ def _discard(blocks: Iterable[Block]) -> None:
     deque(blocks, maxlen=0)
 
 
-def _rms(
-    source: Source, segments: list[Segment], band: Filter, mains: int | None
-) -> dict[str, float]:
+def _rms(source: Source, chains: list[Chain], band: Filter, mains: int | None) -> dict[str, float]:
     """For every channel that is a voltage, and a number throughout."""
     names = [name for name in source.microvolts if name not in source.triggers]
     if not names:
         return {}
     squares, count = np.zeros(len(names)), 0
     with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-        for block in filtered(source, segments, names, band, mains):
+        for block in filtered(source, chains, names, band, mains):
             squares += np.square(block, dtype=np.float64).sum(1)
             count += block.shape[1]
         sizes = np.sqrt(squares / count).tolist()
@@ -97,6 +98,7 @@ def as_text(facts: Mapping[str, Any]) -> str:
         "File": facts["file"],
         "Dataset": facts["dataset"],
         "Fields": ", ".join(f"{k} {v}" for k, v in facts["fields"].items() if v),
+        "Headset": facts["headset"],
         "Signal": f"{facts['seconds']:g} s at {facts['sfreq']:g} Hz"
         + (f", in {facts['stretches']} stretches" if facts["stretches"] > 1 else ""),
         "Faults": ", ".join(f"{s:.3g} s {kind}" for kind, s in facts["fault_seconds"].items()),
@@ -109,4 +111,5 @@ def as_text(facts: Mapping[str, Any]) -> str:
         size = "" if each["rms_uv"] is None else f"{each['rms_uv']:,.1f}"
         rows.append((each["name"], each["site"] or "-", size.rjust(6), each["reason"]))
     table = plain_table(rows).splitlines()
-    return "\n".join(map(printable, [*(f"{k:8} {v}" for k, v in lines.items() if v), "", *table]))
+    pairs = [*lines.items(), *(("Note", note) for note in facts["notes"])]
+    return "\n".join(map(printable, [*(f"{k:8} {v}" for k, v in pairs if v), "", *table]))

@@ -21,7 +21,7 @@ from brainpro.datasets.locating import Locator, likely_recordings, possible_reco
 from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.evaluation.export import inert
 from brainpro.store.index import write_in_parts
-from brainpro.text import printable
+from brainpro.text import once_each, printable
 from brainpro.using.card import SIMULATED
 from brainpro.using.cutting import Piece
 from brainpro.using.model import Model, Scorer, opened, scored
@@ -60,13 +60,11 @@ def score(
                 say(f"read as a recording of dataset {placed.dataset}")
             yield from model.parts(*opened(placed, settings), scorer, events, step, say)
         except SetAsideError as why:
-            failures.append(printable(f"{name}: {why}"))
+            failures.append((name, str(why)))
             if len(failures) == len(files):
                 hint = "Give a setting as an option, such as --unit uV, or name a --dataset."
-                raise BrainProError(
-                    "\n".join([*failures[:5], hint * ("YAML" in str(why))]).strip()
-                ) from None
-            say(f"not scored: {why}")
+                lines = [*once_each(failures)[:5], hint * ("the dataset's YAML" in str(why))]
+                raise BrainProError("\n".join(map(printable, lines)).strip()) from None
             (row,) = scored(scorer, iter([Piece(0, None, None, f"{why.reason}: {why}")]), [])
             yield row.with_columns(onset=pl.lit(None, pl.Float64))
 
@@ -89,6 +87,7 @@ def score(
     lines += [f"Labels: {counted(labels)}"] * bool(labels)
     lines += [f"Not scored: {counted(reasons)}"] * bool(reasons)
     lines += [f"{len(failures)} of {len(files)} files could not be read."] * bool(failures)
+    lines += once_each((name, f"not scored: {why}") for name, why in failures)
     for line in filter(None, [*lines, SIMULATED * model.usage.simulated, model.usage.licence]):
         report(printable(line))
 

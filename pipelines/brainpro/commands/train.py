@@ -59,6 +59,10 @@ def set_up(
     proposed = proposal(folder, project, {"process": process, **settings})
     if trained and proposed.dataset.process not in trained:
         raise BrainProError(f"--process: {pretrained} was trained for {some(trained, ' and ')}.")
+    if not proposed.found.seconds:
+        raise BrainProError(
+            "\n".join(map(printable, ["No recording can be used.", *proposed.lines]))
+        )
     benchmark = _benchmark(files[0].stem.lower(), proposed, task)
     contents = [proposed.yaml, as_yaml(benchmark, {}), as_yaml(profile, {})]
     write_together(dict(zip(files, contents, strict=True)))

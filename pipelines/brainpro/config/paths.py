@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 
-# What MNE opens and may hold EEG, by the name of the file that stands for a recording.
+# What describes itself and may hold EEG, by the name of the file that stands for a recording.
 FORMATS = {
     ".edf": "EDF",
     ".bdf": "BDF",
@@ -16,6 +16,7 @@ FORMATS = {
     ".set": "EEGLAB",
     ".fif": "FIF",
     ".fif.gz": "FIF",
+    ".xdf": "XDF",
     ".cnt": "Neuroscan or ANT CNT",
     ".mff": "EGI MFF",
     ".egi": "EGI simple binary",
@@ -42,6 +43,7 @@ ARRAY_FORMATS = {
     **TEXT_FORMATS,
 }
 ALL_FORMATS = FORMATS | ARRAY_FORMATS
+NAME_THEIR_HEADSET = (".edf", ".bdf", ".xdf", *TEXT_FORMATS)
 FOLDER_FORMATS = (".mff", ".mefd", ".ds")
 # Other programs use these endings too, so such a file is a recording only if a pattern says so.
 COMMON_ENDINGS = {".dat", *ARRAY_FORMATS}

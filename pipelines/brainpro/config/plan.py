@@ -155,8 +155,12 @@ class Plan(Settings):
         return self.file("benchmarks", use.split()[0])
 
     def conditions(self, dataset: str) -> Iterator[Condition]:
-        for rule in self.datasets[dataset].process_rules:
-            yield Condition(f"{self.file('datasets', dataset)}: process_rules", rule.where, False)
+        own = self.datasets[dataset]
+        # A publisher's release may be here only in part.
+        is_whole = not (own.expect or own.download or own.access)
+        for rule in own.process_rules:
+            key = f"{self.file('datasets', dataset)}: process_rules"
+            yield Condition(key, rule.where, is_whole)
         for use, cut in self.cuts(dataset).items():
             if use == CORPUS:
                 start = f"{self.file('profiles', self.name)}: corpus.{dataset}."

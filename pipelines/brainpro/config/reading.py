@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     NonNegativeFloat,
     PositiveFloat,
@@ -12,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from brainpro.config.base import AnyCase, OneOrMore, Settings
+from brainpro.config.base import AnyCase, Name, OneOrMore, Settings
 from brainpro.config.paths import fits
 from brainpro.config.selection import Text, Where, holds
 
@@ -33,6 +34,13 @@ def microvolts_in(unit: str) -> float | None:
     return _MICROVOLTS.get(unit)
 
 
+def _known_unit(unit: str) -> str:
+    if not microvolts_in(unit):
+        raise ValueError(f"unknown unit {unit!r}. Choose from: nV, uV, mV, V.")
+    return unit
+
+
+Unit = Annotated[str, AfterValidator(_known_unit)]
 AUTO: Final = "auto"
 Mains = Literal[50, 60, "auto"] | None
 Reader = AnyCase[Literal["atten", "bcic2020-test", "bnci", "seed-vii"]]
@@ -53,9 +61,11 @@ class Trial(Settings):
 class Reading(Settings):
     reader: Reader | None = None
     mains: Mains = None
+    headset: Name | None = None
+    stream: Text | None = None
     cap: str | None = None
     channels: list[Text | None] | dict[Text, Text | None] | None = None
-    unit: str | None = None
+    unit: Unit | None = None
     scale: PositiveFloat | None = None
     plausible_uv: Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)] | None = None
     sample_bits: Literal[16, 32] | None = None
@@ -71,13 +81,6 @@ class Reading(Settings):
     sfreq_key: Text | None = None
     labels: list[Text] | None = None
     axes: list[Axis] | None = None
-
-    @field_validator("unit")
-    @classmethod
-    def _known_unit(cls, unit: str | None) -> str | None:
-        if unit is not None and not microvolts_in(unit):
-            raise ValueError(f"unknown unit {unit!r}. Choose from: nV, uV, mV, V.")
-        return unit
 
     @field_validator("mains", mode="before")
     @classmethod

@@ -26,10 +26,6 @@ def _without_padding(numbers: re.Match[str]) -> str:
     return "".join([*(str(int(p)) if p.isdecimal() else p for p in padded), *parts[len(padded) :]])
 
 
-def has_fraction(value: str) -> bool:
-    return any(not number.isdecimal() for number in _NUMBERS.findall(canonical(value)))
-
-
 def bare_id(subject: str) -> str:
     """One spelling for `sub-01`, `S1` and `1`, and one for `P 1` and `p1`."""
     parts = re.findall(r"\d+|[^\W\d_]+", _ID_PREFIX.sub("", canonical(subject)))

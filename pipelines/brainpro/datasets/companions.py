@@ -5,11 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from brainpro.config.paths import FOLDER_FORMATS, composed, ending_of, stem_of
 from brainpro.datasets.spreadsheets import text_of
 from brainpro.errors import BrainProError, SetAsideError
+from brainpro.isolation import isolated
 
 MAX_HEADER_BYTES = 2**20
 # The endings of files with the same stem that a recording needs.
@@ -17,6 +19,7 @@ _SAME_STEM = {
     ".vhdr": (".eeg", ".dat", ".seg", ".vmrk"),
     ".ahdr": (".eeg", ".amrk"),
     ".set": (".fdt",),
+    ".cnt": (".evt", ".seg", ".trg"),
     ".eeg": (".pnt", ".log", ".21e"),
     ".data": (".head",),
     ".lay": (".dat",),
@@ -67,6 +70,12 @@ class Folder:
             if _suffix(path) in _SIDECARS:
                 self._sidecars[PurePosixPath(path).parent, entities_of(path).get("sub")] += [path]
 
+    @cached_property
+    def _has_lone_fdt(self) -> bool:
+        """Only then can a header name the samples of another stem."""
+        samples = (path for path in self._spelled if path.endswith(".fdt"))
+        return any(f"{stem_of(path)}.set" not in self._spelled for path in samples)
+
     def files_of(self, path: str) -> list[str]:
         return list(dict.fromkeys([path, *self.companions_of(path), *self._sidecars_of(path)]))
 
@@ -77,6 +86,10 @@ class Folder:
             with suppress(SetAsideError, OSError):  # said when the recording is opened
                 named = brainvision_files(self.root / path)
                 wanted += [str(PurePosixPath(path).with_name(f.name)) for f in named if f]
+        if ending == ".set" and wanted[0].lower() not in self._spelled and self._has_lone_fdt:
+            with suppress(Exception):  # said when the recording is opened
+                named_fdt = eeglab_samples(self.root / path, isolated(_data_of, self.root / path))
+                wanted.append(str(PurePosixPath(path).with_name(named_fdt.name)))
         if ending == ".fif":
             while (part := _fif_part(path, len(wanted) + 1)).lower() in self._spelled:
                 wanted.append(part)
@@ -141,6 +154,32 @@ def brainvision_files(header: Path) -> tuple[Path, Path | None]:
     if not (data := find("DataFile")):
         raise SetAsideError("unreadable", "it is no BrainVision header. Copy or export it again.")
     return data, find("MarkerFile")
+
+
+def eeglab_samples(header: Path, stated: str) -> Path:
+    """The file of samples that the header names or, once renamed, the one with its own name."""
+    name = re.split(r"[\\/]", stated)[-1]
+    named, own = _spelled(header, name), _spelled(header, f"{stem_of(header.name)}.fdt")
+    # After a copy, the header still names the samples of the other recording.
+    is_anothers = named and named != own and (own or _spelled(header, f"{stem_of(name)}.set"))
+    if is_anothers or not (found := named or own) or ending_of(found.name) != ".fdt":
+        raise SetAsideError(
+            "unreadable",
+            f"its samples should be in {stem_of(header.name)}.fdt, but that is missing or the "
+            "header names another recording's. Give both files one name, or save it again from "
+            "EEGLAB.",
+        )
+    return found
+
+
+def _data_of(header: Path) -> str:
+    from pymatreader import read_mat
+
+    from brainpro.datasets.readers.limits import require_loadable_mat
+
+    require_loadable_mat(header)
+    variables = read_mat(header, ["data", "EEG"])
+    return data if isinstance(data := variables.get("EEG", variables)["data"], str) else ""
 
 
 def _spelled(header: Path, name: str) -> Path | None:

@@ -4,10 +4,11 @@ from collections.abc import Collection
 
 from brainpro.config.dataset import SUBJECT, UNKNOWN_SUBJECT, Table
 from brainpro.datasets.companions import Folder
-from brainpro.datasets.labels import agreed, table_events, table_fields
+from brainpro.datasets.labels import TableEvents, agreed, table_events, table_fields
 from brainpro.datasets.layout import PARTICIPANTS, Layout
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.ledger.accounts import STRAY_ROWS
 
 
 def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], set[str]]:
@@ -37,19 +38,28 @@ def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], 
         }
     if dataset.subjects_unknown:
         fields = {path: own | {SUBJECT: UNKNOWN_SUBJECT} for path, own in fields.items()}
-    events = (
-        table_events(folder.root, dataset.events, fields, keys | {SUBJECT})
-        if dataset.events
-        else {}
-    )
+    listed = TableEvents({}, {}, {}, {})
+    if dataset.events:
+        listed = table_events(
+            folder.root, dataset.events, fields, keys | {SUBJECT}, layout.excluded
+        )
 
     recordings = []
     for path, own in fields.items():
-        recording = Recording(path, own, layout.files_of(path), events.get(path, []))
+        recording = Recording(
+            path,
+            own,
+            layout.files_of(path),
+            listed.events.get(path, []),
+            unplaced=listed.unplaced.get(path, []),
+            notes=listed.notes.get(path, []),
+        )
         if SUBJECT not in own:
             recording = recording.set_aside(not_in_table([SUBJECT]))
         recordings.append(recording)
     recordings += [Recording(path, {}).set_aside(why) for path, why in layout.unused.items()]
+    for table_name, detail in listed.strays.items():
+        recordings.append(Recording(table_name, {}).set_aside(SetAsideError(STRAY_ROWS, detail, 0)))
     return list(map(_nameable, recordings)), known
 
 

@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from brainpro.config.dataset import SUBJECT, Table
 from brainpro.config.paths import ALL_FORMATS, composed, ending_of, stem_of
 from brainpro.config.selection import Fields, bare_id, canonical
+from brainpro.datasets.event_rows import EventRows
 from brainpro.datasets.recordings import Event
-from brainpro.datasets.spreadsheets import Sheet, field_name, read_sheet
+from brainpro.datasets.spreadsheets import Sheet, at_lines, field_name, read_sheet
 from brainpro.errors import BrainProError, some
 
 FILE = "file"
@@ -88,9 +92,18 @@ def agreed(path: str, said: Mapping[str, str], columns: Collection[str]) -> dict
     return {column: cell for column, cell in said.items() if column in columns}
 
 
+class TableEvents(NamedTuple):
+    """By recording. `strays` is by table, and tells of its rows about no recording."""
+
+    events: dict[str, list[Event]]
+    unplaced: dict[str, list[str]]
+    notes: dict[str, list[str]]
+    strays: dict[str, str]
+
+
 def table_events(
-    root: Path, table: Table, fields: Fields, keys: Collection[str]
-) -> dict[str, list[Event]]:
+    root: Path, table: Table, fields: Fields, keys: Collection[str], excluded: Fields | None = None
+) -> TableEvents:
     """From one table for the dataset or, if its name has fields, from each recording's own."""
     groups: dict[str, dict[str, Mapping[str, str]]] = defaultdict(dict)
     for path, own in fields.items():
@@ -98,7 +111,7 @@ def table_events(
         for key, value in own.items():
             name = name.replace(f"{{{key}}}", value)
         groups[name][path] = own
-    events = {}
+    found = TableEvents({}, {}, {}, {})
     for name, group in groups.items():
         if name != table.file and not (root / name).exists():
             continue
@@ -106,25 +119,32 @@ def table_events(
         column = next((each for each in _EVENT_HEADINGS if each in sheet.columns), None)
         if not column:
             raise BrainProError(f"{sheet.file} has none of the columns {some(_EVENT_HEADINGS)}.")
-        by_line = events_of(sheet, column)
-        owners: dict[int, str] = {}
+        rows, owners = EventRows(sheet), dict[int, str]()
+        by_line = rows.events(column)
         for path, lines in rows_by_recording(sheet, group, keys).items():
-            events[path] = [by_line[line] for line in lines if line in by_line]
+            found.events[path] = [by_line[line] for line in lines if line in by_line]
+            found.unplaced[path] = rows.unplaced(lines, column)
+            found.notes[path] = rows.notes(name, lines, [column])
             for line in lines:
                 if (other := owners.setdefault(line, path)) != path:
                     raise sheet.error(line, f"it fits {other} and {path}. Add a column file.")
-    if not events:
+        left = {n: row for n, row in sheet.rows.items() if n not in owners and column in row}
+        if strays := _about_nothing(replace(sheet, rows=left), excluded or {}, keys):
+            found.strays[name] = (
+                f"{at_lines(strays)}: no recording fits. Correct the file or the subject there, "
+                "or add the recording."
+            )
+    if not found.events:
         raise BrainProError(f"No recording has any events in a table such as {root / min(groups)}.")
-    return events
+    return found
 
 
-def events_of(sheet: Sheet, column: str) -> dict[int, Event]:
-    onsets, durations = sheet.numbers("onset", "duration")
-    return {
-        line: Event(onset, durations.get(line, 0.0), sheet.rows[line][column])
-        for line, onset in onsets.items()
-        if column in sheet.rows[line]
-    }
+def _about_nothing(sheet: Sheet, excluded: Fields, keys: Collection[str]) -> list[int]:
+    """The lines that are not about a recording under `exclude` either."""
+    meant: set[int] = set()
+    with suppress(BrainProError):
+        meant = meant.union(*rows_by_recording(sheet, excluded, keys).values() if excluded else [])
+    return [line for line in sheet.rows if line not in meant]
 
 
 def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> dict[str, list[int]]:

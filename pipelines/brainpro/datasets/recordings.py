@@ -10,12 +10,14 @@ from typing import Any, NamedTuple, Self
 from pydantic_core import to_json
 
 from brainpro.artifacts import Artifact, describe_file, fingerprint
+from brainpro.config.selection import is_among
 from brainpro.errors import BrainProError, SetAsideError
 
 LISTING = "listing.json"
 _MARKER_TYPE = re.compile(r"^(Stimulus|Response|Comment|Marker|Event|Optic|Toggle)/")
 _BREAK = re.compile(
-    r"new segment|dc correction|(bad[ _]|edge )?boundary|edge$|bad_acq_skip", re.IGNORECASE
+    r"(new segment|dc correction)(/.*)?|((bad|edge)[ _])?boundary|discontinuity|bad_acq_skip",
+    re.IGNORECASE,
 )
 
 
@@ -32,11 +34,19 @@ class Event(NamedTuple):
 
     @property
     def is_break(self) -> bool:
-        return bool(_BREAK.match(self.untyped))
+        return bool(_BREAK.fullmatch(self.untyped.strip()))
+
+    @property
+    def is_skip(self) -> bool:
+        """Whether it spans samples that MNE filled in, while the recorder was paused."""
+        return self.duration > 0 and self.untyped.lower() == "bad_acq_skip"
 
     @property
     def is_bad(self) -> bool:
         return self.untyped.lower().startswith("bad")
+
+    def is_among(self, wanted: Sequence[str]) -> bool:
+        return is_among(self.text, wanted) or is_among(self.untyped, wanted)
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,8 @@ class Recording:
     seconds: float | None = None  # once known
     reason: str = ""  # for setting it aside
     detail: str = ""
+    unplaced: list[str] = field(default_factory=list)  # events that its table gives no time
+    notes: list[str] = field(default_factory=list)  # what was not read, or is in doubt
 
     @property
     def subject(self) -> str | None:

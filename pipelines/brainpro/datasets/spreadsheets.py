@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +25,14 @@ def text_of(content: bytes) -> str:
 def field_name(heading: str) -> str:
     """`Subject ID` is `subject_id`."""
     return re.sub(r"[\W_]+", "_", composed(heading).casefold()).strip("_")
+
+
+def at_lines(lines: Sequence[int]) -> str:
+    """`lines 3, 7 to 9 (4 rows)`, from ascending numbers."""
+    known = set(lines)
+    firsts, lasts = ([n for n in lines if n + side not in known] for side in (-1, 1))
+    spans = [f"{a}" if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True)]
+    return f"line {lines[0]}" if len(lines) == 1 else f"lines {some(spans)} ({len(lines)} rows)"
 
 
 @dataclass(frozen=True)

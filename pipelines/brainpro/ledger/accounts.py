@@ -7,14 +7,16 @@ import numpy as np
 import polars as pl
 
 from brainpro.artifacts import Summary
-from brainpro.datasets.recordings import Recording
+from brainpro.datasets.recordings import Event, Recording
 
 LEDGER, ELECTRODES = "ledger.parquet", "electrodes.parquet"
 KEPT = "kept"
 # Reasons for setting a recording aside that lose nothing that was wanted.
 DUPLICATE, NO_CLASS, OTHER_FORMAT = ("duplicate", "in no class", "another format")
 MISSING = "missing"  # from the publisher's release, which `allow_partial` must permit
-HARMLESS = (DUPLICATE, NO_CLASS, OTHER_FORMAT, MISSING)
+STRAY_ROWS = "rows about no recording"  # of a table, which stands in the ledger for them
+HARMLESS = (DUPLICATE, NO_CLASS, OTHER_FORMAT, MISSING, STRAY_ROWS)
+UNPLACED = "no onset in the table"
 _SCHEMA = pl.Schema(
     {
         "recording": pl.String,
@@ -39,12 +41,16 @@ class Share(NamedTuple):
     lost: bool
 
 
-def ledger_of(recordings: Iterable[Recording], shares: Mapping[str, Sequence[Any]]) -> pl.DataFrame:
-    """`shares` are those of the recordings that were not set aside, by name."""
+def ledger_of(
+    recordings: Iterable[Recording], shares: Mapping[str, Sequence[Any]], events: Sequence[str] = ()
+) -> pl.DataFrame:
+    """`shares` are those of the recordings that were not set aside. `events` are the classes'."""
     rows = []
     for each in recordings:
         whole = Share(each.reason, each.seconds, 0, each.reason not in HARMLESS)
-        for share in [whole] if each.reason else shares[each.name]:
+        unplaced = sum(Event(0, 0, text).is_among(events) for text in each.unplaced)
+        lost = [Share(UNPLACED, 0.0, unplaced, True)] if unplaced else []
+        for share in [whole] if each.reason else [*shares[each.name], *lost]:
             rows.append((each.name, each.subject, each.seconds, *share, each.detail or None))
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 

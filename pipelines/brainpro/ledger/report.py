@@ -1,11 +1,11 @@
 """A ledger in words, for a message and as a page."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
 from brainpro.errors import some
-from brainpro.ledger.accounts import KEPT, summary_of
+from brainpro.ledger.accounts import KEPT, STRAY_ROWS, summary_of
 from brainpro.text import escaped, markdown_table
 
 MAX_LISTED = 200
@@ -25,8 +25,12 @@ def losses(ledger: pl.DataFrame) -> str:
     return "".join(f"\n  {line}" for line in lines)
 
 
-def ledger_markdown(name: str, uses: Mapping[str, tuple[pl.DataFrame, pl.DataFrame]]) -> str:
-    """For each use of a dataset: its ledger, and the electrodes left out."""
+def ledger_markdown(
+    name: str,
+    uses: Mapping[str, tuple[pl.DataFrame, pl.DataFrame]],
+    notes: Sequence[tuple[str, str]],
+) -> str:
+    """For each use of a dataset: its ledger, and the electrodes left out. `notes` are by file."""
     parts = [f"# Ledger of {name}"]
     for use, (ledger, electrodes) in uses.items():
         facts = summary_of(ledger)
@@ -35,6 +39,8 @@ def ledger_markdown(name: str, uses: Mapping[str, tuple[pl.DataFrame, pl.DataFra
         parts.append(f"Lost, of what was wanted: {facts['lost_share']:.1%}.")
         if unknown := ledger["seconds"].null_count():
             parts[-1] += f" Not in the hours: {unknown} unopened files, whose length is unknown."
+        if STRAY_ROWS in ledger["reason"]:
+            parts[-1] += " Not in that share: the table's rows about no recording, named below."
         for key in ("subjects_lost", "recordings_without_windows"):
             if facts[key]:
                 names = some(map(escaped, facts[key]), most=MAX_LISTED)
@@ -45,11 +51,13 @@ def ledger_markdown(name: str, uses: Mapping[str, tuple[pl.DataFrame, pl.DataFra
             recordings=pl.len(), first=pl.first("recording")
         )
         parts += _listed("Channels left out", left_out)
-    return "\n\n".join(parts) + "\n"
+    noted = pl.DataFrame(notes, {"recording": pl.String, "note": pl.String}, orient="row")
+    return "\n\n".join([*parts, *_listed("Notes", noted, level=2)]) + "\n"
 
 
 def totals(ledger: pl.DataFrame) -> list[list[str]]:
     """A header, and a row for each reason."""
+    ledger = ledger.filter(pl.col("reason") != STRAY_ROWS)
     by_reason = ledger.group_by("reason").agg(
         pl.n_unique("recording"), pl.sum("windows"), pl.sum("seconds") / 3600
     )
@@ -62,13 +70,13 @@ def totals(ledger: pl.DataFrame) -> list[list[str]]:
     return [["", "Recordings", "Windows", "Hours"], *cells]
 
 
-def _listed(title: str, table: pl.DataFrame) -> list[str]:
+def _listed(title: str, table: pl.DataFrame, level: int = 3) -> list[str]:
     if table.is_empty():
         return []
     rows = [[escaped(str(cell)) for cell in row] for row in table.head(MAX_LISTED).rows()]
     more = [f"And {len(table) - MAX_LISTED} more."] if len(table) > MAX_LISTED else []
     return [
-        f"### {title}",
+        f"{'#' * level} {title}",
         markdown_table([list(map(str.capitalize, table.columns)), *rows]),
         *more,
     ]

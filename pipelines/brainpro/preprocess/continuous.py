@@ -1,38 +1,31 @@
 """A recording's mapped electrodes as one filtered signal on disk, with its gaps and events."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from pydantic_core import to_json
 
-from brainpro.config.cut import Filter
+from brainpro.config.cut import Filter, Shaping
 from brainpro.datasets.readers.source import Block, Segment, Source
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError
+from brainpro.preprocess.bridging import Chain, Stretch, astray_beside, chains_of, is_long_enough
 from brainpro.preprocess.digest import Digest, hashed_channels
-from brainpro.preprocess.faults import KINDS, MISSING, Watch
-from brainpro.preprocess.filtering import resample_and_filter, resampled_length
+from brainpro.preprocess.faults import KINDS, LOST, MARKED, MISSING, Watch
+from brainpro.preprocess.filtering import between, resample_and_filter
 from brainpro.preprocess.montage import Channel
-from brainpro.preprocess.spans import Spans, merged, pieces
+from brainpro.preprocess.spans import Spans, within
 from brainpro_core.template import SITES
 
 SIGNAL, FACTS = "signal.f32", "signal.json"
-MIN_STRETCH_SECONDS = 0.1
 
 Sink = Callable[[Iterable[Block]], None]
 """Takes the filtered signal. A second call replaces the first."""
-
-
-class Stretch(NamedTuple):
-    """Filtered samples without a gap, and the time of the first in seconds."""
-
-    first: int
-    last: int
-    onset: float
 
 
 @dataclass(frozen=True)
@@ -73,13 +66,15 @@ def to_folder(folder: Path) -> Sink:
 def prepare(
     source: Source,
     channels: list[Channel],
-    band: Filter | None,
+    shaping: Shaping,
     mains: int | None,
-    window_seconds: float,
     sink: Sink,
-    keep_faults: bool = False,
-) -> tuple[Continuous, list[Segment]]:
-    """Also returns the source's samples behind each stretch."""
+    wanted: Sequence[str] = (),
+) -> tuple[Continuous, list[Chain]]:
+    """Filter a recording into `sink`. Also returns the source's samples behind the result.
+
+    `wanted` are the events that classes ask for. Whatever their names, they mark no fault.
+    """
     name_at = {channel.site: channel.name for channel in channels if channel.site}
     sites = [site for site in SITES if site in name_at]
     names = [name_at[site] for site in sites]
@@ -87,6 +82,8 @@ def prepare(
     read = [*names, *(name for name in hashed if name not in names)]
     hashed_rows = slice(None) if len(hashed) == len(read) else list(map(read.index, hashed))
     watch, digest = Watch(len(names), source.sfreq), Digest(len(hashed))
+    flags = [e for e in source.events if (e.is_break or e.is_bad) and not e.is_among(wanted)]
+    source.break_at([e.onset for e in flags if e.is_break and not e.is_skip])
 
     def watched(segment: Segment) -> Iterator[Block]:
         for block in source.blocks(read, segment.start, segment.stop):
@@ -94,76 +91,77 @@ def prepare(
             watch.see(block[: len(names)])
             yield block[: len(names)]
 
+    def while_watched() -> Iterator[Block]:
+        for segment in source.segments:
+            blocks, n_times = watched(segment), segment.stop - segment.start
+            if is_long_enough(segment, source):
+                yield from resample_and_filter(blocks, n_times, source.sfreq, shaping.filter, mains)
+            else:
+                deque(blocks, maxlen=0)  # they still count for the digest
+
     # Most recordings have no fault, so filter while looking, and again only if there is one.
     with np.errstate(invalid="ignore", over="ignore"):
-        sink(_filtered(source, source.segments, watched, band, mains))
-    kinds = (MISSING,) if keep_faults else KINDS
-    faults = watch.verdict(round(window_seconds * source.sfreq), _marked(source, names), kinds)
+        sink(while_watched())
+    window = round(shaping.windows.seconds * source.sfreq)
+    kinds = (MISSING,) if shaping.keep_faults else KINDS
+    faults = watch.verdict(window, _flagged(source, flags, names), kinds)
     dead = {names[row]: reason for row, reason in faults.dead.items()}
-    alive, segments = [name for name in names if name not in dead], _outside(source, faults.gaps)
-    segments = [each for each in segments if _is_long_enough(each, source)]
-    if not alive or not segments:
+    alive = [name for name in names if name not in dead]
+    if alive and len(faults.gaps) and not shaping.keep_faults:
+        faults = faults.with_lost(astray_beside(source, alive, faults.gaps))
+    if not (chains := chains_of(source, alive, faults.gaps, window) if alive else []):
         raise SetAsideError(
             "no signal", "nothing is left between its gaps. List the file under `exclude`."
         )
-    if dead or len(faults.gaps):
-        sink(filtered(source, segments, alive, band, mains))
+    if dead or chains != [Chain([s]) for s in source.segments if is_long_enough(s, source)]:
+        sink(filtered(source, chains, alive, shaping.filter, mains))
 
-    lengths = [resampled_length(each.stop - each.start, source.sfreq) for each in segments]
-    ends = zip(np.cumsum(lengths).tolist(), lengths, segments, strict=True)
+    unbroken = [start for chain in chains for start in chain.unbroken]
+    in_windows = faults.gaps[np.isin(faults.gaps[:, 1], unbroken)]
+    spans = {kind: each[~within(in_windows, each)] for kind, each in faults.spans.items()}
     continuous = Continuous(
         sites=[site for site in sites if name_at[site] in alive],
-        stretches=[Stretch(last - length, last, each.onset) for last, length, each in ends],
+        stretches=list(_stretches(chains, source.sfreq)),
         recorded=_in_seconds(source, np.array([each[:2] for each in source.segments])),
-        faults={kind: _in_seconds(source, spans) for kind, spans in faults.spans.items()},
+        faults={kind: _in_seconds(source, each) for kind, each in spans.items()},
         events=sorted(source.events),
         left_out={each.name: each.reason for each in channels if not each.site} | dead,
         samples_digest=digest.text(),
     )
-    return continuous, segments
+    return continuous, chains
 
 
 def filtered(
-    source: Source,
-    segments: list[Segment],
-    names: list[str],
-    band: Filter | None,
-    mains: int | None,
+    source: Source, chains: list[Chain], names: list[str], band: Filter | None, mains: int | None
 ) -> Iterator[Block]:
-    return _filtered(source, segments, lambda s: source.blocks(names, s.start, s.stop), band, mains)
+    """Each chain from the start of its first stretch to the end of its last."""
+    for chain in chains:
+        blocks, stretches = chain.blocks(source, names, mains), chain.stretches(source.sfreq)
+        whole = resample_and_filter(blocks, chain.n_times(source.sfreq), source.sfreq, band, mains)
+        yield from between(whole, stretches[0].first, stretches[-1].last)
 
 
-def _filtered(
-    source: Source,
-    segments: list[Segment],
-    blocks_of: Callable[[Segment], Iterable[Block]],
-    band: Filter | None,
-    mains: int | None,
-) -> Iterator[Block]:
-    for segment in segments:
-        blocks, n_times = blocks_of(segment), segment.stop - segment.start
-        if _is_long_enough(segment, source):
-            yield from resample_and_filter(blocks, n_times, source.sfreq, band, mains)
-        else:
-            list(blocks)  # they still count for the digest
+def _stretches(chains: list[Chain], sfreq: float) -> Iterator[Stretch]:
+    """Their places in what `filtered` gives."""
+    written = 0
+    for chain in chains:
+        own = chain.stretches(sfreq)
+        shift = written - own[0].first
+        yield from (Stretch(first + shift, last + shift, onset) for first, last, onset in own)
+        written = own[-1].last + shift
 
 
-def _marked(source: Source, names: list[str]) -> Iterator[tuple[int, Spans]]:
-    for event in source.events:
-        if event.is_bad and event.channels:
+def _flagged(
+    source: Source, flags: list[Event], names: list[str]
+) -> Iterator[tuple[int, str, Spans]]:
+    """Spans that are bad in some electrodes, or that the recorder skipped or made up in all."""
+    yield from ((row, LOST, np.array(source.lost)) for row in range(len(names)) if source.lost)
+    for event in flags:
+        if event.is_skip or (event.is_bad and event.channels):
             start, stop = source.sample_at(np.array([event.onset, event.onset + event.duration]))
             span = np.array([[min(start, stop - 1), stop]]).clip(0)
-            yield from ((names.index(name), span) for name in event.channels if name in names)
-
-
-def _is_long_enough(segment: Segment, source: Source) -> bool:
-    return segment.stop - segment.start >= MIN_STRETCH_SECONDS * source.sfreq
-
-
-def _outside(source: Source, gaps: Spans) -> list[Segment]:
-    cut, (_, in_gap) = pieces([np.array([each[:2] for each in source.segments]), merged(gaps)])
-    kept = cut[~in_gap]
-    return list(map(Segment, *kept.T.tolist(), source.time_of(kept[:, 0]).tolist()))
+            kind, own = (LOST, names) if event.is_skip else (MARKED, event.channels)
+            yield from ((names.index(name), kind, span) for name in own if name in names)
 
 
 def _in_seconds(source: Source, spans: Spans) -> list[list[float]]:

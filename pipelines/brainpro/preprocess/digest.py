@@ -11,10 +11,9 @@ _SIZE_STEPS = 50  # for each factor of e, so sizes differ from about 2% on
 
 def hashed_channels(source: Source) -> list[str]:
     """By the file's own labels, so that no setting or sidecar hides a copy."""
+    others = {*source.resampled, *source.auxiliary}
     return [
-        name
-        for name in source.names
-        if name not in source.resampled and not why_not_scalp(plain_label(name))
+        name for name in source.names if name not in others and not why_not_scalp(plain_label(name))
     ]
 
 

@@ -1,4 +1,4 @@
-"""Where electrodes are flat, saturated or missing, and whether that costs them or the time."""
+"""Where electrodes are flat, saturated or lost, and whether that costs them or the time."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from brainpro.preprocess.filler import ends_in_filler, filler_in, held_samples, may_hold_filler
 from brainpro.preprocess.spans import Spans, merged, pieces, runs
 
 MIN_FLAT_SECONDS = 0.5
@@ -17,14 +18,21 @@ MIN_RANGE_MICROVOLTS = 300
 # Electrodes are dropped, worst first, until the faults of the rest cost no more of the windows
 # than one electrode's share of the cap, within these bounds.
 MAX_SHARE_OF_WINDOWS = (0.1, 0.2)
-MISSING, FLAT, SATURATED, MARKED = KINDS = ("not a number", "flat", "saturated", "marked as bad")
+# A window may hold this share of bridged samples, which changes it by about 3% of its RMS.
+MAX_SHARE_BRIDGED = 1e-3
+KINDS = ("not a number", "flat", "saturated", "lost samples", "marked as bad")
+MISSING, FLAT, SATURATED, LOST, MARKED = KINDS
 
 
 @dataclass(frozen=True)
 class Faults:
     dead: dict[int, str]  # by row
     spans: dict[str, Spans]  # of the other rows, by kind
-    gaps: Spans  # those that no filter may cross: all but marks and brief saturation
+    gaps: Spans  # those that must not enter the filter: all but marks and brief saturation
+
+    def with_lost(self, more: Spans) -> "Faults":
+        lost, gaps = (merged(np.concatenate([own, more])) for own in (self.spans[LOST], self.gaps))
+        return Faults(self.dead, self.spans | {LOST: lost}, gaps)
 
 
 class Watch:
@@ -33,7 +41,10 @@ class Watch:
     def __init__(self, n_channels: int, sfreq: float) -> None:
         self._flat = round(MIN_FLAT_SECONDS * sfreq)
         self._clip = max(round(MIN_CLIP_SECONDS * sfreq), MIN_CLIP_SAMPLES)
-        self._seen = 0
+        self._sfreq, self._seen = sfreq, 0
+        self._overlap = max(held_samples(sfreq, n_channels) + 1, 8)
+        self._tail, self._was_suspect = np.empty((n_channels, 0), np.float32), False
+        self._filler: dict[int, list[Spans]] = defaultdict(list)
         self._lowest, self._highest = np.full(n_channels, np.inf), np.full(n_channels, -np.inf)
         self._last = np.full((n_channels, 1), np.nan, np.float32)
         self._held: dict[tuple[int, float], list[tuple[int, int]]] = defaultdict(list)
@@ -46,12 +57,20 @@ class Watch:
             lowest[row] = block[row].min(where=finite, initial=np.inf)
             highest[row] = block[row].max(where=finite, initial=-np.inf)
             self._missing[row].append(merged(self._seen + runs(~finite[None])[:, 1:], self._clip))
-        self._lowest = np.minimum(self._lowest, lowest)
-        self._highest = np.maximum(self._highest, highest)
 
         same = np.empty(block.shape, bool)
         np.equal(block[:, 1:], block[:, :-1], out=same[:, 1:])
         np.equal(block[:, :1], self._last, out=same[:, :1])
+        is_suspect = may_hold_filler(block, same, lowest, highest)
+        if is_suspect or self._was_suspect:
+            is_signal = np.isfinite(block) & ~self._see_filler(block)
+            lowest = block.min(1, where=is_signal, initial=np.inf)
+            highest = block.max(1, where=is_signal, initial=-np.inf)
+        self._was_suspect = is_suspect
+        self._tail = np.hstack([self._tail, block[:, -self._overlap :]])[:, -self._overlap :]
+        self._lowest = np.minimum(self._lowest, lowest)
+        self._highest = np.maximum(self._highest, highest)
+
         rows, starts, stops = runs(same).T
         values, lengths = block[rows, starts], stops - starts + 1
         at_limit = (values == self._lowest[rows]) | (values == self._highest[rows])
@@ -63,16 +82,29 @@ class Watch:
             self._held[int(rows[at]), float(values[at])].append(span)
         self._last, self._seen = block[:, -1:].copy(), self._seen + block.shape[1]
 
+    def _see_filler(self, block: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """With the end of the block before, in which a run may have begun."""
+        before = self._tail.shape[1]
+        filler = filler_in(np.hstack([self._tail, block]), self._sfreq)
+        found = runs(filler)
+        for row in np.unique(found[:, 0]).tolist():
+            self._filler[row].append(found[found[:, 0] == row, 1:] + self._seen - before)
+        return filler[:, before:]
+
     def verdict(
         self,
         window: int,
-        marked: Iterable[tuple[int, Spans]] = (),
+        marked: Iterable[tuple[int, str, Spans]] = (),
         counted: Collection[str] = KINDS,
     ) -> Faults:
-        """`window` is a window's length, and `marked` are spans that are bad in one row."""
+        """`window` is a window's length, and `marked` are a row's spans that the file flags."""
         found: dict[tuple[int, str], list[Spans]] = defaultdict(list)
-        for row, spans in marked:
-            found[row, MARKED].append(spans)
+        for row, kind, spans in marked:
+            found[row, kind].append(spans)
+        for row, filler in self._filler.items():
+            found[row, LOST] += filler
+        for row in range(len(self._tail)) if ends_in_filler(self._tail) else []:
+            found[row, LOST].append(np.array([[self._seen - 1, self._seen]]))
         for row, missing in self._missing.items():
             found[row, MISSING] += missing
         for (row, value), held in self._held.items():
@@ -91,11 +123,17 @@ class Watch:
             chosen = [s for (row, kind), s in by_kind.items() if row in rows and kind in kinds]
             return merged(np.concatenate([np.empty((0, 2), np.int64), *chosen]))
 
-        # A fault, however brief, costs every window that it touches.
+        def costing(row: int) -> Spans:
+            """A fault costs every window that it touches, unless it is a bridged sample or two."""
+            losses = of({row}, MISSING, LOST)
+            is_brief = np.diff(losses)[:, 0] <= MAX_SHARE_BRIDGED * window
+            is_brief &= np.diff(losses[is_brief]).sum() <= MAX_SHARE_BRIDGED * max(
+                self._seen, window
+            )
+            return merged(np.concatenate([losses[~is_brief], of({row}, FLAT, SATURATED, MARKED)]))
+
         rows, reach = range(len(self._last)), [-(window // 2), window // 2]
-        cut, faulty = pieces(
-            [merged((of({row}, *KINDS) + reach).clip(0, self._seen)) for row in rows]
-        )
+        cut, faulty = pieces([merged((costing(row) + reach).clip(0, self._seen)) for row in rows])
         dead, allowed = {}, float(np.clip(1 / len(rows), *MAX_SHARE_OF_WINDOWS))
         for row in costly(faulty, np.diff(cut)[:, 0], self._seen, allowed):
             kind = max(KINDS, key=lambda kind: np.diff(of({row}, kind)).sum())
@@ -104,7 +142,7 @@ class Watch:
             )
         alive = set(rows) - dead.keys()
         clipped = of(alive, SATURATED)
-        gaps = [of(alive, MISSING, FLAT), clipped[np.diff(clipped)[:, 0] >= self._flat]]
+        gaps = [of(alive, MISSING, FLAT, LOST), clipped[np.diff(clipped)[:, 0] >= self._flat]]
         return Faults(dead, {kind: of(alive, kind) for kind in KINDS}, merged(np.concatenate(gaps)))
 
 

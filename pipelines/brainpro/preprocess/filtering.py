@@ -48,7 +48,7 @@ def resample_and_filter(
             blocks = _resampled(_padded(blocks, pad), sfreq)
         else:
             blocks = _decimated(_padded(blocks, pad), round(sfreq / SFREQ), high)
-        blocks = _between(blocks, start, start + length)
+        blocks = between(blocks, start, start + length)
     if not band:
         return iter(blocks)
     taps = _taps(band.low, high, mains if band.notch else None)
@@ -132,7 +132,7 @@ def _decimator(factor: int, flat_hz: float) -> Block:
     return np.hstack(np.split(matrix, 2))
 
 
-def _between(blocks: Iterable[Block], start: int, stop: int) -> Iterator[Block]:
+def between(blocks: Iterable[Block], start: int, stop: int) -> Iterator[Block]:
     at = 0
     for block in blocks:
         if (part := block[:, max(start - at, 0) : max(stop - at, 0)]).size:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from brainpro.config.cut import Filter
 from brainpro.config.selection import canonical
-from brainpro.datasets.readers.source import BLOCK_SAMPLES, Segment, Source, needs
+from brainpro.datasets.readers.source import BLOCK_SAMPLES, Source, needs
 from brainpro.errors import SetAsideError, some
+from brainpro.preprocess.bridging import Chain
 from brainpro.preprocess.continuous import SIGNAL, filtered
 from brainpro.preprocess.filtering import HIGHEST_SHARE_OF_RATE
 from brainpro_core.template import SFREQ
@@ -25,7 +26,7 @@ def against_average(n_channels: int) -> Matrix:
 
 
 def without_eyes(
-    source: Source, segments: list[Segment], names: list[str], eog: Sequence[str]
+    source: Source, chains: list[Chain], names: list[str], eog: Sequence[str]
 ) -> Matrix:
     """Removes the independent components that MNE finds to follow the `eog` channels."""
     spelled = {canonical(name): name for name in source.names}
@@ -34,7 +35,7 @@ def without_eyes(
             f"it has no channel {some(absent)} for `ica_eog`. Correct that, or `exclude` it"
         )
     read = list(dict.fromkeys([*names, *(spelled[canonical(name)] for name in eog)]))
-    blocks = filtered(source, segments, read, FIT_BAND, None)
+    blocks = filtered(source, chains, read, FIT_BAND, None)
     signal = np.concatenate(list(blocks), axis=1).astype(float)
     if len(names) < 2 or not np.isfinite(signal).all():
         raise SetAsideError("no signal", "`ica_eog` needs two electrodes, and EOG without gaps.")

@@ -14,6 +14,7 @@ from brainpro.datasets.readers import Source
 from brainpro.errors import SetAsideError, some
 from brainpro.preprocess.caps import likely_cap
 from brainpro.preprocess.faults import MIN_RANGE_MICROVOLTS
+from brainpro.preprocess.filler import filler_in, may_hold_filler
 from brainpro.preprocess.montage import Channel, Claim, award, claims_of
 from brainpro.preprocess.names import plain_labels
 
@@ -25,7 +26,7 @@ USUAL_MICROVOLTS, PLAUSIBLE_MICROVOLTS = 15, (0.3, 1000)
 MAX_SIZE_RATIO = 200
 # So is one that is this many times larger, if no EEG is as large for most of the time.
 LOOSE_RATIO, LOOSE_MICROVOLTS = 20, 300
-MAX_SHARE_AT_LIMITS = 0.25
+SHARES_AT_LIMITS = (0.25, 0.01)  # of the time, for a saturated electrode and for a railing one
 MIN_HUM_RATIO = 4  # of the power at the mains frequency to that around it
 
 
@@ -43,6 +44,7 @@ class _Measures:
 
     has_signal: NDArray[np.bool_]
     is_saturated: NDArray[np.bool_]
+    meets_limits: NDArray[np.bool_]  # at times
     in_band: NDArray[np.float64]
     in_all: NDArray[np.float64]  # with drift and hum, but not the offset
     hum: int | None
@@ -55,10 +57,13 @@ def screen(source: Source, reading: Reading) -> Screening:
         return Screening(
             [Channel(name, None, problem.reason) for name in source.names], problem=problem
         )
+    claims |= {name: "not EEG" for name in source.auxiliary if isinstance(claims[name], str)}
     claims |= source.unusable
     names = [name for name, claim in claims.items() if isinstance(claim, Claim)]
     if not names:
         return Screening(award(claims), problem=_no_electrodes(source, claims))
+    if odd := [source.problems[name] for name in names if name in source.problems]:
+        return Screening(award(claims), problem=odd[0])
     unitless = [name for name in names if name not in source.microvolts]
     if 2 * len(unitless) <= len(names):
         claims |= dict.fromkeys(unitless, "it has no unit; set `unit`")
@@ -69,15 +74,11 @@ def screen(source: Source, reading: Reading) -> Screening:
     if not found.has_signal.any():
         why = "every electrode is flat or not a number. List the file under `exclude`."
         return Screening(award(claims), problem=SetAsideError("no signal", why))
-    # If half the electrodes are as they should be, it is the others that are wrong.
-    usual = (
-        found.has_signal
-        & (found.in_band > PLAUSIBLE_MICROVOLTS[0])
-        & (found.in_band < LOOSE_MICROVOLTS)
-    )
-    judged = usual if 2 * usual.sum() == found.has_signal.sum() else found.has_signal
+    judged = _telling(found)
     size, whole = (float(np.median(each[judged])) for each in (found.in_band, found.in_all))
     is_tiny = size < PLAUSIBLE_MICROVOLTS[0] and whole < 10 * PLAUSIBLE_MICROVOLTS[0]
+    if not unitless and size > PLAUSIBLE_MICROVOLTS[1] and found.meets_limits[judged].all():
+        return Screening(award(claims), problem=_all_saturated())
     if unitless or size > PLAUSIBLE_MICROVOLTS[1] or is_tiny:
         return Screening(award(claims), None, found.hum, _wrong_unit(size, bool(unitless), reading))
     if reading.plausible_uv and not min(reading.plausible_uv) <= size <= max(reading.plausible_uv):
@@ -87,9 +88,27 @@ def screen(source: Source, reading: Reading) -> Screening:
             claims[name] = reason
     channels = award(claims)
     if not any(channel.site for channel in channels):
-        why = "every electrode is saturated. List the file under `exclude`."
-        return Screening(channels, problem=SetAsideError("no signal", why))
+        return Screening(channels, problem=_all_saturated())
     return Screening(channels, size, found.hum)
+
+
+def _telling(found: _Measures) -> NDArray[np.bool_]:
+    """The electrodes by whose amplitude the unit is judged."""
+    live = found.has_signal
+    # An input with nothing plugged in swings between its amplifier's limits, in any unit.
+    railed = found.meets_limits & (found.in_band > LOOSE_MICROVOLTS)
+    live = live & ~railed if (live & ~railed).any() else live
+    usual = live & (found.in_band > PLAUSIBLE_MICROVOLTS[0]) & (found.in_band < LOOSE_MICROVOLTS)
+    # If half are as they should be, it is the others that are wrong. Fewer will do if the others
+    # are too large, as those of a board with unused inputs are.
+    has_loose = 2 * (live & (found.in_band > PLAUSIBLE_MICROVOLTS[1])).sum() > live.sum()
+    is_enough = 2 * usual.sum() == live.sum() or (has_loose and 8 * usual.sum() >= live.sum())
+    return usual if is_enough else live
+
+
+def _all_saturated() -> SetAsideError:
+    why = "every electrode is saturated. List the file under `exclude`."
+    return SetAsideError("no signal", why)
 
 
 def _fault(found: _Measures, row: int, size: float) -> str | None:
@@ -113,7 +132,7 @@ def _measure(source: Source, names: list[str]) -> _Measures:
         excerpts = np.stack([whole[:, start : start + length] for start in starts], axis=1)
     else:
         excerpts = np.stack([source.read(names, start, start + length) for start in starts], axis=1)
-    excerpts[~np.isfinite(excerpts).all(2)] = 0
+    _level_losses(excerpts, source.sfreq)
     lows, highs = excerpts.min(2), excerpts.max(2)
     valid = lows < highs
     # Where most electrodes fail together, the time is at fault.
@@ -124,8 +143,9 @@ def _measure(source: Source, names: list[str]) -> _Measures:
     highest = highs.max(1, where=valid, initial=-np.inf)[:, None, None]
     later = excerpts[..., 1:]
     held = (later == excerpts[..., :-1]) & ((later == lowest) | (later == highest))
-    is_saturated = (held.sum(2) * valid).sum(1) > MAX_SHARE_AT_LIMITS * length * valid.sum(1)
-    is_saturated &= (highest - lowest).ravel() >= MIN_RANGE_MICROVOLTS
+    at_limits = (held.sum(2) * valid).sum(1) / np.maximum(length * valid.sum(1), 1)
+    at_limits *= (highest - lowest).ravel() >= MIN_RANGE_MICROVOLTS
+    is_saturated, meets_limits = (at_limits > share for share in SHARES_AT_LIMITS)
 
     # Each to a range of 1, so that no unit, however wrong, overflows float32.
     ranges = np.where(valid, highs - lows, 1)
@@ -146,7 +166,26 @@ def _measure(source: Source, names: list[str]) -> _Measures:
         return np.ma.median(np.ma.array(sizes, mask=~valid), axis=1).filled(0)
 
     hum = _hum(hz, np.median(power[valid], axis=0)) if valid.any() else None
-    return _Measures(has_signal, is_saturated, typical(in_band), typical(in_all), hum)
+    return _Measures(has_signal, is_saturated, meets_limits, typical(in_band), typical(in_all), hum)
+
+
+def _level_losses(excerpts: NDArray[np.float32], sfreq: float) -> None:
+    """Interpolate lost samples in place. An excerpt that has little else becomes flat."""
+    joined = excerpts.reshape(len(excerpts), -1)
+    repeats = np.pad(joined[:, 1:] == joined[:, :-1], ((0, 0), (1, 0)))
+    if np.isfinite(joined).all() and not may_hold_filler(
+        joined, repeats, joined.min(1), joined.max(1)
+    ):
+        return
+    for excerpt in excerpts.swapaxes(0, 1):
+        with np.errstate(invalid="ignore", over="ignore"):
+            lost = ~np.isfinite(excerpt) | filler_in(excerpt, sfreq)
+        for row in np.flatnonzero(lost.any(1)):
+            kept = np.flatnonzero(~lost[row])
+            if 2 * len(kept) <= excerpt.shape[1]:
+                excerpt[row] = 0
+            else:
+                excerpt[row] = np.interp(np.arange(excerpt.shape[1]), kept, excerpt[row, kept])
 
 
 def _hum(hz: NDArray[np.floating], power: NDArray[np.float64]) -> int | None:
@@ -164,18 +203,26 @@ def _hum(hz: NDArray[np.floating], power: NDArray[np.float64]) -> int | None:
 def _no_electrodes(source: Source, claims: dict[str, Claim | str]) -> SetAsideError:
     reasons = Counter(map(str, claims.values()))
     fix = "It holds no scalp EEG against a common reference, so list it under `exclude`"
-    if any("position" in reason or "twice" in reason for reason in reasons):
+    unknown = [n for n, why in claims.items() if "position" in str(why) or "twice" in str(why)]
+    if unknown:
         cap = likely_cap(plain_labels({name: name for name in source.names}))
         hint = f", perhaps `cap: {cap}`," if cap else " with `cap`,"
         fix = (
             f"In the dataset's YAML, name the cap{hint} or the electrodes with `channels`, as in "
-            f"{{{json.dumps(source.names[0], ensure_ascii=False)}: Fp1}}"
+            f"{{{json.dumps(_likely_electrode(source, unknown), ensure_ascii=False)}: Fp1}}"
         )
     counts = some((f"{count} × {reason}" for reason, count in reasons.most_common()), "; ", 4)
     return SetAsideError(
         "no scalp electrodes",
         f"none of its channels ({some(source.names, most=4)}) maps to a site: {counts}. {fix}.",
     )
+
+
+def _likely_electrode(source: Source, names: list[str]) -> str:
+    """The first that goes up about as often as down, as no clock, counter or marker does."""
+    steps = np.diff(source.read(names, 0, min(source.n_times, round(10 * source.sfreq))))
+    wavers = np.minimum((steps > 0).sum(1), (steps < 0).sum(1)) > 0.1 * steps.shape[1]
+    return names[wavers.argmax()] if wavers.any() else "NAME"
 
 
 def _wrong_unit(size: float, is_unitless: bool, reading: Reading) -> SetAsideError:

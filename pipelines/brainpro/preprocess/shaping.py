@@ -1,6 +1,6 @@
 """The one way from a recording to its filtered signal, in training and in use alike."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from brainpro.config.cut import Shaping
@@ -16,20 +16,19 @@ def shape_into(
     channels: list[Channel],
     shaping: Shaping,
     mains: int | None,
+    wanted: Sequence[str],
     watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,
 ) -> Continuous:
-    """`watched` passes the filtered blocks on, and may show progress."""
+    """`wanted` are the classes' events. `watched` passes the filtered blocks on, for progress."""
 
     def sink(blocks: Iterable[Block]) -> None:
         to_folder(folder)(watched(blocks))
 
-    continuous, segments = prepare(
-        source, channels, shaping.filter, mains, shaping.windows.seconds, sink, shaping.keep_faults
-    )
+    continuous, chains = prepare(source, channels, shaping, mains, sink, wanted)
     name_at = {each.site: each.name for each in channels}
     names = [name_at[site] for site in continuous.sites]
     if shaping.ica_eog:
-        mixing.apply(mixing.without_eyes(source, segments, names, shaping.ica_eog), folder)
+        mixing.apply(mixing.without_eyes(source, chains, names, shaping.ica_eog), folder)
     if shaping.average_reference:
         mixing.apply(mixing.against_average(len(names)), folder)
     return continuous

@@ -25,6 +25,13 @@ def covers(spans: Spans, points: NDArray[Any]) -> NDArray[np.bool_]:
     return spans.ravel().searchsorted(points, "right") % 2 == 1
 
 
+def within(spans: Spans, others: Spans) -> NDArray[np.bool_]:
+    """For each of `others`, whether one of the merged `spans` holds all of it."""
+    ends = spans.ravel()
+    after = ends.searchsorted(others[:, 0], "right")
+    return (after % 2 == 1) & (after == ends.searchsorted(others[:, 1]))
+
+
 def touches(spans: Spans, start: float, stop: float) -> bool:
     after = spans[:, 1].searchsorted(start, "right")
     return bool(after < len(spans) and spans[after, 0] < stop)

@@ -13,8 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brainpro.config.cut import Windows
-from brainpro.config.selection import is_among
-from brainpro.datasets.recordings import Event
 from brainpro.errors import BrainProError
 from brainpro.ledger.accounts import KEPT, Share
 from brainpro.preprocess.continuous import Continuous
@@ -45,10 +43,6 @@ class Choice:
     peak: float  # in µV
     dropped: Counter[str]  # windows, by reason
     shares: list[Share]
-
-
-def is_event(event: Event, wanted: list[str]) -> bool:
-    return is_among(event.text, wanted) or is_among(event.untyped, wanted)
 
 
 def choose_windows(
@@ -90,7 +84,7 @@ def choose_windows(
 
 def flaws_of(recording: Continuous, wanted: list[str], keep_faults: bool) -> dict[str, Spans]:
     """By kind. A `wanted` event is no flaw, even if its name starts with `bad`."""
-    marked = [e for e in recording.events if e.is_bad and not (e.channels or is_event(e, wanted))]
+    marked = [e for e in recording.events if e.is_bad and not (e.channels or e.is_among(wanted))]
     faults = {kind: [*spans] for kind, spans in recording.faults.items()}
     faults[MARKED] += [
         [event.onset, event.onset + event.duration] for event in marked if not keep_faults
@@ -200,7 +194,7 @@ def _times(
     # Events of no class count too, so that choosing other classes renumbers nothing.
     onsets = sorted({e.onset for e in recording.events if not (e.is_break or e.is_bad)})
     for event in recording.events:
-        for label in (label for label, wanted in classes.items() if is_event(event, wanted)):
+        for label in (label for label, wanted in classes.items() if event.is_among(wanted)):
             part = bisect_right(borders, event.onset + _ROUNDING_SECONDS)
             count, number = settings.per_event, bisect_right(onsets, event.onset)
             if count == "all":

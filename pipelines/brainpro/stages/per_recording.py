@@ -9,9 +9,9 @@ from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError
 from brainpro.parallel import build_all
-from brainpro.text import printable
+from brainpro.text import once_each, printable
 
-VERSIONS = {"montage": 2, "filtered": 2, "windows": 2}
+VERSIONS = {"montage": 3, "filtered": 3, "windows": 3}
 REPORTS = 20  # of progress, at most
 MIN_REPORT_EVERY = 25
 MAX_NAMED = 10
@@ -57,19 +57,31 @@ def each_recording(
             return recording.set_aside(refused[recording.name])
         if artifact := built.get(recording.name):
             seconds = artifact.summary.get("seconds", recording.seconds)
-            return replace(recording, artifact=artifact.name, seconds=seconds)
+            notes = [*dict.fromkeys(recording.notes + artifact.summary.get("notes", []))]
+            return replace(recording, artifact=artifact.name, seconds=seconds, notes=notes)
         return recording
 
-    recordings = list(map(after, recordings))
+    known, recordings = recordings, list(map(after, recordings))
+    pairs = zip(known, recordings, strict=True)
+    report_notes([replace(new, notes=new.notes[len(old.notes) :]) for old, new in pairs], report)
     report_set_aside([each for each in recordings if each.name in refused], report)
     return Done(recordings, built)
 
 
 def report_set_aside(recordings: list[Recording], report: Report) -> None:
-    for recording in recordings[:MAX_NAMED]:
-        report(printable(f"set aside {recording.name}: {recording.detail}"))
-    if len(recordings) > MAX_NAMED:
-        report(f"set aside {len(recordings) - MAX_NAMED} more, which the ledger lists")
+    _report("set aside", [(each.name, each.detail) for each in recordings], report)
+
+
+def report_notes(recordings: list[Recording], report: Report) -> None:
+    _report("note on", [(each.name, note) for each in recordings for note in each.notes], report)
+
+
+def _report(what: str, texts: list[tuple[str, str]], report: Report) -> None:
+    lines = once_each(texts)
+    for line in lines[:MAX_NAMED]:
+        report(printable(f"{what} {line}"))
+    if len(lines) > MAX_NAMED:
+        report(f"{what} {len(lines) - MAX_NAMED} more, which the ledger lists")
 
 
 def gather(

@@ -12,11 +12,13 @@ from pydantic_core import to_json
 from brainpro.artifacts import Artifact, Report, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.config.cut import Cut
-from brainpro.config.paths import ending_of
+from brainpro.config.headset import headset_named, own_headsets
+from brainpro.config.paths import NAME_THEIR_HEADSET, ending_of
 from brainpro.config.reading import AUTO, Reading
 from brainpro.config.selection import canonical
 from brainpro.datasets.choice import for_cut
 from brainpro.datasets.recordings import (
+    Event,
     Recording,
     content_digest,
     read_listing,
@@ -42,6 +44,7 @@ class _Files:
     paths: list[Path]
     reading: Reading
     known: dict[str, Any]
+    project: Path
 
     def open(self) -> "Source":
         from brainpro.datasets.readers import open_source
@@ -49,19 +52,20 @@ class _Files:
         # Otherwise the new content would be stored under the old one's fingerprint.
         if content_digest(self.paths, self.known) != self.recording.digest:
             raise BrainProError("it has changed since it was listed. Run `brainpro run` again.")
-        return open_source(self.paths, self.reading, self.recording.events, self.recording.fields)
+        events, fields = self.recording.events, self.recording.fields
+        return open_source(self.paths, self.reading, events, fields, self.project)
 
 
 class DatasetFiles:
     def __init__(self, workspace: Workspace, plan: Plan, name: str) -> None:
         self._settings, self._root = plan.datasets[name], root_of(workspace, plan, name)
-        self._known = remembered_digests(workspace, name)
+        self._known, self._project = remembered_digests(workspace, name), Path(plan.project)
 
     def files(self, recording: Recording) -> _Files:
         paths = [self._root / file for file in recording.files]
         known = {key: self._known[key] for key in map(str, within(paths)) if key in self._known}
         reading = self._settings.reading_of(recording.name, recording.fields)
-        return _Files(recording, paths, reading, known)
+        return _Files(recording, paths, reading, known, self._project)
 
 
 def montage(
@@ -69,16 +73,19 @@ def montage(
 ) -> Artifact:
     """Open each recording, check its unit, and map its working electrodes to the template."""
     dataset = DatasetFiles(workspace, plan, name)
-    _require_known_caps(plan, name)
+    _require_known_names(plan, name)
+    headsets = own_headsets(Path(plan.project))
 
     def work(recording: Recording) -> Work:
         files = dataset.files(recording)
-        inputs = {
+        inputs: Summary = {
             "content": recording.digest,
             "events": recording.events,  # which may not fit it
             "endings": [ending_of(file) for file in recording.files],
             "reading": files.reading.model_dump(exclude={"mains"}, exclude_none=True),
         }
+        if headsets and (files.reading.headset or inputs["endings"][0] in NAME_THEIR_HEADSET):
+            inputs["headsets"] = headsets
         if files.reading.reader:  # which may take labels from them
             inputs["fields"] = recording.fields
         return inputs, partial(_map, files)
@@ -108,6 +115,9 @@ def filtered(
     dataset, listing = DatasetFiles(workspace, plan, name), read_listing(montage)
 
     def for_one(cut: Cut) -> Artifact:
+        asked = [Event(0, 0, canonical(text)) for text in cut.events]
+        markers = sorted({each.text for each in asked if each.is_break or each.is_bad})
+
         def work(recording: Recording) -> Work:
             files = dataset.files(recording)
             inputs = {
@@ -116,6 +126,7 @@ def filtered(
                 "mains": files.reading.mains,
                 "window_seconds": cut.windows.seconds,
                 "triggers": bool(cut.events),
+                "classes_named_as_markers": markers,
                 **cut.model_dump(include=_SHAPES_THE_SIGNAL, exclude_defaults=True),
             }
             return inputs, partial(_filter, workspace, files, cut)
@@ -136,15 +147,19 @@ def filtered(
     return {use: for_one(cut) for use, cut in plan.cuts(name).items()}
 
 
-def _require_known_caps(plan: Plan, name: str) -> None:
+def _require_known_names(plan: Plan, name: str) -> None:
+    """Of caps and headsets."""
     dataset = plan.datasets[name]
-    for cap in {each.cap for each in (dataset, *dataset.overrides) if each.cap}:
-        from brainpro.preprocess.positions import cap_positions
+    try:
+        for each in (dataset, *dataset.overrides):
+            if each.headset:
+                headset_named(Path(plan.project), each.headset)
+            if each.cap:
+                from brainpro.preprocess.positions import cap_positions
 
-        try:
-            cap_positions(cap)
-        except BrainProError as error:
-            raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
+                cap_positions(each.cap)
+    except BrainProError as error:
+        raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
 
 
 def _require_renamed(plan: Plan, name: str, done: Done) -> None:
@@ -171,6 +186,7 @@ def _map(files: _Files, folder: Path) -> Summary:
     return {
         "seconds": source.seconds,
         "names": source.names,
+        "notes": source.notes,
         "sites": sorted(channel.site for channel in found.channels if channel.site),
         "left_out": {each.name: each.reason for each in found.channels if not each.site},
     }
@@ -193,10 +209,11 @@ def _filter(workspace: Workspace, files: _Files, cut: Cut, folder: Path) -> Summ
         mains = stated_mains(files.paths) or screen(source, files.reading).hum
     else:
         mains = files.reading.mains
-    continuous = shape_into(folder, source, channels, cut, mains)
+    continuous = shape_into(folder, source, channels, cut, mains, cut.events)
     continuous.save(folder)
     return {
         "seconds": source.seconds,
+        "notes": source.notes,
         "source_sfreq": source.sfreq,
         "mains": mains,
         "low_pass": low_pass_for(cut.filter, source.sfreq),

@@ -23,9 +23,9 @@ from brainpro.datasets.recordings import Recording, content_digest, write_listin
 from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.ledger.accounts import NO_CLASS
 from brainpro.parallel import default_workers
-from brainpro.stages.per_recording import report_set_aside
+from brainpro.stages.per_recording import report_notes, report_set_aside
 
-VERSIONS = {"simulation": 1, "raw": 2}
+VERSIONS = {"simulation": 1, "raw": 3}
 
 
 def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> Artifact:
@@ -60,6 +60,7 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
     write_atomically(_digests(workspace, name), to_json(known))
     set_aside = [each for each in recordings if each.reason not in ("", NO_CLASS)]
     report_set_aside(set_aside, report)
+    report_notes([each for each in recordings if each.reason != NO_CLASS], report)
 
     def make(folder: Path) -> Summary:
         write_listing(folder, recordings)

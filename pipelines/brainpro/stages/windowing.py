@@ -14,7 +14,6 @@ from brainpro.artifacts import Artifact, Report, Summary, Workspace, fingerprint
 from brainpro.config import Plan
 from brainpro.config.benchmark import WINDOW_FIELDS
 from brainpro.config.cut import Cut
-from brainpro.config.selection import has_fraction
 from brainpro.datasets.copies import without_copies
 from brainpro.datasets.recordings import Event, Recording, read_listing, write_listing
 from brainpro.errors import BrainProError, some
@@ -66,9 +65,6 @@ def windows(
             }
             if classes:
                 inputs["keep_faults"] = cut.keep_faults
-            # Before 0.6.0, 0.05 passed for 0.5. A new version would cost everyone their models.
-            if any(has_fraction(event) for events in classes.values() for event in events):
-                inputs["exact_fractions"] = True
             return inputs, partial(_cut, workspace, recording, cut, classes)
 
         recordings = read_listing(for_use(filtered, use))
@@ -129,13 +125,15 @@ def windows(
     results = {use: cut_all(use, cut) for use, cut in cuts.items()}
     ledgers = {
         use: (
-            ledger_of(done.recordings, done.summaries("shares")),
+            ledger_of(done.recordings, done.summaries("shares"), cuts[use].events),
             electrodes_of(done.summaries("left_out")),
         )
         for use, done in results.items()
     }
     # Before anything can fail for lack of windows, since this says why.
-    write_atomically(ledger_file(workspace, plan, name), ledger_markdown(name, ledgers).encode())
+    notes = {(r.name, n) for done in results.values() for r in done.recordings for n in r.notes}
+    page = ledger_markdown(name, ledgers, sorted(notes))
+    write_atomically(ledger_file(workspace, plan, name), page.encode())
     return {use: indexed(use, cut) for use, cut in cuts.items()}
 
 
@@ -145,12 +143,11 @@ def _require_events(
     if not cut.events:
         return
     from brainpro.preprocess.continuous import Continuous
-    from brainpro.preprocess.windows import is_event
 
     folders = [workspace.home / each.artifact for each in read_listing(filtered) if not each.reason]
     texts = sorted({event.text for folder in folders for event in Continuous.load(folder).events})
     for wanted in cut.events:
-        if not any(is_event(Event(0, 0, text), [wanted]) for text in texts):
+        if not any(Event(0, 0, text).is_among([wanted]) for text in texts):
             raise BrainProError(
                 f"{plan.benchmark_file(use)}: classes: no recording has the event {wanted}. "
                 f"Choose from: {some(texts, most=30) or 'none; is there a `trigger` to name?'}."

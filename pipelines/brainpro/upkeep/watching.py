@@ -9,6 +9,7 @@ from typing import Self
 
 from brainpro.artifacts import Report, Workspace, fingerprint
 from brainpro.config import Plan
+from brainpro.config.headset import own_headsets
 from brainpro.config.paths import FOLDER_FORMATS
 from brainpro.datasets.companions import walk
 from brainpro.datasets.layout import may_be_read
@@ -38,7 +39,8 @@ def sources_of(workspace: Workspace, plan: Plan, name: str) -> Sources:
     if not (dataset.simulate or is_fetched(workspace, name, dataset)):
         root = folder_of(workspace, Path(plan.project), name, dataset)
         files = list(_stamps(root, may_be_read(dataset, walk(root)))) if root.is_dir() else []
-    stamp = fingerprint([dataset, plan.cuts(name), list(plan.model.processes), ascii(files)])
+    settings = [dataset, plan.cuts(name), own_headsets(Path(plan.project))]
+    stamp = fingerprint([*settings, list(plan.model.processes), ascii(files)])
     newest, *_, changed_ns = max(files, key=lambda each: each[-1], default=("", 0, 0, 0))
     return Sources(stamp, printable(newest), changed_ns / 1e9, None if files else root)
 

@@ -117,6 +117,7 @@ def filtered(
     source: Source,
     reading: Reading,
     usage: Usage,
+    events: Sequence[str] = (),
     watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,
 ) -> Iterator[Filtered]:
     """With `mains: auto`, the notch is at the recording's hum, or else where the model's was."""
@@ -132,8 +133,9 @@ def filtered(
     mains = (found.hum or usage.fixed_mains) if reading.mains == AUTO else reading.mains
     band = usage.preprocessing.filter
     with TemporaryDirectory() as scratch:
+        wanted = [*usage.events, *events]
         continuous = shape_into(
-            Path(scratch), source, channels, usage.preprocessing, mains, watched
+            Path(scratch), source, channels, usage.preprocessing, mains, wanted, watched
         )
         notch, rows = mains if band and band.notch else None, range(len(continuous.sites))
         yield Filtered(usage, continuous, Path(scratch), notch, list(rows))
@@ -149,6 +151,8 @@ def _throughout(
         time = max(begins, offset)
         while stretch and stretch.onset < ends - SLACK_SECONDS:
             first, last, onset = stretch
+            if time == begins and onset - begins < 1 / SFREQ:  # only the grid lies between them
+                time = onset
             for each in np.arange(time, onset - SLACK_SECONDS, step).tolist():
                 yield Window(each, None, None, 0)
             first_start = first + max(round((offset - onset) * SFREQ), 0)

@@ -26,7 +26,6 @@ from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.source import Block
 from brainpro.datasets.readers.triggers import with_triggers
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.preprocess.windows import is_event
 from brainpro.using.cutting import Piece, coverage, filtered
 from brainpro.using.finding import find_model
 from brainpro.using.recovering import recovered_usage
@@ -215,9 +214,10 @@ class Model:
                     bar.update(block.shape[1] // SFREQ)
                     yield block
 
-        with filtered(source, reading, self.usage, watched) as found:
+        with filtered(source, reading, self.usage, events, watched) as found:
             count, pieces = found.pieces(wanted if is_found else [], step)
-            report(coverage(found.sites, self.usage, found.notch))
+            for line in [coverage(found.sites, self.usage, found.notch), *source.notes]:
+                report(line)
             if absent := [name for name in events if not _has_event(source, [name])]:
                 report(_no_event(source, absent))
             if wanted and not is_found:
@@ -237,7 +237,7 @@ def as_names(events: Any) -> list[str]:
 
 
 def _has_event(source: Source, names: list[str]) -> bool:
-    return any(is_event(each, names) for each in source.events)
+    return any(each.is_among(names) for each in source.events)
 
 
 def _no_event(source: Source, names: list[str]) -> str:
@@ -266,6 +266,7 @@ def opened(placed: Placed, settings: Mapping[str, Any]) -> tuple[Source, Reading
     if mains == AUTO:
         mains = stated_mains(files) or AUTO  # type: ignore[assignment]
     source = open_source(files, reading, recording.events, recording.fields)
+    source.notes += recording.notes
     return source, reading.model_copy(update={"mains": mains})
 
 

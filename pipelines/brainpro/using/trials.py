@@ -13,7 +13,7 @@ from brainpro.datasets.readers import configured, require_signal
 from brainpro.datasets.readers.mne_objects import from_epochs
 from brainpro.datasets.readers.source import Source
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.preprocess.continuous import Stretch
+from brainpro.preprocess.bridging import Stretch
 from brainpro.preprocess.faults import MISSING
 from brainpro.preprocess.screening import EXCERPTS, screen
 from brainpro.preprocess.windows import SLACK_SECONDS, Window
@@ -125,7 +125,7 @@ def _one_by_one(epochs: mne.BaseEpochs) -> Iterator[Source]:
             return whole.values(rows, first + start, first + stop)
 
         own: dict[str, Any] = {"microvolts": {**whole.microvolts}, "unusable": {**whole.unusable}}
-        yield replace(whole, n_times=length, values=values, segments=[], **own)
+        yield replace(whole, n_times=length, values=values, segments=[], joins=set(), **own)
 
 
 def _seconds_before(start: float | None, epochs: mne.BaseEpochs, usage: Usage) -> float:

@@ -1,12 +1,14 @@
 """Opening a recording of any format, or setting it aside with the cause and the fix."""
 
 import math
+import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import h5py
 import mne
 
 from brainpro.config.paths import (
@@ -16,9 +18,8 @@ from brainpro.config.paths import (
     ending_of,
     stem_of,
 )
-from brainpro.config.reading import Reading, microvolts_in
-from brainpro.config.selection import canonical
-from brainpro.datasets.readers import limits
+from brainpro.config.reading import Reading
+from brainpro.datasets.readers import bci2000, limits
 from brainpro.datasets.readers.arrays import open_array
 from brainpro.datasets.readers.bids import apply_sidecars
 from brainpro.datasets.readers.brainvision import open_brainvision
@@ -27,12 +28,17 @@ from brainpro.datasets.readers.edf import open_edf
 from brainpro.datasets.readers.eeglab import open_eeglab
 from brainpro.datasets.readers.fif import open_fif
 from brainpro.datasets.readers.gdf import open_gdf
+from brainpro.datasets.readers.headsets import headset_in
 from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.neuroscan import open_neuroscan
 from brainpro.datasets.readers.published import READERS, Release
-from brainpro.datasets.readers.source import Source, cut_short, needs, not_eeg, parsing
+from brainpro.datasets.readers.settings import apply_settings
+from brainpro.datasets.readers.source import Source, cut_short, parsing
+from brainpro.datasets.readers.through_mne import open_ant, open_curry, open_eximia, open_nedf
+from brainpro.datasets.readers.xdf import open_xdf
 from brainpro.datasets.recordings import Event
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError
+from brainpro.isolation import isolated
 
 __all__ = ["Source", "configured", "open_source", "require_signal"]
 
@@ -42,8 +48,12 @@ def open_source(
     reading: Reading,
     events: Sequence[Event] = (),
     fields: Mapping[str, str] | None = None,
+    project: Path = Path(),
 ) -> Source:
-    """`files` are the recording's own, then its companions and sidecars. `events` are a table's."""
+    """`files` are the recording's own, then its companions and sidecars. `events` are a table's.
+
+    `project` may have headsets of its own.
+    """
     ending = ending_of(files[0].name)
     kind = ALL_FORMATS.get(ending)
     if not kind:
@@ -51,30 +61,38 @@ def open_source(
         raise SetAsideError("unreadable", f"its ending is none of {endings}. Give one of those.")
     with parsing(kind):
         scratch, openable = _with_lower_case_endings(files)
-        general = partial(_open, ending, files, openable, reading)
+        general = partial(_open, ending, files, openable, reading, project)
         if reading.reader:
             source = READERS[reading.reader](Release(files, reading, fields or {}, general))
         else:
             source = general()
         source.scratch = (source.scratch, scratch)
         require_signal(source)
+        if ending in (".edf", ".bdf") and not reading.headset:
+            source.worn = headset_in(project, reading, source.names)
         apply_sidecars(source, files, reading)
-    return configured(source, reading, events)
+    return configured(source, reading, events, project)
 
 
-def configured(source: Source, reading: Reading, events: Sequence[Event] = ()) -> Source:
+def configured(
+    source: Source, reading: Reading, events: Sequence[Event] = (), project: Path = Path()
+) -> Source:
     listed = [Event(each.onset, each.end - each.onset, each.event) for each in reading.trials or []]
     source.use_table(events or listed)
-    source.break_at_markers()
     try:
-        _apply_settings(source, reading)
+        if reading.headset and not source.worn:
+            signals = [name for name in source.names if name not in source.triggers]
+            source.worn = headset_in(project, reading, signals)
+        apply_settings(source, reading)
     except SetAsideError as why:
         why.seconds = source.seconds
         raise
     return source
 
 
-def _open(ending: str, files: Sequence[Path], path: Path, reading: Reading) -> Source:
+def _open(
+    ending: str, files: Sequence[Path], path: Path, reading: Reading, project: Path
+) -> Source:
     match ending:
         case ".edf" | ".bdf":
             return open_edf(path, reading.trigger)
@@ -83,31 +101,55 @@ def _open(ending: str, files: Sequence[Path], path: Path, reading: Reading) -> S
         case ".vhdr" | ".ahdr":
             return open_brainvision(files[0], path)
         case ".set":
-            return open_eeglab(path)
+            return open_eeglab(files[0])
         case ".fif" | ".fif.gz":
             return open_fif(path, files)
-        case ".cnt":
-            with path.open("rb") as file:
-                if file.read(4) not in (b"RIFF", b"RF64"):
-                    return open_neuroscan(path, reading.sample_bits)
+        case ".xdf":
+            return open_xdf(path, reading, project)
+        case ".cnt" if _starts_with(path, b"RIFF", b"RF64"):
             _require_package("antio")
-            return from_mne(mne.io.read_raw_ant(path))
+            return _read_apart(partial(open_ant, path, files))
+        case ".cnt":
+            return open_neuroscan(path, reading.sample_bits)
+        case ".dat" if _starts_with(path, *bci2000.STARTS):
+            return bci2000.open_bci2000(path, reading.trigger)
+        case ".dat" | ".cdt":
+            return open_curry(path, files)
+        case ".nedf":
+            return open_nedf(path)
+        case ".nxe":
+            return open_eximia(path)
         case ".raw" | ".egi":
             return from_mne(mne.io.read_raw_egi(path))
         case ".data":
             return from_mne(mne.io.read_raw_nicolet(path, ch_type="eeg"))
-        case ".eeg":
-            with path.open("rb") as file:
-                if not file.read(4).startswith((b"EEG-", b"QI-", b"DAE-")):  # as Nihon Kohden's do
-                    why = "if it holds BrainVision samples, put their .vhdr header beside it."
-                    raise SetAsideError("unreadable", why)
+        case ".eeg" if not _starts_with(path, b"EEG-", b"QI-", b"DAE-"):  # as Nihon Kohden's do
+            why = "if it holds BrainVision samples, put their .vhdr header beside it."
+            raise SetAsideError("unreadable", why)
         case ".mefd":
             _require_package("pymef")
+            return _read_apart(lambda: from_mne(mne.io.read_raw(path)))
+        case ".mat" if h5py.is_hdf5(path):
+            return _read_apart(partial(open_array, path, reading, project))
         case _ if ending in TEXT_FORMATS:
-            return open_columns(path, reading)
+            return open_columns(path, reading, project)
         case _ if ending in ARRAY_FORMATS:
-            return open_array(path, reading)
+            return open_array(path, reading, project)
     return from_mne(mne.io.read_raw(path))
+
+
+def _starts_with(path: Path, *starts: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(16).startswith(starts)
+
+
+def _read_apart(opened: Callable[[], Source]) -> Source:
+    """For a library in C that reads a block at a time, and may crash on any."""
+    isolated(lambda: opened().n_times)
+    source = opened()
+    source.values = partial(isolated, source.values)
+    source.block_samples *= 8  # as each read starts a process
+    return source
 
 
 def _require_package(name: str) -> None:
@@ -117,7 +159,8 @@ def _require_package(name: str) -> None:
 
 def _with_lower_case_endings(files: Sequence[Path]) -> tuple[object, Path]:
     """Several of MNE's readers refuse `.VHDR` or miss a `.FDT`, so give them links."""
-    lowered = {stem_of(file.name) + ending_of(file.name): file for file in reversed(files)}
+    endings = re.compile(r"(\.fif|\.cdt)?\.[^.]*$", re.IGNORECASE)
+    lowered = {endings.sub(lambda e: e[0].lower(), file.name): file for file in reversed(files)}
     if files[0].is_dir() or all(name == file.name for name, file in lowered.items()):
         return None, files[0]
     scratch = tempfile.TemporaryDirectory()
@@ -143,29 +186,3 @@ def require_signal(source: Source) -> Source:
         )
     source.read(source.names[-1:], source.n_times - 1, source.n_times)  # fails if cut short
     return source
-
-
-def _apply_settings(source: Source, reading: Reading) -> None:
-    if reading.sfreq and not math.isclose(reading.sfreq, source.sfreq, rel_tol=0.01):
-        raise needs(f"its header gives {source.sfreq:g} Hz. Keep `sfreq` to the arrays")
-    given = reading.channels or {}
-    if isinstance(given, list):
-        signals = [name for name in source.names if name not in source.triggers]
-        named = signals if len(given) == len(signals) else source.names
-        if len(given) != len(named):
-            raise needs(f"it has {len(signals)} channels, not {len(given)}. Correct `channels`")
-        source.given_names = dict(zip(named, given, strict=True))
-    else:
-        given = {canonical(name): new for name, new in given.items()}
-        source.given_names = {n: given[canonical(n)] for n in source.names if canonical(n) in given}
-    if reading.trigger:
-        labels = {canonical(name): name for name in source.names}
-        labels |= {canonical(new): name for name, new in source.given_names.items() if new}
-        if not (name := labels.get(canonical(reading.trigger))):
-            last = some(source.names[-5:])
-            raise needs(f"it has no channel {reading.trigger}; its last are {last}. Set `trigger`")
-        source.triggers, source.unusable[name] = [name], not_eeg("stim")
-    for name in source.names:
-        factor = source.microvolts.get(name) or microvolts_in(reading.unit or "")
-        if factor and name not in source.triggers:
-            source.microvolts[name] = factor * (reading.scale or 1)

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from brainpro.config.headset import Headset, headset_named
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.source import Source, joined, needs, numbered, told_apart
@@ -38,8 +39,11 @@ def rows_of(reading: Reading) -> list[str]:
     return numbered(len(reading.channels))
 
 
-def open_array(path: Path, reading: Reading) -> Source:
+def open_array(path: Path, reading: Reading, project: Path) -> Source:
     variables = variables_in(path)
+    cells = signals_in(variables, reading.key) if reading.headset else []
+    if reading.headset:
+        reading = _as_saved_by(headset_named(project, reading.headset), reading, cells[0].shape)
     if reading.sfreq_key:
         sfreq = float(_stated(variables, "sfreq_key", reading.sfreq_key)[0])
     else:
@@ -48,7 +52,7 @@ def open_array(path: Path, reading: Reading) -> Source:
         names = [str(n).strip() for n in _stated(variables, "channels_key", reading.channels_key)]
     else:
         names = rows_of(reading)
-    source = from_arrays(signals_in(variables, reading.key), sfreq, names, reading.axes)
+    source = from_arrays(cells or signals_in(variables, reading.key), sfreq, names, reading.axes)
     if reading.labels_key:
         found = named(variables, "labels_key", reading.labels_key)
         labels = [label for each in found for label in _labels(each, len(source.segments))]
@@ -56,6 +60,18 @@ def open_array(path: Path, reading: Reading) -> Source:
     elif reading.labels:
         label_trials(source, reading.labels, "labels")
     return source
+
+
+def _as_saved_by(headset: Headset, reading: Reading, shape: tuple[int, ...]) -> Reading:
+    """With the headset's rate, and stand-ins for its electrodes or for all the rows it saves."""
+    widths = [
+        headset.n_electrodes,
+        *(headset.without_header.widths if headset.without_header else []),
+    ]
+    width = next((each for each in widths if each in shape), widths[0])
+    is_listed = isinstance(reading.channels, list) and len(reading.channels) in shape
+    own = {"channels": reading.channels if is_listed else numbered(width)}
+    return reading.model_copy(update=own | {"sfreq": reading.sfreq or headset.sfreq[0]})
 
 
 def from_arrays(

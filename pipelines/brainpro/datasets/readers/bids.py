@@ -15,7 +15,7 @@ import numpy as np
 from mne_bids.config import BIDS_TO_MNE_FRAMES
 
 from brainpro.config.reading import Reading, microvolts_in
-from brainpro.datasets.labels import events_of
+from brainpro.datasets.event_rows import EventRows
 from brainpro.datasets.readers.source import Source, not_eeg
 from brainpro.datasets.spreadsheets import Sheet, field_name, read_sheet, text_of
 from brainpro.errors import BrainProError, SetAsideError, some
@@ -108,6 +108,8 @@ def _apply_channels(source: Source, sheet: Sheet) -> None:
         # The header wins: converters write volts here whatever the file holds.
         if kind != "trig" and (factor := microvolts_in(row.get("units", ""))):
             source.microvolts.setdefault(name, factor)
+    units = {name: sheet.rows[line].get("units", "") for line, name in names.items()}
+    source.note_units(units, sheet.file.name)
 
 
 def _apply_positions(source: Source, sheet: Sheet, system: dict[str, object]) -> None:
@@ -140,4 +142,9 @@ def _apply_events(source: Source, sheet: Sheet, column: str | None) -> None:
     columns = [field_name(column)] if column else ["trial_type", "value"]
     if not column and any(row.get("trial_type", "").isdecimal() for row in sheet.rows.values()):
         columns.remove("value")  # or a number could mean either
-    source.use_table([event for name in columns for event in events_of(sheet, name).values()])
+    rows = EventRows(sheet)
+    source.use_table([event for name in columns for event in rows.events(name).values()])
+    # Pauses and bad spans count in whichever column they stand.
+    for name in {"trial_type", "value"} - {*columns}:
+        source.events += [e for e in rows.events(name).values() if e.is_break or e.is_bad]
+    source.notes += rows.notes(sheet.file.name, sheet.rows, columns)

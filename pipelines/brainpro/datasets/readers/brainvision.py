@@ -5,18 +5,22 @@ from pathlib import Path
 
 import mne
 import numpy as np
-from mne.io.brainvision.brainvision import _read_annotations_brainvision
 
 from brainpro.config.reading import microvolts_in
 from brainpro.datasets.companions import brainvision_files
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.mne_objects import events_in, from_mne
-from brainpro.datasets.readers.source import Block, Source, cut_short
-from brainpro.datasets.spreadsheets import text_of
+from brainpro.datasets.readers.mne_objects import from_mne
+from brainpro.datasets.readers.source import Block, Source, cut_short, disagreeing, multiplexed
+from brainpro.datasets.recordings import Event
+from brainpro.datasets.spreadsheets import at_lines, text_of, whole
 from brainpro.errors import SetAsideError
 
 _TYPES = {"short": "<i2", "int": "<i4", "single": "<f4"}  # by MNE's names for the formats
-_TILE = 256  # frames that are transposed within the cache
+# Type, text, position and size. The first form allows for commas in the text, which should be \1.
+_MARKERS = (
+    re.compile(r"([^,]*),(.*?), *(\d+) *, *(\d*) *, *-?\d* *(, *\d{14,})?,?\s*"),
+    re.compile(r"([^,]*),([^,]*), *(-?\d+) *, *(\d*).*"),
+)
 
 
 def open_brainvision(path: Path, openable: Path) -> Source:
@@ -32,18 +36,25 @@ def open_brainvision(path: Path, openable: Path) -> Source:
     raw = mne.io.read_raw_brainvision(openable, overrides=overrides)
     source = from_mne(raw)
     if markers:
-        source.events = events_in(_read_annotations_brainvision(markers, source.sfreq))
+        _read_markers(source, markers)
 
     # MNE goes by the data file's size, which shifts every channel of a vectorised file.
     layout = raw._raw_extras[0]
     is_binary = isinstance(layout["fmt"], str)
     frame = np.dtype(_TYPES[layout["fmt"]]).itemsize * layout["orig_nchan"] if is_binary else 1
-    if source.n_times < _number(header, b"DataPoints") or data.stat().st_size % frame:
+    promised = _number(header, b"DataPoints")
+    if source.n_times < promised or data.stat().st_size % frame:
         raise cut_short(f"the size of {data.name} does not fit the header", source.seconds)
-    if (last := max(source.events, default=None)) and last.onset > source.seconds + 1:
-        late = last.onset - source.seconds
+    if is_binary and source.n_times > promised > 0:
+        evidence = f"DataPoints is {promised}, and {data.name} holds {source.n_times} samples"
+        raise disagreeing(evidence, source.seconds)
+    beyond = sorted(each.onset for each in source.events if each.onset >= source.seconds)
+    if not promised and len(beyond) > 1 and beyond[-1] > source.seconds + 1:  # one may be a slip
+        late = beyond[-1] - source.seconds
         evidence = f"its markers go on {late:.0f} s longer (if it was cropped, remove those)"
-        raise cut_short(evidence, last.onset)
+        raise cut_short(evidence, beyond[-1])
+    if beyond:
+        source.notes.append(f"Markers that lie past its end: {len(beyond)}.")
     source.split_at(range(0, source.n_times, _number(header, b"SegmentDataPoints") or 2**62))
 
     _mend_units(source, raw, text_of(header))
@@ -52,13 +63,34 @@ def open_brainvision(path: Path, openable: Path) -> Source:
     return source
 
 
+def _read_markers(source: Source, file: Path) -> None:
+    """Each is named as MNE names it, which fails on the whole file for one odd line."""
+    unread = []
+    for number, line in enumerate(text_of(file.read_bytes()).splitlines(), start=1):
+        key, _, entry = line.partition("=")
+        if not re.fullmatch(r"Mk\d+", key.strip()):
+            continue
+        if not (found := next(filter(None, (form.fullmatch(entry) for form in _MARKERS)), None)):
+            unread.append(number)
+        elif found[1] != "New Segment" or int(found[3]) > 1:
+            text = whole(f"{found[1]}/{found[2]}".replace("\\1", ","))
+            onset, duration = (int(found[3]) - 1) / source.sfreq, int(found[4] or 0) / source.sfreq
+            source.events.append(Event(onset, duration, text))
+    if unread:
+        source.notes.append(f"{file.name}, {at_lines(unread)}: no marker can be read.")
+
+
 def _mend_units(source: Source, raw: mne.io.BaseRaw, header: str) -> None:
     """MNE takes a channel for no EEG if its unit is spelled another way, or it has no position."""
     section = header.partition("[Channel Infos]")[2].partition("\n[")[0]
     units = dict(re.findall(r"(?im)^Ch(\d+)=[^,]*,[^,]*,[^,]*,([^,\r\n]+)", section))
     for number, channel in enumerate(raw.info["chs"], start=1):
         name, unit = channel["ch_name"], units.get(str(number), "µV").strip()
-        if name in source.microvolts or name in source.triggers:
+        source.units[name] = unit
+        if name in source.microvolts:
+            continue
+        if name in source.triggers:  # its codes are in the header's unit, whichever that is
+            source.microvolts[name] = 1 / channel["range"]
             continue
         if factor := microvolts_in(unit):
             source.microvolts[name] = factor / channel["range"]
@@ -71,14 +103,10 @@ def _mend_units(source: Source, raw: mne.io.BaseRaw, header: str) -> None:
 def _read_directly(source: Source, raw: mne.io.BaseRaw, dtype: str, width: int) -> None:
     """The usual layout, a sample of every channel at a time, without MNE's passes in float64."""
     steps = np.array([[each["cal"] * each["range"]] for each in raw.info["chs"]], np.float32)
-    file, frame = raw.filenames[0], width * np.dtype(dtype).itemsize
+    stored = multiplexed(raw.filenames[0], dtype, width)
 
     def values(rows: list[int], start: int, stop: int) -> Block:
-        frames = np.fromfile(file, dtype, (stop - start) * width, offset=start * frame)
-        block = np.empty((len(rows), stop - start), np.float32)
-        frames = frames.reshape(stop - start, width)
-        for at in range(0, len(frames), _TILE):
-            block[:, at : at + _TILE] = frames[at : at + _TILE].T[rows]
+        block = stored(rows, start, stop)
         block *= steps[rows]
         return block
 

@@ -1,16 +1,15 @@
-"""Finding the header and the cells in a text file of samples."""
+"""Finding the header and the first sample in a text file of samples."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-import polars as pl
+import numpy as np
 from ftfy import guess_bytes
-from pyarrow import ArrowInvalid, string
-from pyarrow import csv as arrow_csv
 
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.source import numbered, parsing, told_apart
@@ -19,8 +18,19 @@ from brainpro.errors import SetAsideError
 
 HEAD_BYTES = 2**20
 HEAD_LINES = 300
+ENOUGH_ROWS = 60  # to tell what a column holds
+# Hours may be absent where a spreadsheet has shown only minutes and seconds.
+TIME_OF_DAY = r"(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))?\s*(?:([AaPp])\.?[Mm])?"
+CLOCK = re.compile(
+    r"((lsl|unix|elapsed)[ _]?)?(t|ts|times?|time[ _]?stamps?|sec(ond)?s?|date[ _]?time)"
+    r"([ _]*[(\[]?([mµun]?s(ec)?|seconds)\.?[)\]]?|\W*(?P<hz>\d+(\.\d+)?) ?Hz\W?)?",
+    re.IGNORECASE,
+)
+COUNTER = re.compile(
+    r"(eeg\.)?(counter|cnt|count|index|idx|(sample|packet|package)s?[ _]?(index|num\w*|no|id)?)",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"([+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan)", re.IGNORECASE)
-_NO_SEPARATOR = "\x1f"
 
 
 @dataclass(frozen=True)
@@ -29,92 +39,127 @@ class Layout:
     encoding: str
     separator: str | None  # None for runs of spaces
     lines_above: int
+    title: str  # those lines
     names: list[str]
+    n_headings: int
+    least_cells: int  # of a whole sample, which may leave out an empty marker
+    head: dict[str, list[str]]  # each column's cells in the first samples
 
     @classmethod
     def of(cls, path: Path) -> Self:
         with path.open("rb") as file:
             text, encoding = guess_bytes(file.read(HEAD_BYTES))
         lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))[:HEAD_LINES]
-        samples = [line for line in lines if re.search(r"\d", line)] or [""]
-        typical = samples[len(samples) * 2 // 3]  # below any title, and above any footer
+        below = [line for line in lines if re.search(r"\d", line)] or [""]
+        below = sorted(below[len(below) // 2 :], key=len)  # below any title
+        typical = below[len(below) // 2]  # no footer, and no row of an event
         separator = next((each for each in SEPARATORS if each in typical), None)
-        rows = [_cells(line, separator) for line in lines]
-        width, numbers = len(cells := _cells(typical, separator)), _numbers(cells)
-        if width > limits.MAX_CHANNELS or not numbers:
+        rows, cells = [_cells(line, separator) for line in lines], _cells(typical, separator)
+        if len(cells) > limits.MAX_CHANNELS or not (numbers := _numbers(cells)):
             raise SetAsideError(
                 "unreadable", "it is no table with a column for each channel. Save it as one."
             )
-        first = next(
-            number
-            for number, row in enumerate(rows)
-            if len(row) == width and 2 * _numbers(row) > numbers and not _counts_up(row)
-        )
-        # Samples may end in a separator that the header lacks.
-        above = [
-            [*row, ""][:width]
-            for row in rows[:first]
-            if len(row) in (width, width - (not cells[-1]))
-        ]
-        # A title fills few cells, and a row of units repeats itself.
-        headers = [row for row in above if width == 1 or 2 * sum(map(bool, row[1:])) >= width - 1]
-        header = max(reversed(headers), key=lambda row: len(set(row) - {""}), default=[""] * width)
-        names = [cell or number for cell, number in zip(header, numbered(width), strict=True)]
-        return cls(path, encoding, separator, first, told_apart(names))
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        """The cells as text."""
-        columns = self.names if self.separator else ["line"]
-        try:
-            for batch in arrow_csv.open_csv(
-                self.path,
-                arrow_csv.ReadOptions(
-                    skip_rows=self.lines_above, column_names=columns, encoding=self.encoding
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=self.separator or _NO_SEPARATOR,
-                    invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(columns, string())),
-            ):
-                cells = pl.DataFrame(batch).select(pl.all().str.strip_chars())
-                if len(cells := cells if self.separator else self._split(cells["line"])):
-                    yield cells
-        except ArrowInvalid as error:
-            raise self._ragged() from error
+        def is_sample(row: list[str]) -> bool:
+            return 2 * _numbers(row) > numbers and not _counts_up(row)
 
-    def _split(self, lines: pl.Series) -> pl.DataFrame:
-        words = lines.filter(lines != "").str.extract_all(r"\S+")
-        if (words.list.len() != len(self.names)).any():
-            raise self._ragged()
-        return pl.DataFrame({name: words.list.get(at) for at, name in enumerate(self.names)})
+        first = next(n for n, row in enumerate(rows) if len(row) == len(cells) and is_sample(row))
+        # The first samples may lack the last columns.
+        while first and is_sample(row := rows[first - 1]) and _numbers(row) >= len(row) - 1 > 1:
+            first -= 1
+        samples = [row for row in rows[first:] if is_sample(row)]
+        place, header = _header(rows[:first], len(cells))
+        if header:  # rows with a time, and no value yet
+            timed = (n for n in range(place + 1, first) if _is_timed(rows[n], len(cells)))
+            first = next(timed, first)
+        widths = Counter(map(len, samples))
+        usual = {len(cells), *(width for width, n in widths.items() if 10 * n >= len(samples))}
+        if len(samples[0]) == len(header):
+            usual.add(len(header))
+        width = max(*usual, len(header))
+        if header and len(header) == min(usual) - 1 and _has_row_names(header, samples):
+            header = ["", *header]
+        filled = zip(header + [""] * width, numbered(width), strict=False)
+        names = told_apart([heading or number for heading, number in filled])
+        whole = [(row + [""] * width)[:width] for row in samples if len(row) >= min(usual)]
+        head = dict(zip(names, map(list, zip(*whole, strict=True)), strict=True))
+        title = "\n".join(lines[:first])
+        return cls(path, encoding, separator, first, title, names, len(header), min(usual), head)
 
-    def _ragged(self) -> SetAsideError:
-        return SetAsideError(
-            "unreadable",
-            f"not all of its rows have {len(self.names)} cells, so it may be cut short. Remove "
-            "any notes below or among the samples, or export it again.",
-        )
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        last = (cells[-1] for cells in self.head.values())
+        return self.separator != "," and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in last)
+
+    def numbers(self, name: str, count: int | None = ENOUGH_ROWS) -> np.ndarray:
+        """A column's first values."""
+        return _values(self.head[name][:count])
+
+    def is_numeric(self, name: str) -> bool:
+        cells = list(filter(None, self.head[name]))[:ENOUGH_ROWS]
+        return 2 * _numbers(cells) > len(cells)
+
+    def holds_times_of_day(self, name: str) -> bool:
+        found = (re.search(TIME_OF_DAY, cell) for cell in self.head[name] if ":" in cell)
+        return 2 * sum(bool(each and (each[1] or each[4])) for each in found) > len(self.head[name])
 
 
 def holds_signals(path: Path) -> bool:
     """As far as its first lines tell it from notes, or from a table of labels."""
     try:
         with parsing("CSV"):
-            cells = next(Layout.of(path).batches())
+            layout = Layout.of(path)
     except SetAsideError:
         return False
-    return len(cells) >= limits.MIN_SFREQ and 2 * _numbers(list(cells.row(-1))) > cells.width
+    filled = [name for name, cells in layout.head.items() if any(cells)]
+    is_long = len(layout.head[layout.names[0]]) >= limits.MIN_SFREQ
+    return is_long and 2 * sum(map(layout.is_numeric, filled)) > len(filled)
+
+
+def _header(above: list[list[str]], width: int) -> tuple[int, list[str]]:
+    """Its place among the rows `above` the samples, and its cells. None may be a header."""
+    filled = [place for place, row in enumerate(above) if any(row)]
+
+    def may_be_header(place: int) -> bool:
+        row = above[place]
+        # One of another width must stand right above the samples, or above their units.
+        is_near = place in filled[-2:] and not re.search(r"^[%#]|[=:]\s*\d", ",".join(row))
+        # A title fills few cells.
+        is_full = width == 1 or 2 * sum(map(bool, row[1:])) >= min(width, len(row) + 2) - 1
+        is_wide = len(row) == width or (width > 1 and len(row) > max(width / 2, 1) and is_near)
+        return is_full and (is_wide or (len(row) == width + 1 > 2))
+
+    # A row of units repeats itself.
+    places = filter(may_be_header, reversed(filled))
+    place = max(places, key=lambda each: min(len(set(above[each]) - {""}), width), default=-1)
+    return place, above[place] if place >= 0 else []
+
+
+def _has_row_names(header: list[str], samples: list[list[str]]) -> bool:
+    """R gives no heading to a first column that counts the rows."""
+    steps = np.diff(_values([row[0] for row in samples]))
+    is_named = CLOCK.fullmatch(header[0]) or COUNTER.fullmatch(header[0])
+    if is_named:
+        steps = np.where(np.diff(_values([row[1] for row in samples])) >= 0, steps == 1, 0)
+    return bool(len(steps) > 10 and np.mean(steps > 0) > 0.95)
+
+
+def _is_timed(row: list[str], width: int) -> bool:
+    return len(row) >= width and bool(_NUMBER.fullmatch(row[0]) or re.search(TIME_OF_DAY, row[0]))
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
-    line = line.removeprefix("# ")  # as NumPy writes a header
+    line = line.removeprefix("# ").replace("\N{MINUS SIGN}", "-")  # as NumPy writes a header
     cells = next(csv.reader([line], delimiter=separator), []) if separator else line.split()
     return [cell.strip() for cell in cells]
 
 
 def _numbers(row: list[str]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
+
+
+def _values(cells: list[str]) -> np.ndarray:
+    return np.array([c.replace(",", ".") if _NUMBER.fullmatch(c) else "nan" for c in cells], float)
 
 
 def _counts_up(row: list[str]) -> bool:

@@ -1,8 +1,8 @@
 """Signals as text: a column for each channel and a row for each sample."""
 
-import math
 import re
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -10,107 +10,210 @@ import polars as pl
 from numpy.typing import NDArray
 
 from brainpro.config.reading import Reading, microvolts_in
-from brainpro.config.selection import canonical
-from brainpro.datasets.readers.arrays import rate_of
-from brainpro.datasets.readers.column_layout import Layout
-from brainpro.datasets.readers.source import Source, needs, not_eeg, trigger_labels
-from brainpro.datasets.recordings import Event
-from brainpro.errors import SetAsideError
-
-_ODD_NUMBER = r"^[-+(]?\d[^\p{L}]*$"
-_TIME = re.compile(
-    r"(t|times?|time_?stamps?|sec(ond)?s)([ _]*[(\[]?[mµun]?s(ec)?[)\]]?)?", re.IGNORECASE
+from brainpro.datasets.readers.clock import Floats, follow_clock
+from brainpro.datasets.readers.column_layout import CLOCK, Layout
+from brainpro.datasets.readers.column_roles import (
+    Roles,
+    past_midnight,
+    rate_and_seconds,
+    seconds_of_day,
 )
+from brainpro.datasets.readers.column_rows import Rows, as_numbers, rows_of
+from brainpro.datasets.readers.source import A_CLOCK, A_COUNTER, Source, cut_short, joined, not_eeg
+from brainpro.datasets.recordings import Event
+from brainpro.datasets.spreadsheets import at_lines
+from brainpro.errors import SetAsideError, some
+
+MAX_SHARE_DAMAGED = 0.01  # of the rows
+_ODD_NUMBER = r"^[-+(]?\d[^\p{L}]*$"
 _UNIT = re.compile(r"[(\[](.?V)[)\]]$", re.IGNORECASE)
-MAX_RATE_ERROR = 0.05
-MIN_JUMP_SECONDS = 0.25
 _EXACT_IN_FLOAT32 = 2**24
+_DAMAGED = "the cells do not fit the columns, so the sample counts as lost"
+_LONGER = "what stands beyond the last heading is not read"
+_TEXT = "text among the samples is not read"
 
 
-class _Clock:
-    """Holds a column of times against the stated rate, and finds where it jumps."""
+def open_columns(path: Path, reading: Reading, project: Path) -> Source:
+    """Parses the text once, into a temporary file, so that only its times stay in memory."""
+    layout = Layout.of(path)
+    roles = Roles.of(layout, reading, project)
+    table = _Table(layout, roles)
+    for rows in rows_of(layout, table.types):
+        table.add(rows)
+    if not (n_times := table.n_times):
+        raise cut_short("it has no samples")
+    if len(damaged := table.lines[_DAMAGED]) > max(MAX_SHARE_DAMAGED * n_times, 1):
+        raise SetAsideError(
+            "unreadable",
+            f"{at_lines(damaged)}: the cells do not fit its {len(layout.names)} columns. Export it "
+            "again, with plain numbers as in -1234.5.",
+        )
+    stamps, counter = (table.whole(names[:1]) for names in (roles.clocks, roles.counters))
+    if stamps is not None and layout.holds_times_of_day(roles.clocks[0]):
+        stamps = past_midnight(stamps)
+    sfreq, stamps = rate_and_seconds(layout, roles, reading, stamps, counter)
 
-    def __init__(self, sfreq: float) -> None:
-        self.jumps: list[int] = []
-        self._sfreq, self._last, self._limit = sfreq, math.nan, math.inf
-
-    def see(self, times: NDArray[np.float64], before: int) -> None:
-        steps = np.abs(np.diff(times, prepend=self._last))
-        if not before:
-            self._calibrate(times[np.isfinite(times)], steps[np.isfinite(steps)])
-        self.jumps += (before + np.flatnonzero(steps > self._limit)).tolist()
-        self._last = times[-1]
-
-    def _calibrate(self, times: NDArray[np.float64], steps: NDArray[np.float64]) -> None:
-        lag = round(self._sfreq)  # samples often arrive in bursts, or with whole seconds
-        if len(times) <= 2 * lag or (step := np.median(times[lag:] - times[:-lag]) / lag) <= 0:
-            return
-        per_second = step * self._sfreq
-        unit = 1000.0 ** max(round(math.log(per_second, 1000)), 0)  # s, ms, µs or ns
-        if step != 1 and abs(per_second / unit - 1) > MAX_RATE_ERROR:  # 1 may count samples
-            raise needs(
-                f"its times show {unit / step:.4g} Hz, not {self._sfreq:g}. Correct `sfreq`"
-            )
-        self._limit = max(MIN_JUMP_SECONDS * per_second, 2 * np.quantile(steps, 0.998))
-
-
-def open_columns(path: Path, reading: Reading) -> Source:
-    """Parses the text once, into a temporary file, so that memory does not grow with it."""
-    sfreq, layout = rate_of(reading), Layout.of(path)
-    names, parsed = layout.names, tempfile.TemporaryFile()  # noqa: SIM115
-    markers = [name for name in names if canonical(name) in trigger_labels(reading.trigger)]
-    timer, clock = next(filter(_TIME.fullmatch, names), None), _Clock(sfreq)
-    n_rows, n_times, events, held = 0, 0, [], dict.fromkeys(markers, "")
-    for cells in layout.batches():
-        plain = pl.all().str.replace_many({",": ".", "\N{MINUS SIGN}": "-"})
-        numbers = cells.select(plain.cast(pl.Float64, strict=False))
-        _require_plain_numbers(cells, numbers.drop(markers), n_rows)
-        if timer:
-            clock.see(numbers[timer].to_numpy(), n_rows)
-        for name in markers:  # what no trigger channel can hold, such as left or 1.2, stays text
-            codes = numbers[name]
-            is_code = (
-                (codes == codes.round()) & (codes.abs() < _EXACT_IN_FLOAT32)
-            ) | codes.is_nan()
-            words = cells[name].set(is_code.fill_null(False), "")
-            changes = ((words != words.shift(fill_value=held[name])) & (words != "")).arg_true()
-            events += [Event((n_rows + row) / sfreq, 0.0, words[row]) for row in changes]
-            numbers, held[name] = numbers.with_columns(codes.set(words != "", 0)), words[-1]
-        parsed.write(np.ascontiguousarray(numbers.to_numpy(), np.float32).data)
-        filled = numbers.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
-        if len(filled):  # so empty rows and footers at the end do not count
-            n_times = n_rows + filled[-1] + 1
-        n_rows += len(cells)
-
-    def values(rows: list[int], start: int, stop: int) -> NDArray[np.float32]:
-        parsed.seek(4 * len(names) * start)
-        block = np.frombuffer(parsed.read(4 * len(names) * (stop - start)), np.float32)
-        return block.reshape(-1, len(names)).T[rows]
-
-    units = {name: microvolts_in(unit[1]) for name in names if (unit := _UNIT.search(name))}
+    units = {name: unit[1] for name in layout.names if (unit := _UNIT.search(name))}
+    unusable = dict.fromkeys(roles.markers, not_eeg("stim"))
+    unusable |= dict.fromkeys(roles.clocks, A_CLOCK)
+    unusable |= dict.fromkeys(roles.counters, A_COUNTER)
     source = Source(
-        names,
+        layout.names,
         sfreq,
         n_times,
-        values,
-        {name: factor for name, factor in units.items() if factor},
-        unusable=dict.fromkeys(markers, not_eeg("stim")),
-        triggers=markers,
-        events=events,
-        scratch=parsed,
+        joined(table.lengths, table.part),
+        {name: factor for name, unit in units.items() if (factor := microvolts_in(unit))},
+        unusable,
+        units=units,
+        triggers=roles.markers,
+        problems=table.problems,
+        notes=[f"{at_lines(lines)}: {what}." for what, lines in table.lines.items() if lines],
+        worn=roles.worn,
+        joins=set() if stamps is not None else {at for at in table.cuts if 0 < at < n_times},
     )
-    source.split_at(clock.jumps)
+    source.notes += _doubts(layout, roles, stamps)
+    times = follow_clock(source, stamps, counter)
+    source.events = [Event(float(times[min(at, n_times - 1)]), 0.0, t) for at, t in table.events]
     return source
 
 
-def _require_plain_numbers(cells: pl.DataFrame, numbers: pl.DataFrame, before: int) -> None:
-    """A cell such as 1,234.5 among numbers is no missing sample."""
-    for column in numbers:
-        if 0 < column.null_count() < len(column):
-            odd = (column.is_null() & cells[column.name].str.contains(_ODD_NUMBER)).arg_true()
-            if len(odd):
-                raise SetAsideError(
-                    "unreadable",
-                    f"sample {before + odd[0] + 1} of {column.name} is {cells[odd[0], column.name]}"
-                    ". Save the numbers plainly, as in -1234.5.",
-                )
+def _doubts(layout: Layout, roles: Roles, stamps: Floats | None) -> list[str]:
+    notes = []
+    if roles.clocks and stamps is None:
+        notes.append(f"The times in {roles.clocks[0]} stand still, so no dropout can be found.")
+    if not roles.clocks and (unread := [*filter(CLOCK.fullmatch, layout.names)]):
+        notes.append(f"The times in {unread[0]} cannot be read, so no dropout can be found.")
+    unheaded = [name for name in layout.names[layout.n_headings :] if any(layout.head[name])]
+    if layout.n_headings and unheaded:
+        notes.append(f"Its header is shorter than its rows, whose last cells are {some(unheaded)}.")
+    return notes
+
+
+class _Table:
+    """The samples of a text file, and what else its rows hold."""
+
+    def __init__(self, layout: Layout, roles: Roles) -> None:
+        self._layout, self._roles = layout, roles
+        exact = [*roles.clocks[:1], *roles.counters[:1]]
+        others = (*roles.clocks, *roles.counters, *roles.markers)
+        numeric = [name for name in layout.names if layout.is_numeric(name)]
+        self._signals = [name for name in numeric if name not in others] or numeric
+        self.types = {
+            name: (pl.Float64 if name in exact else pl.Float32)
+            if name in numeric and name not in roles.markers
+            else pl.String
+            for name in layout.names
+        }
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._kept: dict[str, list[Floats]] = {name: [] for name in exact}
+        self._words = dict.fromkeys(roles.markers, "")  # in the last row
+        self._n_rows = self.n_times = 0  # the second without empty rows and footers at the end
+        self.lengths: list[int] = []
+        self.events: list[tuple[int, str]] = []
+        self.cuts: list[int] = []
+        self.lines: dict[str, list[int]] = defaultdict(list)
+        self.problems: dict[str, SetAsideError] = {}
+
+    def add(self, rows: Rows) -> None:
+        cells, roles = rows.cells, self._roles
+        numbers = as_numbers(cells)
+        has_number = _any(numbers, self._signals)
+        is_text = ~has_number & _any(cells, self._signals)
+        # A header that is repeated, or a remark, may stand where two recordings were joined.
+        is_remark, first = ~has_number & rows.is_short, cells[self._signals[0]]
+        if first.dtype == pl.String:
+            is_remark |= first.eq_missing(first.name).to_numpy()
+        clock = next(iter(roles.clocks), None)
+        if clock and cells[clock].dtype == pl.String:  # as in a row of totals
+            is_remark |= cells[clock].str.contains(r"^\p{L}{4}\D*$").fill_null(False).to_numpy()
+        is_sample = ~is_remark
+        if clock:
+            if self._layout.holds_times_of_day(clock):
+                numbers = numbers.with_columns(pl.Series(clock, seconds_of_day(cells[clock])))
+            is_sample &= self._is_timed_sample(cells, numbers, has_number | is_text)
+        is_damaged = is_sample & (rows.is_short | rows.is_shifted)
+        places = self._n_rows + is_sample.cumsum() - is_sample  # of the next sample, for others
+        self.cuts += places[is_remark].tolist()
+        for what, flags in {_DAMAGED: is_damaged, _LONGER: rows.has_more, _TEXT: is_remark}.items():
+            self.lines[what] += rows.lines[flags].tolist()
+        self._find_odd_numbers(rows, numbers, is_sample & ~is_damaged)
+        for name in roles.markers:
+            codes = self._codes(cells[name], numbers[name], places, is_sample, is_damaged)
+            numbers = numbers.with_columns(codes)
+
+        for name, kept in self._kept.items():
+            kept.append(np.where(is_damaged, np.nan, numbers[name].to_numpy())[is_sample])
+        values = numbers.cast(pl.Float32).to_numpy(order="fortran", writable=True).T
+        values[:, is_damaged] = np.nan
+        np.ascontiguousarray(values if is_sample.all() else values[:, is_sample]).tofile(self._file)
+        if len(filled := places[is_sample & has_number & ~is_damaged]):
+            self.n_times = int(filled[-1]) + 1
+        self.lengths.append(int(is_sample.sum()))
+        self._n_rows += self.lengths[-1]
+
+    def _is_timed_sample(
+        self, cells: pl.DataFrame, numbers: pl.DataFrame, has_signal: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """A row with only an event, or with nothing, is none: the clock shows what is missing."""
+        clocks = self._roles.clocks
+        others = [name for name in cells.columns if name not in clocks]
+        is_sample = has_signal | (_any(cells, clocks) & ~_any(cells, others))
+        # The OpenBCI GUI may put a row of zeros, without a time, in the header's place.
+        if not self._n_rows and len(cells) > 1 and not any(numbers.fill_nan(None).row(0)):
+            is_sample[0] = abs(numbers[clocks[0]][1] or 0) < 60
+        return is_sample
+
+    def _codes(
+        self,
+        cells: pl.Series,
+        codes: pl.Series,
+        places: NDArray[np.int64],
+        is_sample: NDArray[np.bool_],
+        is_damaged: NDArray[np.bool_],
+    ) -> pl.Series:
+        """A marker column's codes. What no trigger can hold, such as left or 1.2, is an event."""
+        is_code = ((codes == codes.round()) & (codes.abs() < _EXACT_IN_FLOAT32)) | codes.is_nan()
+        head = self._layout.head[cells.name]
+        if 2 * head.count("") > len(head):  # empty between events, so that zero is a code
+            is_code &= codes != 0
+        is_word = ~(is_code.fill_null(False).to_numpy() & is_sample | is_damaged)
+        words = cells.set(pl.Series(~is_word), "").fill_null("")
+        is_new = words != words.shift(fill_value=self._words[cells.name])
+        for row in np.flatnonzero((is_new.to_numpy() | ~is_sample) & (words != "").to_numpy()):
+            word = words[int(row)]
+            # OpenViBE joins the codes of one sample with colons.
+            several = word.split(":") if re.fullmatch(r"\d{3,}(:\d+)+", word) else [word]
+            self.events += [(int(places[row]), each) for each in several]
+        self._words[cells.name] = words[-1]
+        return codes.set(words != "", 0)
+
+    def _find_odd_numbers(self, rows: Rows, numbers: pl.DataFrame, used: NDArray[np.bool_]) -> None:
+        """A cell such as 1,234.5 among numbers is no missing sample."""
+        texts = {each.name: each for each in rows.cells if each.dtype == pl.String}
+        for cells in (texts[name] for name in self._signals if name in texts):
+            is_odd = numbers[cells.name].is_null() & cells.str.contains(_ODD_NUMBER)
+            for row in np.flatnonzero(is_odd.fill_null(False).to_numpy() & used)[:1].tolist():
+                why = f"line {rows.lines[row]} has {cells[row]} for {cells.name}. Save the numbers"
+                problem = SetAsideError("unreadable", f"{why} plainly, as in -1234.5.")
+                self.problems.setdefault(cells.name, problem)
+
+    def whole(self, names: list[str]) -> Floats | None:
+        """The one column that `names` may hold."""
+        return np.concatenate(self._kept.pop(names[0]))[: self.n_times] if names else None
+
+    def part(self, batch: int, time: slice) -> NDArray[np.float32]:
+        shape = (len(self._layout.names), self.lengths[batch])
+        offset = 4 * shape[0] * sum(self.lengths[:batch])
+        if not shape[1]:
+            return np.empty(shape, np.float32)
+        return np.memmap(self._file, np.float32, "r", offset, shape)[:, time]
+
+
+def _any(cells: pl.DataFrame, names: list[str]) -> NDArray[np.bool_]:
+    """Which rows have something in one of these columns."""
+    filled = np.zeros(len(cells), bool)
+    for name in names:
+        filled |= cells[name].is_not_null().to_numpy()
+        if filled.all():
+            break
+    return filled

@@ -20,13 +20,14 @@ from brainpro.datasets.readers.source import (
     Segment,
     Source,
     cut_short,
+    disagreeing,
     not_eeg,
     told_apart,
     trigger_labels,
 )
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import text_of
-from brainpro.errors import SetAsideError
+from brainpro.errors import SetAsideError, some
 
 _ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
 _TIME = re.compile(r"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?")
@@ -41,7 +42,7 @@ def open_edf(path: Path, trigger: str | None) -> Source:
     _require_whole(records, per_record)
     if records.sample_bytes == 3:  # BioSemi's codes are bits, whatever range the header gives
         signals = [replace(s, gain=1, offset=0) if s.label == "Status" else s for s in signals]
-    starts, events = _annotations(records)
+    starts, events, unread = _annotations(records)
     n_times, sfreq = records.count() * per_record, per_record / records.seconds
     segments = _segments(records, starts, per_record) or [Segment(0, n_times, 0.0)]
     source = Source(
@@ -54,6 +55,8 @@ def open_edf(path: Path, trigger: str | None) -> Source:
         segments=segments,
         block_samples=per_record * -(-BLOCK_SAMPLES // per_record),
     )
+    if unread:
+        source.notes.append(f"An annotation has no readable time in data record {some(unread)}.")
     for name, signal in zip(source.names, signals, strict=True):
         if signal.samples != per_record:
             source.resampled.add(name)
@@ -64,7 +67,7 @@ def open_edf(path: Path, trigger: str | None) -> Source:
                 source.split_at(_restarts(records, signal, per_record))
             continue
         if factor := microvolts_in(signal.unit):
-            source.microvolts[name] = factor
+            source.microvolts[name], source.units[name] = factor, signal.unit
         if round(hz := signal.samples / records.seconds, 6) < limits.MIN_SFREQ:
             source.unusable[name] = f"recorded at {hz:g} Hz, under {limits.MIN_SFREQ}"
         elif not signal.gain:
@@ -82,6 +85,9 @@ def _require_whole(records: Records, per_record: int) -> None:
     if found < max(promised, 1):
         evidence = f"the header promises {max(promised, 1)} data records, and there are {found}"
         raise cut_short(evidence, max(promised, 0) * records.seconds)
+    if found > promised > 0:
+        evidence = f"the header promises {promised} data records, and there is room for {found}"
+        raise disagreeing(evidence, promised * records.seconds)
 
 
 def _reader(
@@ -127,12 +133,15 @@ def _resampled(part: NDArray[np.signedinteger], per_record: int) -> NDArray[np.f
     return resampled.reshape(-1, per_record)[1:-1]
 
 
-def _annotations(records: Records) -> tuple[list[float], list[Event]]:
-    """When each record starts, and the events, in seconds from the first sample."""
-    starts, events = [], []
+def _annotations(records: Records) -> tuple[list[float], list[Event], list[int]]:
+    """When each record starts, the events, and the records with one that has no time.
+
+    Times are in seconds from the first sample.
+    """
+    starts, events, unread = [], [], []
     for number, signal in enumerate(s for s in records.signals if s.label in _ANNOTATIONS):
         parts = (part.rstrip(b"\0").replace(b"\n", b" ") for part in records.bytes_of(signal))
-        for record in text_of(b"\n".join(parts)).split("\n"):
+        for place, record in enumerate(text_of(b"\n".join(parts)).split("\n"), start=1):
             if number == 0 and (time := _TIME.match(record)):
                 starts.append(float(time[1]))
             # Nihon Kohden leaves out the zero that ends a record's time stamp.
@@ -143,6 +152,8 @@ def _annotations(records: Records) -> tuple[list[float], list[Event]]:
                     # MNE writes an annotation of one channel as text@@channel.
                     split = (text.split("@@") for text in texts if text)
                     events += [Event(onset, duration, text, (*own,)) for text, *own in split]
+                elif any(texts):
+                    unread.append(place)
     if records.is_discontinuous and len(starts) != records.count():
         raise SetAsideError(
             "unreadable",
@@ -151,7 +162,7 @@ def _annotations(records: Records) -> tuple[list[float], list[Event]]:
         )
     zero = starts[0] if starts else 0.0
     shifted = [event._replace(onset=event.onset - zero) for event in events]
-    return [start - zero for start in starts], shifted
+    return [start - zero for start in starts], shifted, unread
 
 
 def _segments(records: Records, starts: list[float], per_record: int) -> list[Segment]:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brainpro.datasets.readers import limits
+from brainpro.datasets.readers.source import disagreeing
 
 _SIGNAL_FIELDS = {"label": 16, "transducer": 80, "unit": 8, "physical_min": 8, "physical_max": 8}
 _SIGNAL_FIELDS |= {"digital_min": 8, "digital_max": 8, "filters": 80, "samples": 8}
@@ -61,11 +62,14 @@ class Records:
             gain = (high - low) / (last - first) if last != first else 0.0
             label, unit = fields["label"][row], fields["unit"][row]
             signals.append(Signal(label, unit, samples[row], start, gain, low - first * gain))
+        promised = int(_tidy(fixed[236:244]))
+        size = path.stat().st_size - 256 * (count + 1)
+        widest = max(abs(_number(each)) for each in fields["digital_max"])
         return cls(
             path,
-            sample_bytes=3 if fixed[0] == "\xff" else 2,  # whatever the file's name says
+            sample_bytes=_sample_bytes(fixed, widest, size, promised * sum(samples)),
             is_discontinuous=fixed[195:197] == "+D",
-            promised=int(_tidy(fixed[236:244])),
+            promised=promised,
             seconds=_number(_tidy(fixed[244:252])),
             signals=signals,
         )
@@ -97,6 +101,19 @@ class Records:
         )
         words = np.ndarray(shape, f"<i{size + lead}", content, strides=(self._bytes, size))
         return words >> 8 if lead else words
+
+
+def _sample_bytes(fixed: str, widest: float, size: int, n_values: int) -> int:
+    """By the header, whatever the file's name says. Where its fields differ, the size decides."""
+    said = {3 if fixed[0] == "\xff" or "BIOSEMI" in fixed[:8].upper() else 2}
+    if fixed[192:197] == "24BIT" or fixed[192:196] == "BDF+" or widest > 2**16:
+        said.add(3)
+    if fixed[192:196] == "EDF+" or fixed[0] == "0":
+        said.add(2)
+    fitting = said if len(said) == 1 else {each for each in said if each * n_values == size}
+    if not fitting:
+        raise disagreeing("its header has marks of both 16 and 24 bits, and its size fits neither")
+    return fitting.pop()
 
 
 def _tidy(field: str) -> str:

@@ -1,52 +1,121 @@
-"""EEGLAB, continuous or in epochs. Its samples are in µV by convention."""
+"""EEGLAB, continuous or in epochs. Its samples are in µV by convention.
 
+MNE finds the channels and their positions. It fails on one odd event, so the rest is read here.
+"""
+
+import math
+import struct
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import mne
 import numpy as np
-from mne.io.eeglab.eeglab import _check_load_mat, _read_annotations_eeglab
+from mne.io.eeglab.eeglab import _check_load_mat, _get_info, _set_dig_montage_in_init
 
+from brainpro.datasets.companions import eeglab_samples
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.mne_objects import events_in, from_epochs, from_mne
-from brainpro.datasets.readers.source import Source, cut_short
-from brainpro.errors import SetAsideError
+from brainpro.datasets.readers.mne_objects import described_by
+from brainpro.datasets.readers.source import (
+    Source,
+    cut_short,
+    disagreeing,
+    multiplexed,
+    transposed,
+)
+from brainpro.datasets.recordings import Event
+from brainpro.datasets.spreadsheets import whole
+from brainpro.errors import some
+from brainpro.isolation import isolated
 
 _ERPLAB_BOUNDARY = "-99"
+# The start of a MAT file's variable that has two dimensions and a short name: its type, length and
+# flags (0x800 if complex), its rows, its name, and the type and length of its values.
+_MATRIX = struct.Struct("<II8xI4x8xI4x8sII")
+_FLOATS = {7: "<f4", 9: "<f8"}
+
+
+class _Plain(NamedTuple):
+    offset: int
+    dtype: str
+    rows: int
+    n_bytes: int
 
 
 def open_eeglab(path: Path) -> Source:
-    limits.require_loadable_mat(path)
-    eeg = _check_load_mat(path, None)
-    limits.require_channels(eeg.nbchan)
-    seconds, n_bytes = eeg.pnts * eeg.trials / eeg.srate, 4 * eeg.nbchan * eeg.pnts * eeg.trials
-    limits.require_extent(eeg.srate, seconds)
-    if isinstance(eeg.data, str) and Path(eeg.data).name != path.name:
-        _require_own_samples(path, path.parent / eeg.data, n_bytes, seconds)
-    # All of them, where MNE keeps one for each epoch.
-    events = events_in(_read_annotations_eeglab(eeg))
-    if eeg.trials == 1:
-        del eeg
-        source = from_mne(mne.io.read_raw_eeglab(path))
+    info, data, (trials, length), events, unplaced = isolated(_loaded, path)
+    n_times, count = trials * length, len(info.ch_names)
+    if isinstance(data, _Plain):
+        if data.n_bytes != count * n_times * np.dtype(data.dtype).itemsize or data.rows != count:
+            raise disagreeing(f"its samples are not the {count} × {n_times} that its header counts")
+        source = described_by(info, n_times, multiplexed(path, data.dtype, count, data.offset))
+    elif isinstance(data, str):
+        file, n_bytes = eeglab_samples(path, data), 4 * count * n_times
+        if (size := file.stat().st_size) != n_bytes:
+            evidence = f"the size of {file.name} does not fit the header"
+            raise (cut_short if size < n_bytes else disagreeing)(evidence, n_times / info["sfreq"])
+        source = described_by(info, n_times, multiplexed(file, "<f4", count))
+    elif data.size != count * n_times or (count > 1 and len(data) != count):
+        raise disagreeing(f"its header counts {count} × {n_times} values, and it has {data.shape}")
     else:
-        limits.require_loadable(n_bytes)
-        numbers = np.array([[trial, 0, 1] for trial in range(eeg.trials)])
-        source = from_epochs(mne.read_epochs_eeglab(path, numbers, {"trial": 1}))
-    source.events = [
-        event._replace(text="boundary") if event.text == _ERPLAB_BOUNDARY else event
-        for event in events
-    ]
+        frames = data.reshape(count, n_times, order="F").T
+        source = described_by(info, n_times, lambda rows, a, b: transposed(frames[a:b], rows))
+    source.microvolts = dict.fromkeys(source.microvolts, 1.0)
+    source.units, source.events = dict.fromkeys(source.microvolts, "µV"), events
+    source.split_at(range(0, n_times, length or 1))
+    if unplaced:
+        source.notes.append(f"Events without a latency are not read: number {some(unplaced)}.")
     return source
 
 
-def _require_own_samples(path: Path, named: Path, n_bytes: int, seconds: float) -> None:
-    """MNE prefers the file that the header names, which after a copy is another recording's."""
-    own = path.with_suffix(".fdt")
-    if not own.exists() or (named.exists() and not named.samefile(own)):
-        raise SetAsideError(
-            "unreadable",
-            f"its samples should be in {own.name}, but that is missing or the header names "
-            "another file. Give both files one name, or save it again from EEGLAB.",
-            seconds,
-        )
-    if own.stat().st_size != n_bytes:
-        raise cut_short(f"the size of {own.name} does not fit the header", seconds)
+def _loaded(path: Path) -> tuple[mne.Info, Any, tuple[int, int], list[Event], list[int]]:
+    """Also the numbers of the events that have no time."""
+    limits.require_loadable_mat(path)
+    plain = _plain_samples(path)
+    eeg = _check_load_mat(path, None, preload=not plain)
+    limits.require_channels(eeg.nbchan)
+    limits.require_extent(eeg.srate, eeg.pnts * eeg.trials / eeg.srate)
+    info, montage, _ = _get_info(eeg, eog=(), montage_units="auto")
+    if len(info.ch_names) != eeg.nbchan:
+        raise disagreeing(f"it has {eeg.nbchan} channels, and {len(info.ch_names)} labels")
+    _set_dig_montage_in_init(info, montage)
+    events, unplaced = [], []
+    for number, each in enumerate(_rows(eeg.get("event")), start=1):
+        latency, duration = (_number(each.get(key)) for key in ("latency", "duration"))
+        kind = each.get("type", "")
+        text = whole(str(kind)) if np.size(kind) else ""
+        if math.isnan(latency):
+            unplaced.append(number)
+        else:
+            onset, seconds = (latency - 1) / eeg.srate, float(np.nan_to_num(duration)) / eeg.srate
+            events.append(Event(onset, seconds, "boundary" if text == _ERPLAB_BOUNDARY else text))
+    return info, plain or eeg.data, (eeg.trials, eeg.pnts), events, unplaced
+
+
+def _plain_samples(path: Path) -> _Plain | None:
+    """Where the variable `data` lies, if it is not compressed, as EEGLAB saves it by default."""
+    with path.open("rb") as file:
+        if not file.read(128).endswith(b"\0\1IM"):
+            return None
+        while len(head := file.read(_MATRIX.size)) == _MATRIX.size:
+            kind, length, flags, rows, name, stored, n_bytes = _MATRIX.unpack(head)
+            if kind == 14 and name == b"\1\0\4\0data" and stored in _FLOATS and not flags & 0x800:
+                return _Plain(file.tell(), _FLOATS[stored], rows, n_bytes)
+            file.seek(8 + length - _MATRIX.size, 1)
+    return None
+
+
+def _rows(table: Any) -> list[dict[str, Any]]:
+    """A struct array comes as a list for each field, unless it has one element."""
+    if not isinstance(table, dict):
+        return [each for each in ([] if table is None else table) if isinstance(each, dict)]
+    if not isinstance(table.get("latency"), list):
+        return [table]
+    return [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+
+
+def _number(value: Any) -> float:
+    try:
+        number = float(np.asarray(value, float).item())
+    except (TypeError, ValueError):
+        return math.nan
+    return number if math.isfinite(number) else math.nan

@@ -33,6 +33,7 @@ def open_gdf(path: Path) -> Source:
     source = from_mne(raw)
     factors = zip(source.names, map(microvolts_in, units), strict=True)
     source.microvolts = {name: f for name, f in factors if f and name not in source.triggers}
+    source.units = dict(zip(source.names, units, strict=True))
     for name, samples in zip(source.names, layout["n_samps"], strict=True):
         if samples != layout["max_samp"]:
             source.unusable.setdefault(name, "recorded at another rate than the rest")

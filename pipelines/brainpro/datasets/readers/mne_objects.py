@@ -1,13 +1,11 @@
 """Turning MNE's raw recordings and epochs into sources."""
 
-from collections.abc import Callable
-from typing import Any
-
 import mne
 import numpy as np
 from numpy.typing import NDArray
 
-from brainpro.datasets.readers.source import Source, joined, not_eeg
+from brainpro.config.selection import canonical
+from brainpro.datasets.readers.source import Source, Values, joined, not_eeg, trigger_labels
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import whole
 
@@ -30,11 +28,10 @@ def from_epochs(epochs: mne.BaseEpochs) -> Source:
     return source
 
 
-def described_by(
-    info: mne.Info, n_times: int, values: Callable[[list[int], int, int], NDArray[Any]]
-) -> Source:
+def described_by(info: mne.Info, n_times: int, values: Values) -> Source:
     kinds = dict(zip(info.ch_names, info.get_channel_types() if info.ch_names else [], strict=True))
     volts = [name for name, kind in kinds.items() if kind in ("eeg", "eog", "ecg", "emg")]
+    kinds |= {name: "stim" for name in kinds if canonical(name) in trigger_labels(None)}
     unusable = dict.fromkeys(info["bads"], "marked as bad")
     unusable |= {name: not_eeg(kind) for name, kind in kinds.items() if kind != "eeg"}
     return Source(

@@ -1,54 +1,142 @@
-"""Neuroscan CNT, whose header does not say whether a sample has 16 or 32 bits."""
+"""Neuroscan CNT, whose header does not say whether a sample has 16 or 32 bits.
+
+MNE reads the channels' header. It cannot stop at the right sample in every file, and fails on
+one odd event, so the samples and events are read here, and named as MNE names them.
+"""
 
 import struct
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-import mne
 import numpy as np
+from mne.io.cnt.cnt import _get_cnt_info
+from numpy.typing import NDArray
 
 from brainpro.datasets.readers import limits
-from brainpro.datasets.readers.mne_objects import from_mne
+from brainpro.datasets.readers.mne_objects import described_by
 from brainpro.datasets.readers.source import Source, cut_short, needs
+from brainpro.datasets.recordings import Event
 
-# Offsets in the header, as in MNE's reader.
-_CHANNELS, _EVENT_TABLE = 370, 886
+# Offsets in the header.
+_CHANNELS, _SAMPLES, _EVENT_TABLE, _BLOCK = 370, 864, 886, 894
 # Past this size the event table's offset overflows, and only the header's count is left.
 _LARGE_BYTES = 2 * 10**9
+_EVENT = [("code", "<u2"), ("key", "u1"), ("flags", "u1"), ("offset", "<u4")]
+_UNUSED_BYTES = {1: 0, 2: 11, 3: 11}  # of an event, by the kind of table
+# The upper half of an event's flags.
+_DC_RESET, _REJECT, _ACCEPT, _DISCONTINUITY = 11, 12, 13, 14
 
 
 def open_neuroscan(path: Path, bits: int | None = None) -> Source:
     with path.open("rb") as file:
         header = file.read(900)
-    limits.require_channels(*struct.unpack_from("<H", header, _CHANNELS))
-    size = path.stat().st_size
-    if size < _LARGE_BYTES and struct.unpack_from("<i", header, _EVENT_TABLE)[0] >= size:
+    (count,) = struct.unpack_from("<H", header, _CHANNELS)
+    limits.require_channels(count)
+    promised, table, block_bytes = (
+        struct.unpack_from("<i", header, at)[0] for at in (_SAMPLES, _EVENT_TABLE, _BLOCK)
+    )
+    size, start = path.stat().st_size, 900 + 75 * count
+    if size < _LARGE_BYTES and table >= size:
         raise cut_short("it ends before its event table")
-    # MNE's default takes the fifth letter of a label for the mark of a bad channel.
-    read = partial(mne.io.read_raw_cnt, path, header="new")
-    raw, recount = None, size < _LARGE_BYTES
-    if not bits:
-        with suppress(RuntimeError):
-            raw = read()  # which works if the header counts the samples rightly
-    if raw is None:
-        raw = read(data_format="int16", recompute_n_samples=recount)
-        block = raw._raw_extras[0]["channel_offset"]
-        is_wide = _has_32_bits(path, len(raw.ch_names), block, raw.n_times)
-        if bits and is_wide != (bits == 32):
-            raise needs(f"its samples do not look like {bits} bits. Correct `sample_bits`")
-        if is_wide:
-            raw = read(data_format="int32", recompute_n_samples=recount)
-    source = from_mne(raw)
+    room = ((table if size < _LARGE_BYTES else size) - start) // count  # bytes for each channel
+
+    counted = promised // 2 if promised > 200 else room  # so that no other bytes are judged
+    is_wide = room == 4 * promised and not bits
+    is_wide |= _has_32_bits(path, count, max(block_bytes // 4, 1), min(room // 4, counted, 4096))
+    if bits and is_wide != (bits == 32):
+        raise needs(f"its samples do not look like {bits} bits. Correct `sample_bits`")
+    width = 4 if is_wide else 2
+    table = table if size < _LARGE_BYTES else start + promised * count * width
+    marks = _event_table(path, table, start, count * width)
+    n_times = _n_times(promised, room // width, marks["offset"], bits, 8 * width)
+
+    info, facts = _get_cnt_info(
+        input_fname=path,
+        **dict.fromkeys(["eog", "ecg", "emg", "misc"], ()),
+        data_format=f"int{8 * width}",
+        date_format="%m/%d/%y %H:%M:%S",
+        header="new",  # the default takes the fifth letter of a label for the mark of a bad channel
+        recompute_n_samples=False,
+    )
+    block, steps = facts["channel_offset"], np.array([[each["cal"]] for each in info["chs"]])
+
+    def values(rows: list[int], first: int, stop: int) -> NDArray[np.float64]:
+        skipped = first % block
+        counts = _counts(path, width, count, block, first - skipped, stop)[rows]
+        return (counts[:, skipped:][:, : stop - first] - facts["baselines"][rows, None]) * steps[
+            rows
+        ]
+
+    source = described_by(info, n_times, values)
     source.positions = {}  # they are places on the recording screen, not on the head
+    _add_events(source, marks)
+    if size < _LARGE_BYTES and n_times < room // width:
+        source.notes.append(f"Its header counts {source.seconds:g} s. What follows is not read.")
     return source
 
 
-def _has_32_bits(path: Path, n_channels: int, block: int, n_times: int) -> bool:
+def _n_times(
+    promised: int, room: int, marks: NDArray[np.int64], bits: int | None, seen: int
+) -> int:
+    """Some headers count no samples, some count them wrongly, and some files hold other bytes."""
+    if promised <= 0:
+        return room
+    is_too_few = promised < room and ((marks > promised) & (marks <= room)).any()
+    if promised <= room and not is_too_few:
+        return promised
+    if not bits:
+        holds = "events beyond them" if is_too_few else f"room for {room} of {seen} bits"
+        raise needs(
+            f"its header counts {promised} samples, and it has {holds}. If that count is wrong, "
+            f"set `sample_bits: {seen}`"
+        )
+    return room
+
+
+def _counts(
+    path: Path, width: int, count: int, block: int, first: int, stop: int
+) -> NDArray[np.int64]:
+    """(channel, time). Each channel has `block` samples in a row, and `first` starts a block."""
+    blocks, offset = -(-(stop - first) // block), 900 + (75 + first * width) * count
+    stored = np.fromfile(path, f"<i{width}", blocks * count * block, offset=offset)
+    return stored.reshape(blocks, count, block).swapaxes(0, 1).reshape(count, -1)
+
+
+def _has_32_bits(path: Path, count: int, block: int, n_times: int) -> bool:
     """Two 16-bit samples read as one move in steps of 65,536, which no EEG does."""
-    block = max(block // 2, 1)
-    n_blocks = min(n_times // 2, 4096) // block
-    counts = np.fromfile(path, "<i4", n_blocks * n_channels * block, offset=900 + 75 * n_channels)
-    signals = counts.reshape(n_blocks, n_channels, block).swapaxes(0, 1).reshape(n_channels, -1)
+    signals = _counts(path, 4, count, block, 0, n_times // block * block)
     steps = np.abs(np.diff(signals.astype(np.int64)))
     return bool(np.median(steps[steps > 0]) < 2**15) if steps.any() else True
+
+
+def _event_table(path: Path, table: int, start: int, frame: int) -> dict[str, NDArray[np.int64]]:
+    """By field, with `offset` in samples."""
+    with path.open("rb") as file:
+        file.seek(table)
+        kind, length, _ = struct.unpack("<Bii", file.read(9))
+        entry = np.dtype([*_EVENT, ("unused", f"V{_UNUSED_BYTES[kind]}")])
+        limits.require_events(length // entry.itemsize)
+        content = file.read(max(length, 0))
+    if len(content) < length:
+        raise cut_short("it ends within its event table")
+    entries = np.frombuffer(content, entry, len(content) // entry.itemsize)
+    marks = {name: entries[name].astype(np.int64) for name, _ in _EVENT}
+    samples = marks["offset"] if kind == 3 else (marks["offset"] - start) // frame
+    return marks | {"offset": samples}
+
+
+def _add_events(source: Source, marks: dict[str, NDArray[np.int64]]) -> None:
+    """A rejected span lasts until the next mark that accepts, or else until the end."""
+    onsets, kinds = (marks["offset"] - 1).clip(0) / source.sfreq, marks["flags"] >> 4
+    ends = np.append(np.sort(onsets[kinds == _ACCEPT]), np.inf)
+    fields = (marks[name].tolist() for name in ("code", "key", "flags"))
+    for onset, code, key, flags in zip(onsets.tolist(), *fields, strict=True):
+        text = f"Keyboard Response {key}" if key else str(code)
+        text = f"KeyPad Response {flags & 15}" if flags & 15 else text
+        if flags >> 4 == _REJECT:
+            end = min(ends[ends.searchsorted(onset)], source.seconds)
+            source.events.append(Event(onset, max(float(end) - onset, 0), f"BAD_{text}"))
+        elif flags >> 4 != _ACCEPT:
+            source.events.append(Event(onset, 0.0, text))
+    # Programs differ by a sample on where a mark lies, so that sample is cut out.
+    pauses = marks["offset"][np.isin(kinds, (_DC_RESET, _DISCONTINUITY))]
+    source.split_at([*(pauses - 1), *pauses])

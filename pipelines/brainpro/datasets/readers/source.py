@@ -2,23 +2,30 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import mne
 import numpy as np
 from numpy.typing import NDArray
 
+from brainpro.config.headset import Headset
+from brainpro.config.reading import microvolts_in
 from brainpro.config.selection import canonical
 from brainpro.datasets.recordings import Event
-from brainpro.errors import BrainProError, SetAsideError, is_out_of_space
+from brainpro.errors import BrainProError, SetAsideError, is_out_of_space, some
 
 # A block of 64 channels then stays in the processor's cache.
 BLOCK_SAMPLES = 8192
+MIN_DRIFT_SECONDS = 0.02
 Block = NDArray[np.float32]
+Values = Callable[[list[int], int, int], NDArray[Any]]  # by rows, start and stop
+A_CLOCK, A_COUNTER = TIMEKEEPERS = ("not EEG (a clock)", "not EEG (a counter)")
+_TILE = 256  # frames that are transposed within the cache
 
 
 class Segment(NamedTuple):
@@ -29,6 +36,27 @@ class Segment(NamedTuple):
     onset: float
 
 
+class Clock(NamedTuple):
+    """How a file's time stamps run against its count of samples."""
+
+    start: float  # the stamp of the first sample
+    times: NDArray[np.float64]  # since then, by the stamps
+    ahead: NDArray[np.float64]  # by how many seconds the stamps are, at those times
+    jitter: float  # how far a stamp usually lies from that
+    is_reset: bool
+
+    def onsets(self, times: NDArray[np.float64]) -> list[float]:
+        return (times - np.interp(times, self.times, self.ahead)).round(6).tolist()
+
+
+class Worn(NamedTuple):
+    """A headset, and its EEG channels, each with the electrode's name if the file gives that."""
+
+    name: str
+    headset: Headset
+    electrodes: dict[str, str | None]
+
+
 @dataclass
 class Source:
     """Holds nothing of the header that could tell who was recorded, or when."""
@@ -36,9 +64,15 @@ class Source:
     names: list[str]
     sfreq: float
     n_times: int
-    values: Callable[[list[int], int, int], NDArray[Any]]  # by rows, start and stop
+    values: Values
     microvolts: dict[str, float]  # in one of those values, for channels with a known unit
     unusable: dict[str, str] = field(default_factory=dict)  # with the reason
+    units: dict[str, str] = field(default_factory=dict)  # as the header states them
+    problems: dict[str, SetAsideError] = field(default_factory=dict)  # if that channel is used
+    notes: list[str] = field(default_factory=list)  # what was not read, or is in doubt
+    worn: Worn | None = None
+    clock: Clock | None = None
+    lost: list[tuple[int, int]] = field(default_factory=list)  # samples that only fill their place
     resampled: set[str] = field(default_factory=set)  # recorded at another rate than `sfreq`
     triggers: list[str] = field(default_factory=list)
     positions: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # in the head frame
@@ -47,6 +81,7 @@ class Source:
     has_event_table: bool = False
     events_problem: SetAsideError | None = None  # which matters only to a use that needs events
     segments: list[Segment] = field(default_factory=list)
+    joins: set[int] = field(default_factory=set)  # samples after a pause of unknown length
     block_samples: int = BLOCK_SAMPLES
     scratch: object = None  # temporary files, which last as long as this does
 
@@ -56,6 +91,26 @@ class Source:
     @property
     def seconds(self) -> float:
         return self.n_times / self.sfreq
+
+    @property
+    def auxiliary(self) -> list[str]:
+        """A headset's channels that are no electrodes."""
+        return [name for name in self.names if self.worn and name not in self.worn.electrodes]
+
+    def note_units(self, units: Mapping[str, str], where: str) -> None:
+        """Tell of channels for which another place gives another unit than the header."""
+        differing = [
+            name
+            for name, unit in self.units.items()
+            if microvolts_in(unit)
+            and microvolts_in(units.get(name, "")) not in (None, microvolts_in(unit))
+        ]
+        if differing:
+            own, other = self.units[differing[0]], units[differing[0]]
+            self.notes.append(
+                f"For {some(differing, most=3)}, its header gives {own} and {where} gives {other}. "
+                "The header's unit is used. If that is the wrong one, set `scale`."
+            )
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Block:
         """(channel, time) in µV. A channel without a unit comes as it is stored."""
@@ -80,10 +135,10 @@ class Source:
             for first, last in zip([start, *inner], [*inner, stop], strict=True):
                 pieces.append(Segment(first, last, onset + (first - start) / self.sfreq))
         self.segments = pieces
+        self.joins |= {cut for cut in cuts.tolist() if 0 < cut < self.n_times}
 
-    def break_at_markers(self) -> None:
-        times = np.array([event.onset for event in self.events if event.is_break])
-        self.split_at(self.sample_at(times).tolist())
+    def break_at(self, times: Sequence[float]) -> None:
+        self.split_at(self.sample_at(np.array(times, float)).tolist())
 
     def sample_at(self, times: NDArray[np.float64]) -> NDArray[np.int64]:
         starts, stops, onsets = np.array(self.segments).T
@@ -95,6 +150,7 @@ class Source:
     def use_table(self, events: Sequence[Event]) -> None:
         """A table's events replace the file's, which it may have corrected, but not its faults."""
         if events:
+            events = self._on_own_clock(events)
             end = float(self.time_of(np.array([self.n_times]))[0])
             if 2 * sum(event.onset > end for event in events) > len(events):
                 raise SetAsideError(
@@ -105,6 +161,23 @@ class Source:
                 )
             faults = [event for event in self.events if event.is_break or event.is_bad]
             self.events, self.has_event_table = [*faults, *events], True
+
+    def _on_own_clock(self, events: Sequence[Event]) -> Sequence[Event]:
+        """A table's onsets follow the time stamps, which may drift from the count of samples."""
+        clock = self.clock
+        if clock and abs(clock.start) > MIN_DRIFT_SECONDS and clock.start <= min(events).onset:
+            self.notes.append(
+                f"Its times start at {clock.start:g} s. Its table's onsets are taken to count from "
+                "its first sample all the same."
+            )
+        if not clock or np.abs(clock.ahead).max() < max(MIN_DRIFT_SECONDS, 2 * clock.jitter):
+            return events
+        self.notes.append(
+            f"Its time stamps drift by {clock.ahead[-1]:+.2f} s from its rate. Its table's "
+            "onsets are taken to follow the stamps."
+        )
+        onsets = clock.onsets(np.array([event.onset for event in events]))
+        return [event._replace(onset=at) for event, at in zip(events, onsets, strict=True)]
 
     def time_of(self, samples: NDArray[np.int64]) -> NDArray[np.float64]:
         starts, _, onsets = np.array(self.segments).T
@@ -140,9 +213,32 @@ def cut_short(evidence: str, seconds: float | None = None) -> SetAsideError:
     )
 
 
-def joined(
-    lengths: Sequence[int], part: Callable[[int, slice], NDArray[Any]]
-) -> Callable[[list[int], int, int], NDArray[Any]]:
+def disagreeing(evidence: str, seconds: float | None = None) -> SetAsideError:
+    return SetAsideError(
+        "inconsistent", f"its facts disagree: {evidence}. Copy or export it again.", seconds
+    )
+
+
+def transposed(frames: NDArray[Any], rows: list[int]) -> Block:
+    """Some channels of (time, channel) values, as (channel, time)."""
+    block = np.empty((len(rows), len(frames)), np.float32)
+    for at in range(0, len(frames), _TILE):
+        block[:, at : at + _TILE] = frames[at : at + _TILE].T[rows]
+    return block
+
+
+def multiplexed(file: Path, dtype: str, width: int, first: int = 0) -> Values:
+    """Reads a sample of every channel at a time, from the byte `first` on."""
+
+    def values(rows: list[int], start: int, stop: int) -> Block:
+        offset = first + start * width * np.dtype(dtype).itemsize
+        frames = np.fromfile(file, dtype, (stop - start) * width, offset=offset)
+        return transposed(frames.reshape(stop - start, width), rows)
+
+    return values
+
+
+def joined(lengths: Sequence[int], part: Callable[[int, slice], NDArray[Any]]) -> Values:
     """Reads trials as if they followed each other. `part` gives some time of one, by channel."""
     starts = [0, *accumulate(lengths)]
 

@@ -3,12 +3,13 @@
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.source import Source
 from brainpro.datasets.recordings import Event
-from brainpro.errors import SetAsideError
+from brainpro.errors import SetAsideError, some
 
 # Of several trigger channels, these hold the sum of the others.
 _COMBINED = ("status", "sti101", "sti 014", "trigger")
@@ -19,7 +20,7 @@ _STATUS_MASK = 0xFFFF
 def with_triggers(source: Source, reading: Reading) -> list[Event]:
     """The recording's events. A code that is both an annotation and a trigger would give each
     trial twice, so the annotation wins, unless the dataset names its `trigger`."""
-    if source.events_problem:
+    if source.events_problem and not source.has_event_table:
         raise source.events_problem
     if reading.trigger:
         first, second = trigger_events(source, reading), source.events
@@ -32,11 +33,18 @@ def with_triggers(source: Source, reading: Reading) -> list[Event]:
 
 
 def trigger_events(source: Source, reading: Reading) -> list[Event]:
-    """An event wherever the channel changes to a code other than zero."""
+    """An event wherever the trigger channel changes to a code other than zero."""
     combined = [name for each in _COMBINED for name in source.triggers if name.lower() == each]
-    if source.has_event_table or not (combined or len(source.triggers) == 1):
+    names = combined[:1] or source.triggers
+    if source.has_event_table or (len(names) > 1 and source.events):
         return []
-    name = (combined or source.triggers)[0]
+    active = {name: events for name in names if (events := _changes(source, name, reading))}
+    if len(active) > 1:
+        source.notes.append(f"{some(active)} all hold codes. Choose one with `trigger`.")
+    return next(iter(active.values())) if len(active) == 1 else []
+
+
+def _changes(source: Source, name: str, reading: Reading) -> list[Event]:
     mask = reading.trigger_mask or (_STATUS_MASK if name.lower() == "status" else -1)
     found, count, at, before = [], 0, 0, 0
     for (block,) in source.blocks([name], 0, source.n_times):
@@ -45,7 +53,9 @@ def trigger_events(source: Source, reading: Reading) -> list[Event]:
         found.append(np.stack([at + changes, values[changes]]))
         count, at, before = count + len(changes), at + len(values), values[-1]
         limits.require_events(count // 2)
-    starts, codes = np.concatenate(found, axis=1)
+    starts, codes = _without_filler(source, *np.concatenate(found, axis=1))
+    if np.diff(starts, append=source.n_times)[codes == -1].sum() > 0.8 * source.n_times:
+        codes[codes == -1] = 0  # at which some programs rest
     lengths = np.diff(starts, append=source.n_times)
 
     # The lines of a port do not all switch within one sample, on the way up or down.
@@ -68,3 +78,17 @@ def trigger_events(source: Source, reading: Reading) -> list[Event]:
         wanted[0] &= lengths[0] >= 0.9 * np.median(lengths[1:][wanted[1:]])
     onsets, durations = source.time_of(starts[wanted]), lengths[wanted] / source.sfreq
     return list(map(Event, onsets.tolist(), durations.tolist(), map(str, codes[wanted])))
+
+
+def _without_filler(
+    source: Source, starts: NDArray[np.int64], codes: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Rows of filler within a code that is held do not make it start again."""
+    lengths, kept = np.diff(starts, append=source.n_times), np.ones(len(starts), bool)
+    signals = [n for n in source.names if n not in source.unusable and n not in source.triggers][:8]
+    is_brief = (codes[1:-1] == 0) & (codes[:-2] == codes[2:])
+    is_brief &= 2 * lengths[1:-1] <= lengths[:-2] + lengths[2:]
+    for at in np.flatnonzero(is_brief) + 1 if signals else []:
+        rows = source.read(signals, int(starts[at]), int(starts[at + 1]))
+        kept[at : at + 2] = np.nan_to_num(rows).any()
+    return starts[kept], codes[kept]

@@ -16,6 +16,7 @@ from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.pickles import load_array
 from brainpro.datasets.readers.source import cut_short, needs
 from brainpro.errors import SetAsideError, some
+from brainpro.isolation import isolated
 
 Variables = Mapping[str, Any]
 
@@ -34,7 +35,7 @@ def variables_in(path: Path) -> Variables:
 
 def load_mat(path: Path) -> dict[str, Any]:
     limits.require_loadable_mat(path)
-    return loadmat(path, simplify_cells=True)
+    return isolated(lambda: loadmat(path, simplify_cells=True))
 
 
 def mapped(path: Path) -> NDArray[Any]:
