@@ -9,6 +9,7 @@ import os
 import resource
 import shutil
 import statistics
+import struct
 import sys
 import tempfile
 import time
@@ -19,7 +20,9 @@ from typing import Any
 import edfio
 import mne
 import numpy as np
+import polars as pl
 import pybv
+import pyxdf
 from joblib.externals.loky import get_reusable_executor
 from numpy.typing import NDArray
 from scipy.signal import lfilter
@@ -37,7 +40,9 @@ from isolation import in_own_process
 CHANNELS = [*SITES, "AF7", "AF8", "TP9", "TP10"]
 SFREQ, MINUTES, REPEATS = 1000, 10, 5
 PASS_BAND_HZ = (1, 45)
-ONE_CORE = dict.fromkeys(["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+ONE_CORE = dict.fromkeys(
+    ["LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1"
+)
 
 
 def noise(seed: int, channels: int, samples: int) -> NDArray[np.float64]:
@@ -53,17 +58,51 @@ def write(file: Path, signal: NDArray[np.float64], sfreq: int = SFREQ) -> None:
         place = {"fname_base": file.stem, "folder_out": file.parent}
         pybv.write_brainvision(data=signal * 1e-6, sfreq=sfreq, ch_names=names, **place)
         return
+    if file.suffix == ".set":
+        info = mne.create_info(names, sfreq, "eeg")
+        mne.io.RawArray(signal * 1e-6, info, verbose="error").export(file, verbose="error")
+        return
+    if file.suffix == ".csv":
+        table = pl.DataFrame(signal.T, names, orient="row")
+        times = pl.Series("time", np.arange(len(table)) / sfreq)
+        table.insert_column(0, times).write_csv(file, float_precision=3)
+        return
+    if file.suffix == ".xdf":
+        write_xdf(file, signal, names, sfreq)
+        return
     kinds = {".edf": (edfio.Edf, edfio.EdfSignal), ".bdf": (edfio.Bdf, edfio.BdfSignal)}
     whole, part = kinds[file.suffix]
     rows = zip(names, signal, strict=True)
     whole([part(row, sfreq, label=name, physical_dimension="uV") for name, row in rows]).write(file)
 
 
+def write_xdf(file: Path, signal: NDArray[np.float64], names: list[str], sfreq: int) -> None:
+    """In chunks of half a second, with a time stamp for each sample."""
+
+    def chunk(tag: int, content: bytes) -> bytes:
+        return struct.pack("<BIHI", 4, len(content) + 6, tag, 1) + content
+
+    channels = "".join(f"<channel><label>{n}</label><unit>uV</unit></channel>" for n in names)
+    header = (
+        f"<info><name>amp</name><type>EEG</type><channel_count>{len(names)}</channel_count>"
+        f"<nominal_srate>{sfreq}</nominal_srate><channel_format>float32</channel_format>"
+        f"<desc><channels>{channels}</channels></desc></info>"
+    )
+    rows = np.zeros(signal.shape[1], [("size", "u1"), ("time", "<f8"), ("x", "<f4", len(names))])
+    rows["size"], rows["time"], rows["x"] = 8, 1000 + np.arange(len(rows)) / sfreq, signal.T
+    parts = np.split(rows, range(sfreq // 2, len(rows), sfreq // 2))
+    samples = (chunk(3, struct.pack("<BI", 4, len(each)) + each.tobytes()) for each in parts)
+    file.write_bytes(b"".join([b"XDF:", chunk(2, header.encode()), *samples]))
+
+
 def to_shards(project: Path) -> tuple[float, Artifact]:
     """The four data stages on `project/lab`, from nothing, with the default settings."""
     shutil.rmtree(project / "data", ignore_errors=True)
+    dataset = {"folder": "lab", "files": "{subject}.*", "process": "other", "mains": 50}
+    if (project / "lab/1.csv").exists():
+        dataset |= {"files": "{subject}.csv", "sfreq": SFREQ, "unit": "uV"}
     for name, settings in {
-        "datasets/lab": {"folder": "lab", "files": "{subject}.*", "process": "other", "mains": 50},
+        "datasets/lab": dataset,
         "profiles/bench": {"model": "tiny", "corpus": "lab"},
     }.items():
         (file := project / "configs" / f"{name}.yaml").parent.mkdir(parents=True, exist_ok=True)
@@ -75,10 +114,22 @@ def to_shards(project: Path) -> tuple[float, Artifact]:
     return time.time() - start, made[CORPUS]
 
 
+def read_by_peer(file: Path) -> mne.io.BaseRaw:
+    """MNE reads no CSV or XDF, so polars and pyxdf hand it their arrays."""
+    if file.suffix == ".csv":
+        microvolts = pl.read_csv(file).drop("time").to_numpy()
+    elif file.suffix == ".xdf":
+        microvolts = pyxdf.load_xdf(file, synchronize_clocks=False)[0][0]["time_series"]
+    else:
+        return mne.io.read_raw(file, preload=True)
+    volts = np.multiply(microvolts.T, 1e-6, dtype=float, order="C")
+    return mne.io.RawArray(volts, mne.create_info(CHANNELS, SFREQ, "eeg"))
+
+
 def by_mne(file: Path, **resampling: Any) -> tuple[float, mne.io.BaseRaw]:
     start = time.time()
     with mne.use_log_level("error"):
-        raw = mne.io.read_raw(file, preload=True)
+        raw = read_by_peer(file)
         raw.filter(0.1, 75).notch_filter(50).resample(200, **resampling)
     return time.time() - start, raw
 
@@ -155,7 +206,7 @@ def measure(function: Callable[[Path, Any], str], argument: Any, variables: dict
 
 def speed() -> None:
     print(f"{MINUTES} min of 64 channels at {SFREQ} Hz on one core, median of {REPEATS}")
-    for ending in (".edf", ".bdf", ".vhdr"):
+    for ending in (".edf", ".bdf", ".vhdr", ".set", ".xdf", ".csv"):
         measure(side_by_side, ending, ONE_CORE)
 
 
