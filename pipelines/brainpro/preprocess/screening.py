@@ -127,7 +127,7 @@ def _measure(source: Source, names: list[str]) -> _Measures:
     length = min(round(source.sfreq), source.n_times)
     count = min(EXCERPTS, source.n_times // length)
     starts = np.linspace(0, source.n_times - length, count).astype(int).tolist()
-    if count < EXCERPTS:  # one read is quicker, and no larger
+    if count < EXCERPTS or source.n_times <= source.block_samples:  # then one read is quicker
         whole = source.read(names, 0, source.n_times)
         excerpts = np.stack([whole[:, start : start + length] for start in starts], axis=1)
     else:

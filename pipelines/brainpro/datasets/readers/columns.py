@@ -145,7 +145,9 @@ class _Table:
             kept.append(np.where(is_damaged, np.nan, numbers[name].to_numpy())[is_sample])
         values = numbers.cast(pl.Float32).to_numpy(order="fortran", writable=True).T
         values[:, is_damaged] = np.nan
-        np.ascontiguousarray(values if is_sample.all() else values[:, is_sample]).tofile(self._file)
+        samples = values if is_sample.all() else values[:, is_sample]
+        self._file.write(np.ascontiguousarray(samples).ravel().data)
+        self._file.flush()
         if len(filled := places[is_sample & has_number & ~is_damaged]):
             self.n_times = int(filled[-1]) + 1
         self.lengths.append(int(is_sample.sum()))
