@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import dagster as dg
+import pytest
 from filelock import FileLock
 
 from processes import environment, shell
@@ -14,6 +15,7 @@ def stamps(home):
     return {file: file.stat().st_mtime_ns for file in home.rglob("manifest.json")}
 
 
+@pytest.mark.slow
 def test_dagster_job_launch_builds_waits_reuses_and_fails_loudly(tmp_path):
     project = Project(tmp_path)
     project.add_corpus()

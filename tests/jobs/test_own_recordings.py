@@ -1,8 +1,11 @@
 """The manual's way from a folder to a table, on generated files."""
 
+import pytest
+
 from support import examples, follow_the_manual, noise, write_recording
 
 
+@pytest.mark.slow
 def test_folder_becomes_a_benchmark(tmp_path):
     for subject in range(1, 11):
         for number, task in enumerate(["relax", "arithmetic", "stroop"]):

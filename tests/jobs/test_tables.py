@@ -12,6 +12,8 @@ from browser import browser_page, needs_chromium
 from processes import shell
 from support import Project, noise
 
+pytestmark = pytest.mark.slow
+
 CLASSES = ["<img src=x onerror=document.title='run'>", r"$\frac{ & 50%_#"]
 PEOPLE = ["=cmd", "@SUM(A1)", "$^$ <b>"]
 CAVEAT = r"# <script>document.title='run'</script> \input{secret} [a](b) 100% & ~ -- `x`"
@@ -83,7 +85,6 @@ def test_markdown_shows_names_as_typed(results):
     assert {CAVEAT, f"{QUOTED} (quoted)"} < {each.content for each in inline}
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_latex_compiles_and_runs_nothing(results, tmp_path):
     shutil.copy(results / "results.tex", tmp_path)
@@ -100,7 +101,6 @@ def test_report_names_no_folder(results):
     assert "private-folder" not in (results / "report.html").read_text()
 
 
-@pytest.mark.slow
 @needs_chromium
 def test_report_in_a_browser(results, tmp_path):
     alone = shutil.copy(results / "report.html", tmp_path)

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.summary.writer import event_file_writer
 
 from brainpro.errors import BrainProError
 from brainpro.launch.control import Control, PausedError
@@ -36,7 +37,9 @@ def assert_as_if_uninterrupted(project):
     assert not project.checkpoints()
 
 
-def test_paused_run_ends_the_same_and_tensorboard_has_each_step_once(project):
+def test_paused_run_ends_the_same_and_tensorboard_has_each_step_once(project, monkeypatch):
+    # Files of one second and process are read in the order of their counter's text, 10 before 9.
+    monkeypatch.setattr(event_file_writer, "_global_uid", event_file_writer.AtomicCounter(0))
     project.add_mixed_corpus()
     for steps in (2, 3, 3):  # within an epoch, at its end, and within the next
         pause(project, steps)
