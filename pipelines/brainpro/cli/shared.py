@@ -52,3 +52,7 @@ def plain_errors() -> Iterator[None]:
         yield
     except (BrainProError, OSError) as error:
         raise click.ClickException(str(error)) from None
+
+
+def listed(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str]:
+    return [each.strip() for each in (text or "").split(",") if each.strip()]

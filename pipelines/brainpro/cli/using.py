@@ -1,18 +1,12 @@
-"""Commands that make a decoder, and use a model on new recordings."""
+"""Commands that use a model on new recordings, and convert it."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from brainpro.cli import running
-from brainpro.cli.shared import given, plain_errors, reading_options
-
-
-def _listed(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str]:
-    return [each.strip() for each in (text or "").split(",") if each.strip()]
+from brainpro.cli.shared import given, listed, plain_errors, reading_options
 
 
 def _scoring_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -28,7 +22,7 @@ def _scoring_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option(
             "--events",
-            callback=_listed,
+            callback=listed,
             help="Cut a window at each of these, as in T1,T2. Default: the model's.",
         ),
         click.option("--step", type=float, help="Cut a window every so many seconds instead."),
@@ -72,7 +66,7 @@ def predict(model: str, **options: Any) -> None:
 @click.command()
 @_scoring_options
 @click.option("--seconds", type=float, help="The length of a window. Default: as in training.")
-@click.option("--branches", callback=_listed, help="As in shared,motor. Default: all trained ones.")
+@click.option("--branches", callback=listed, help="As in shared,motor. Default: all trained ones.")
 def embed(model: str, seconds: float | None, branches: list[str], **options: Any) -> None:
     """Turn each window of a recording, or of a folder of them, into a vector."""
     from brainpro.using.model import Model
@@ -84,50 +78,6 @@ def embed(model: str, seconds: float | None, branches: list[str], **options: Any
             f"Each vector has {width} values of {', then '.join(loaded.branches(branches))}."
         )
         _score(loaded, loaded.embedder(branches), **options)
-
-
-@click.command()
-@click.argument(
-    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
-@click.option("--name", help="For the dataset, benchmark and profile. Default: DIR's.")
-@click.option("--label", help="The field or column with each file's class. Default: the plain one.")
-@click.option("--events", callback=_listed, help="Or the events that are the classes, as in T1,T2.")
-@click.option("--seconds", type=float, default=4.0, show_default=True, help="A window's length.")
-@click.option("--offset", type=float, default=0.0, help="Seconds from an event to its window.")
-@click.option("--pretrained", help="A model's folder or hub id. Default: train from scratch.")
-@click.option("--process", help="The branch to use: affective, motor or other (the default).")
-@click.option("--files", help="A path pattern, such as '{subject}/{label}.edf'. Default: proposed.")
-@click.option("--table", help="A CSV or TSV table of subjects or labels, from DIR.")
-@reading_options
-@click.option("--replace", is_flag=True, help="Overwrite the three YAML files if they exist.")
-@click.option("--dry-run", is_flag=True, help="Write the YAML files, and train nothing.")
-@click.pass_context
-def train(
-    context: click.Context,
-    /,
-    folder: Path,
-    name: str | None,
-    label: str | None,
-    events: list[str],
-    seconds: float,
-    offset: float,
-    pretrained: str | None,
-    replace: bool,
-    dry_run: bool,
-    **options: Any,
-) -> None:
-    """Make a decoder from a folder of labelled recordings, and test it on unseen people."""
-    from brainpro.commands.train import Task, set_up
-
-    if label and events:
-        raise click.UsageError("Give either --label or --events.")
-    name = name or "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower()))
-    task = Task(label and "_".join(label.lower().split()), events, seconds, offset)
-    with plain_errors():
-        project = Path.cwd().resolve()
-        click.echo(set_up(folder, name, project, task, pretrained, given(options), replace))
-    context.invoke(running.run, profile=name, dry_run=dry_run)
 
 
 @click.command()
@@ -154,7 +104,7 @@ def import_checkpoint(source: str, out: Path) -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="An .onnx file.",
 )
-@click.option("--channels", callback=_listed, help="Sites in order. Default: the trained cap.")
+@click.option("--channels", callback=listed, help="Sites in order. Default: the trained cap.")
 def export_onnx(model: str, out: Path, channels: list[str]) -> None:
     """Save a decoder as ONNX, once onnxruntime agrees with torch."""
     from brainpro.using.export import export_onnx

@@ -1,0 +1,54 @@
+"""The command that makes a decoder from a folder of recordings."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from brainpro.cli import running
+from brainpro.cli.shared import given, listed, plain_errors, reading_options
+
+
+@click.command()
+@click.argument(
+    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option("--name", help="For the dataset, benchmark and profile. Default: DIR's.")
+@click.option("--label", help="The field or column with each file's class. Default: the plain one.")
+@click.option("--events", callback=listed, help="Or the events that are the classes, as in T1,T2.")
+@click.option("--seconds", type=float, default=4.0, show_default=True, help="A window's length.")
+@click.option("--offset", type=float, default=0.0, help="Seconds from an event to its window.")
+@click.option("--pretrained", help="A model's folder or hub id. Default: train from scratch.")
+@click.option("--process", help="The branch to use: affective, motor or other (the default).")
+@click.option("--files", help="A path pattern, such as '{subject}/{label}.edf'. Default: proposed.")
+@click.option("--table", help="A CSV or TSV table of subjects or labels, from DIR.")
+@reading_options
+@click.option("--replace", is_flag=True, help="Overwrite the three YAML files if they exist.")
+@click.option("--dry-run", is_flag=True, help="Write the YAML files, and train nothing.")
+@click.pass_context
+def train(
+    context: click.Context,
+    /,
+    folder: Path,
+    name: str | None,
+    label: str | None,
+    events: list[str],
+    seconds: float,
+    offset: float,
+    pretrained: str | None,
+    replace: bool,
+    dry_run: bool,
+    **options: Any,
+) -> None:
+    """Make a decoder from a folder of labelled recordings, and test it on unseen people."""
+    from brainpro.commands.train import Task, set_up
+
+    if label and events:
+        raise click.UsageError("Give either --label or --events.")
+    name = name or "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower()))
+    task = Task(label and "_".join(label.lower().split()), events, seconds, offset)
+    with plain_errors():
+        project = Path.cwd().resolve()
+        click.echo(set_up(folder, name, project, task, pretrained, given(options), replace))
+    context.invoke(running.run, profile=name, dry_run=dry_run)
