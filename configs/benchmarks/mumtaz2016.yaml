@@ -10,8 +10,9 @@ classes:
   healthy: {group: H}
   depressed: {group: MDD}
 protocols:
-  sound: # by number, so each fold has both groups
+  sound:
     folds: 5
+    stratify: false # the numbers repeat across the groups, so each fold has both
     expect: {windows: 8562, recordings: 115, subjects: 61}
   reference: # the ids in text order
     changes: {keep_copies: true}

@@ -1,3 +1,3 @@
 extends: simulated-motor
-description: Simulated. A control with each person's labels shuffled, which must score at chance.
+description: Simulated. A control with the labels of each person's trials shuffled, which must score at chance.
 shuffle_labels: true

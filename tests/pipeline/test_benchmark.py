@@ -3,14 +3,11 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from brainpro.config.benchmark import Split
 from brainpro.errors import BrainProError
 from brainpro.evaluation.leakage import require_unseen
-from brainpro.evaluation.protocols import folds_of, with_targets
+from brainpro.evaluation.protocols import with_targets
 from brainpro.training.finetune import Finetuner
 from brainpro_core import Classifier
 from brainpro_core.classifier import probabilities
@@ -24,31 +21,13 @@ def project(project):
     return project
 
 
-@given(
-    st.sets(st.from_regex(r"(S|sub-)?[0-9]{1,3}|[a-z]{3}", fullmatch=True), min_size=2),
-    st.integers(3, 7),
-)
-def test_folds_test_everyone_once_and_go_by_id_alone(subjects, count):
-    folds = folds_of(Split(folds=count), subjects)
-    assert sorted(subject for fold in folds for subject in fold.test) == sorted(subjects)
-    gone = min(subjects)
-    for fold, smaller in zip(folds, folds_of(Split(folds=count), subjects - {gone}), strict=True):
-        assert sorted(fold.train + fold.validation + fold.test) == sorted(subjects)
-        assert smaller.test == [subject for subject in fold.test if subject != gone]
-
-
-def test_folds_are_subject_number_modulo_their_count():
-    fold = folds_of(Split(folds=6), [f"{number:02}" for number in range(14)])[1]
-    assert (fold.test, fold.validation) == (["01", "07", "13"], ["02", "08"])
-
-
 @pytest.mark.parametrize(
     ("split", "message"),
     [
         ({"train": "1..3", "validation": 3, "test": 4}, "subject 3 is in train and validation"),
         ({"train": 1, "validation": 3, "test": 4}, "subject 2 is in no split"),
         ({"train": [1, 2], "validation": 3, "test": [4, 9]}, "test names subject 9"),
-        ({"folds": 6}, "fold 0 has nobody in its test split"),
+        ({"folds": 6}, "only subject 1, 2, 3, 4 can give windows of class busy. Set `folds: 4`"),
     ],
 )
 def test_unsound_split_stops_before_training(project, split, message):

@@ -133,10 +133,10 @@ def test_scrambling_the_test_labels_changes_no_choice(project, monkeypatch, reci
     honest = project.predictions()
     true_targets = base.with_targets
 
-    def scrambled(benchmark, index):
+    def scrambled(benchmark, index, folds):
         labels = pl.col("label")
         mixed = pl.when(subject="4").then(labels.shuffle(1).over("subject")).otherwise(labels)
-        return true_targets(benchmark, index.with_columns(label=mixed))
+        return true_targets(benchmark, index.with_columns(label=mixed), folds)
 
     monkeypatch.setattr(base, "with_targets", scrambled)
     twin = project.elsewhere("twin")

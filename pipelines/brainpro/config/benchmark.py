@@ -25,7 +25,7 @@ from brainpro.config.cut import Cut
 from brainpro.config.dataset import SUBJECT
 from brainpro.config.expected import Counts
 from brainpro.config.recipes import Finetuning
-from brainpro.config.selection import Text, Where
+from brainpro.config.selection import Text, Where, canonical
 
 PROTOCOLS = ("sound", "reference")
 ROLES = ("train", "validation", "test")
@@ -54,6 +54,7 @@ class Split(Settings):
     """Cross-validation over subjects, or who and what is in each of three splits."""
 
     folds: Annotated[int, Field(ge=3)] | None = None
+    stratify: bool = True
     train: Members | None = None
     validation: Members | None = None
     test: Members | None = None
@@ -68,6 +69,8 @@ class Split(Settings):
         given = [self.train, self.validation or self.validation_share, self.test]
         if given.count(None) != (3 if self.folds else 0):
             raise ValueError("give either folds, or all of train, validation and test")
+        if not (self.stratify or self.folds):
+            raise ValueError("stratify: only folds are stratified. Remove the line")
         if self.within_subject and self.is_by_subject:
             raise ValueError("within_subject: this split keeps people apart. Remove the line")
         return self
@@ -103,6 +106,7 @@ class Benchmark(Cut):
     caveat: Note = ""
     dataset: Name
     classes: Annotated[dict[Text, Where], Field(min_length=2)]
+    positive: Text | None = None
     protocols: dict[ProtocolName, Protocol] = Field(
         default={"sound": Protocol(folds=5)}, min_length=1
     )
@@ -110,6 +114,23 @@ class Benchmark(Cut):
     finetuning: Finetuning = Finetuning()
     recipes: dict[Name, Finetuning] = Field(default={})  # what applies only under each
     shuffle_labels: bool = False
+
+    @model_validator(mode="after")
+    def _positive_second(self) -> Self:
+        """Scores, models and stored results all take the second of two classes as positive."""
+        if self.positive is None:
+            return self
+        if len(self.classes) != 2:
+            raise ValueError(
+                f"positive: it is one of two classes, and there are {len(self.classes)}"
+            )
+        alike = [name for name in self.classes if canonical(name) == canonical(self.positive)]
+        if not alike:
+            choices = suggestion(self.positive, self.classes)
+            raise ValueError(f"positive: {self.positive} is not a class. {choices}")
+        name = self.positive if self.positive in alike else alike[0]
+        self.classes[name] = self.classes.pop(name)
+        return self
 
     @model_validator(mode="after")
     def _usable_protocols(self) -> Self:

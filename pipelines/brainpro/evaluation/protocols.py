@@ -1,11 +1,10 @@
 """Splitting a benchmark into training, validation and test. No file's place in a list decides."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from brainpro.artifacts import Artifact, fingerprint
@@ -13,7 +12,11 @@ from brainpro.config.benchmark import ROLES, WINDOW_FIELDS, Benchmark, Split
 from brainpro.config.selection import Fields, canonical, holds, is_among
 from brainpro.datasets.recordings import read_listing
 from brainpro.errors import BrainProError, some
+from brainpro.evaluation.permutation import permuted_labels
 from brainpro.store.index import read_index
+
+People = Mapping[str, Collection[str]]
+"""For each subject, the classes that they have."""
 
 _TRIAL = pl.concat_str("recording", *WINDOW_FIELDS, separator="#", ignore_nulls=True).alias("trial")
 
@@ -26,15 +29,18 @@ class Fold:
     validation: list[str]
     test: list[str]
 
+    def holds(self, role: str) -> pl.Expr:
+        return pl.col("subject").is_in(getattr(self, role))
+
     def windows(self, index: pl.DataFrame, role: str) -> pl.DataFrame:
-        return index.filter(pl.col("subject").is_in(getattr(self, role)))
+        return index.filter(self.holds(role))
 
 
 class TrialFold(Fold):
     """The trials of each split, where subjects alone do not decide."""
 
-    def windows(self, index: pl.DataFrame, role: str) -> pl.DataFrame:
-        return index.filter(_TRIAL.is_in(getattr(self, role)))
+    def holds(self, role: str) -> pl.Expr:
+        return _TRIAL.is_in(getattr(self, role))
 
 
 def subject_number(subject: str) -> int:
@@ -43,12 +49,47 @@ def subject_number(subject: str) -> int:
     return int(numbers[-1]) if numbers else int(fingerprint(canonical(subject)), 16)
 
 
-def folds_of(split: Split, subjects: Iterable[str], lost: Sequence[str] = ()) -> list[Fold]:
+def groups_of(people: People, count: int, stratify: bool = True) -> list[list[str]]:
+    """Who is tested in each fold.
+
+    That goes by subject number, unless each person has one class or a group would lack one.
+    """
+    groups = [[s for s in sorted(people) if subject_number(s) % count == k] for k in range(count)]
+    labels_are_personal = all(len(own) == 1 for own in people.values())
+    if stratify and (labels_are_personal or not have_every_class(groups, people)):
+        return _stratified(people, count)
+    return groups
+
+
+def have_every_class(groups: Sequence[Sequence[str]], people: People) -> bool:
+    every = set[str]().union(*people.values())
+    return all(every == {label for each in group for label in people[each]} for group in groups)
+
+
+def _stratified(people: People, count: int) -> list[list[str]]:
+    """Rare classes first, each person joins the group that has the fewest of their classes."""
+    sizes = Counter(label for own in people.values() for label in own)
+
+    def rarest_first(subject: str) -> tuple[int, int, int, str]:
+        own = people[subject]
+        return min(sizes[label] for label in own), -len(own), subject_number(subject), subject
+
+    groups: list[list[str]] = [[] for _ in range(count)]
+    held = [Counter[str]() for _ in range(count)]
+    for subject in sorted(people, key=rarest_first):
+        counts = [[each[label] for label in people[subject]] for each in held]
+        *_, k = min((-own.count(0), sum(own), len(groups[k]), k) for k, own in enumerate(counts))
+        groups[k].append(subject)
+        held[k].update(people[subject])
+    return [sorted(group) for group in groups]
+
+
+def folds_of(split: Split, people: People, lost: Sequence[str] = ()) -> list[Fold]:
     """A split may name the `lost` subjects, whose recordings gave no window."""
-    subjects = sorted(set(subjects))
-    if count := split.folds:
-        # Fold k tests the subjects whose number modulo `count` is k, and validates on the next.
-        groups = [[s for s in subjects if subject_number(s) % count == k] for k in range(count)]
+    subjects = sorted(people)
+    if split.folds:
+        # Each fold tests one group, and validates on the next.
+        groups = groups_of(people, split.folds, split.stratify)
         pairs = zip(groups[1:] + groups[:1], groups, strict=True)
         return [
             Fold(sorted(set(subjects) - {*validation, *test}), validation, test)
@@ -123,26 +164,26 @@ def _validation_trials(split: Split, training: pl.DataFrame, classes: Sequence[s
     return chosen
 
 
+def _people(index: pl.DataFrame) -> People:
+    return dict(index.group_by("subject").agg(pl.col("label").unique()).iter_rows())
+
+
 def folds_for(benchmark: Benchmark, split: Split, windows: Artifact) -> list[Fold]:
     index = read_index(windows)
     if split.is_by_subject:
-        return folds_of(split, index["subject"], windows.summary.get("subjects_lost", []))
+        return folds_of(split, _people(index), windows.summary.get("subjects_lost", []))
     fields = {each.name: each.fields for each in read_listing(windows)}
     return [_trial_fold(split, index, fields, list(benchmark.classes))]
 
 
 def require_usable(benchmark: Benchmark, folds: list[Fold], index: pl.DataFrame) -> None:
     """Each fold can be trained, chosen on and tested."""
+    if len(folds) > 1:
+        _require_people_for(len(folds), _people(index))
     for number, fold in enumerate(folds):
         for role in ROLES:
             if not getattr(fold, role):
-                how = (
-                    f" Folds go by subject number modulo {len(folds)}: use fewer folds, or list "
-                    "the subjects of each split."
-                )
-                raise BrainProError(
-                    f"fold {number} has nobody in its {role} split.{how if len(folds) > 1 else ''}"
-                )
+                raise BrainProError(f"fold {number} has nobody in its {role} split.")
     needs_every_class = [
         (f"the {role} split of fold {number}", fold.windows(index, role))
         for number, fold in enumerate(folds)
@@ -154,13 +195,27 @@ def require_usable(benchmark: Benchmark, folds: list[Fold], index: pl.DataFrame)
             raise BrainProError(f"{what} has no window of class {some(absent)}.")
 
 
-def with_targets(benchmark: Benchmark, index: pl.DataFrame) -> pl.DataFrame:
-    """Add each window's class number. A control's labels are first permuted within each person."""
+def _require_people_for(folds: int, people: People) -> None:
+    having = defaultdict(list)
+    for subject, own in sorted(people.items()):
+        for label in own:
+            having[label].append(subject)
+    label, fewest = min(sorted(having.items()), key=lambda each: len(each[1]))
+    if len(fewest) < folds:
+        fix = f"Set `folds: {len(fewest)}`" if len(fewest) >= len(ROLES) else "Check their labels"
+        raise BrainProError(
+            f"{folds} folds need {folds} people of each class, and only subject {some(fewest)} "
+            f"can give windows of class {label}. {fix}, or list the subjects of each split."
+        )
+
+
+def with_targets(
+    benchmark: Benchmark, index: pl.DataFrame, folds: Sequence[Fold] = ()
+) -> pl.DataFrame:
+    """Add each window's class number. A control's labels are first permuted, alike for `folds`."""
     if benchmark.shuffle_labels:
-        labels, subjects = index["label"].to_numpy().copy(), index["subject"].to_numpy()
-        for subject in set(subjects):
-            own = subjects == subject
-            labels[own] = np.random.default_rng(subject_number(subject)).permutation(labels[own])
-        index = index.with_columns(label=pl.Series(labels.tolist()))
+        roles = [fold.holds(role).cast(pl.String) for fold in folds for role in ROLES]
+        groups = index.with_columns(group=pl.concat_str(pl.lit(""), *roles))["group"].rank("dense")
+        index = index.with_columns(permuted_labels(index, groups))
     numbers = {label: number for number, label in enumerate(benchmark.classes)}
     return index.with_columns(target=pl.col("label").replace_strict(numbers, return_dtype=pl.Int64))

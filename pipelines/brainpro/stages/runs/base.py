@@ -1,6 +1,6 @@
 """What all runs share. Those with the same inputs are one artifact, wherever they stand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from brainpro.config.benchmark import ROLES, Benchmark
 from brainpro.config.dataset import Dataset
 from brainpro.config.launcher import Launcher
 from brainpro.errors import BrainProError, RunFailedError, is_out_of_space
+from brainpro.evaluation import permutation
 from brainpro.evaluation.protocols import Fold, with_targets
 from brainpro.launch.control import Control, PausedError
 from brainpro.software import software
@@ -56,16 +57,18 @@ class Setting:
     dataset: Dataset
     windows: Artifact
     fold: Fold
+    folds: Sequence[Fold]  # all of the protocol's
 
     def splits(self) -> Splits:
-        index = with_targets(self.benchmark, read_index(self.windows))
+        index = with_targets(self.benchmark, read_index(self.windows), self.folds)
         return Splits(*(self.fold.windows(index, role) for role in ROLES))
 
     def inputs(self) -> Summary:
+        control = {"version": permutation.VERSION, "folds": self.folds}
         return {
             "windows": self.windows.identity,
             "classes": list(self.benchmark.classes),
-            "shuffle_labels": self.benchmark.shuffle_labels,
+            "shuffle_labels": self.benchmark.shuffle_labels and control,
             "fold": self.fold,
         }
 

@@ -59,11 +59,12 @@ def runs_of(
         benchmark = plan.benchmarks[name].under(protocol)
         dataset = plan.datasets[benchmark.dataset]
         shared = workspace, plan.profile.launcher, benchmark, dataset, for_use(windows, use)
+        settings = [Setting(*shared, fold, folds[protocol]) for fold in folds[protocol]]
         fitted = [
-            (row, maker.run(row, Place(name, protocol, row.model, seed, n), Setting(*shared, fold)))
+            (row, maker.run(row, Place(name, protocol, row.model, seed, n), setting))
             for row in plan.rows(name)
             for seed in row.seeds
-            for n, fold in enumerate(folds[protocol])
+            for n, setting in enumerate(settings)
         ]
         runs += [run for _, run in fitted]
         if protocol == plan.decoder_protocol(name):
