@@ -46,6 +46,10 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
 
 
+def count_of(number: int, one: str, several: str) -> str:
+    return f"{number:,} {one if number == 1 else several}"
+
+
 def size_in_words(n_bytes: float) -> str:
     power = min(max(len(f"{n_bytes:.0f}") - 1, 0) // 3, 4)
     number = n_bytes / 1000**power

@@ -106,8 +106,12 @@ def test_exclusion_that_fits_nothing_is_an_error(project):
 def test_files_in_no_class_are_listed(project):
     project.add_benchmark()
     project.record("exam/2_clam.edf", noise(0))
+    project.record("exam/2_stroop.edf", noise(1))
     listed = stages.raw(project.workspace, project.plan, "exam")
-    assert listed.summary["files_in_no_class"] == ["2_clam.edf"]
+    assert listed.summary["files_in_no_class"] == ["2_stroop.edf"]
+    assert project.set_aside("exam", "task")["2_clam.edf"] == (
+        "mistyped label: its task clam, which nobody else has, looks like a mistyped calm."
+    )
 
 
 def test_swapped_files_of_equal_size_and_time_are_noticed(project):

@@ -78,12 +78,12 @@ def test_overlapping_windows_count_once_and_unwanted_time_is_not_lost(project):
 def test_recording_shorter_than_a_window_is_lost(project):
     project.add_benchmark()
     project.record("exam/5_calm.edf", noise(5, seconds=1))
-    project.record("exam/6_clam.edf", noise(6))
+    project.record("exam/6_stroop.edf", noise(6))
     project.configure("benchmarks/task", windows={"seconds": 3})
     facts = project.windows("exam")["task"].summary
     assert facts["subjects_lost"] == ["5", "6"]
     assert facts["lost_share"] == pytest.approx(1 / 65)
-    assert project.set_aside("exam", "task") == {"6_clam.edf": "in no class: it has task clam."}
+    assert project.set_aside("exam", "task") == {"6_stroop.edf": "in no class: it has task stroop."}
 
 
 @pytest.mark.parametrize("copy", ["1_busy.edf", "4_calm.edf"])

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from brainpro.cli.folders import folder_options
 from brainpro.cli.shared import given, plain_errors, reading_options
 from brainpro.errors import BrainProError, SetAsideError
 from brainpro.text import printable
@@ -32,8 +33,7 @@ def datasets(names: tuple[str, ...], as_json: bool) -> None:
 )
 @click.option("--name", required=True, help="The dataset's name: letters and digits, - and _.")
 @click.option("--process", required=True, help="affective, motor or other.")
-@click.option("--files", help="A path pattern, such as '{subject}/{task}.edf'. Default: proposed.")
-@click.option("--table", help="A CSV or TSV table of subjects or labels, from DIR.")
+@folder_options
 @reading_options
 @click.option("--replace", is_flag=True, help="Overwrite the dataset's YAML if there is one.")
 def add(folder: Path, name: str, replace: bool, **options: Any) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from brainpro.cli import running
+from brainpro.cli.folders import folder_options
 from brainpro.cli.shared import given, listed, plain_errors, reading_options
 
 
@@ -16,13 +17,14 @@ from brainpro.cli.shared import given, listed, plain_errors, reading_options
 )
 @click.option("--name", help="For the dataset, benchmark and profile. Default: DIR's.")
 @click.option("--label", help="The field or column with each file's class. Default: the plain one.")
+@click.option("--classes", callback=listed, help="Only these of its values, as in ADHD,Control.")
 @click.option("--events", callback=listed, help="Or the events that are the classes, as in T1,T2.")
+@click.option("--positive", help="Of two classes. Default: the one that is not like a control.")
 @click.option("--seconds", type=float, default=4.0, show_default=True, help="A window's length.")
 @click.option("--offset", type=float, default=0.0, help="Seconds from an event to its window.")
 @click.option("--pretrained", help="A model's folder or hub id. Default: train from scratch.")
 @click.option("--process", help="The branch to use: affective, motor or other (the default).")
-@click.option("--files", help="A path pattern, such as '{subject}/{label}.edf'. Default: proposed.")
-@click.option("--table", help="A CSV or TSV table of subjects or labels, from DIR.")
+@folder_options
 @reading_options
 @click.option("--replace", is_flag=True, help="Overwrite the three YAML files if they exist.")
 @click.option("--dry-run", is_flag=True, help="Write the YAML files, and train nothing.")
@@ -33,7 +35,9 @@ def train(
     folder: Path,
     name: str | None,
     label: str | None,
+    classes: list[str],
     events: list[str],
+    positive: str | None,
     seconds: float,
     offset: float,
     pretrained: str | None,
@@ -44,10 +48,11 @@ def train(
     """Make a decoder from a folder of labelled recordings, and test it on unseen people."""
     from brainpro.commands.train import Task, set_up
 
-    if label and events:
-        raise click.UsageError("Give either --label or --events.")
+    if events and (label or classes):
+        raise click.UsageError("Give either --events, or --label and --classes.")
     name = name or "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower()))
-    task = Task(label and "_".join(label.lower().split()), events, seconds, offset)
+    field = label and "_".join(label.lower().split())
+    task = Task(field, classes, events, positive, seconds, offset)
     with plain_errors():
         project = Path.cwd().resolve()
         click.echo(set_up(folder, name, project, task, pretrained, given(options), replace))

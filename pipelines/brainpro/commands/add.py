@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,21 +15,31 @@ from ruamel.yaml.comments import CommentedMap
 from brainpro.artifacts import write_atomically
 from brainpro.commands.examine import counted
 from brainpro.commands.findings import Findings, look_at
+from brainpro.commands.options import as_options, errors_name_options
 from brainpro.config.base import Name, suggestion
-from brainpro.config.dataset import BIDS, Dataset
+from brainpro.config.dataset import BIDS, SUBJECT, Dataset
 from brainpro.config.files import all_names, checked, find, load
 from brainpro.config.paths import (
     ARCHIVE_ENDINGS,
     ending_of,
+    fits,
 )
 from brainpro.config.recipes import Model
+from brainpro.datasets.ambiguity import (
+    Interpretation,
+    as_question,
+    one_person_or_two,
+    person_or_session,
+)
 from brainpro.datasets.choice import require_clear_ids
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.inventory import inventory
-from brainpro.datasets.layout import is_bids_recording, layout_of, tables_of
+from brainpro.datasets.labels import table_fields
+from brainpro.datasets.layout import Layout, is_bids_recording, layout_of, tables_of
 from brainpro.datasets.locating import likely_recordings
-from brainpro.datasets.patterns import propose, with_blanks
+from brainpro.datasets.patterns import propose, unmarked_fields, with_blanks
 from brainpro.datasets.readers.headsets import UNNAMED
+from brainpro.datasets.rewriting import with_group_named, with_groups_exposed
 from brainpro.errors import BrainProError
 from brainpro.preprocess.positions import cap_positions
 from brainpro.text import printable
@@ -41,8 +51,9 @@ MAX_TABLES_TRIED = 10
 class Proposal:
     dataset: Dataset
     listed: Folder
+    fields: set[str]
     found: Findings
-    lines: list[str]  # what was found
+    notes: list[str]
     yaml: bytes
 
 
@@ -54,9 +65,10 @@ def add(
     `settings` hold the `process`, and anything that should not be looked for.
     """
     file = free_file(project, "datasets", name, replace)
-    proposed = proposal(folder, project, settings)
+    with errors_name_options():
+        proposed = proposal(folder, project, settings)
     write_atomically(file, proposed.yaml)
-    lines = [*proposed.lines, f"Wrote {file}:", ""]
+    lines = [*proposed.found.lines(proposed.fields), "", *proposed.notes, f"Wrote {file}:", ""]
     lines += [f"    {line}" for line in file.read_text("utf-8").splitlines()]
     lines += [
         "",
@@ -66,7 +78,10 @@ def add(
     return file, "\n".join(map(printable, lines))
 
 
-def proposal(folder: Path, project: Path, settings: Mapping[str, Any]) -> Proposal:
+def proposal(
+    folder: Path, project: Path, settings: Mapping[str, Any], asked: Collection[str] = ()
+) -> Proposal:
+    """Of a table, only the columns that are `asked` for are read."""
     _require_process(project, settings["process"])
     root = folder.resolve()
     listed = Folder(root, walk(root))
@@ -79,7 +94,12 @@ def proposal(folder: Path, project: Path, settings: Mapping[str, Any]) -> Propos
     dataset = checked(Dataset, values, "The options")
     if dataset.cap:
         cap_positions(dataset.cap)
-    recordings, fields = inventory(layout_of(dataset, listed), asked=())
+    layout = layout_of(dataset, listed)
+    recordings, fields = inventory(layout, asked)
+    is_proposed = "files" not in settings
+    if is_proposed and not _has_table_of_people(layout):
+        _ask(person_or_session(dataset.files, layout.fields), is_proposed)
+    _ask(one_person_or_two(dataset, recordings, is_proposed), is_proposed)
     require_clear_ids(dataset, recordings)
     found = look_at(dataset, listed, recordings, project)
     if not found.seconds and (unnamed := found.set_aside.get(UNNAMED)):
@@ -94,8 +114,26 @@ def proposal(folder: Path, project: Path, settings: Mapping[str, Any]) -> Propos
     if others := Counter(ending_of(path) or path.rpartition("/")[2] for path in sorted(rest)):
         hint = " Archives must be unpacked first." if others.keys() & ARCHIVE_ENDINGS else ""
         notes.append(f"Files that are not taken for recordings: {counted(others)}.{hint}")
-    return Proposal(
-        dataset, listed, found, [*found.lines(fields), "", *notes], as_yaml(values, comments)
+    return Proposal(dataset, listed, fields, found, notes, as_yaml(values, comments))
+
+
+def _ask(doubts: Sequence[Interpretation], is_proposed: bool) -> None:
+    if doubts:
+        start = (
+            "It is not plain whose each recording is, and a wrong guess would spoil every score. "
+            "Run again with the options under the true reading"
+        )
+        start += (
+            "." if is_proposed or "files" not in doubts[0].settings else ", and no other --files."
+        )
+        raise BrainProError("\n".join([start, *as_question(doubts, as_options)]))
+
+
+def _has_table_of_people(layout: Layout) -> bool:
+    """One that fits the ids in the paths confirms them."""
+    table, keys = layout.dataset.table, layout.dataset.file_fields
+    return bool(
+        table and SUBJECT in table_fields(layout.folder.root, table, layout.fields, keys)[0]
     )
 
 
@@ -129,10 +167,10 @@ def _whose(folder: Folder, settings: Mapping[str, Any]) -> dict[str, Any]:
     elif any(map(is_bids_recording, folder.paths)):
         return {"files": BIDS}
     else:
-        paths = likely_recordings(folder)
+        paths = included(folder, settings.get("exclude", []))
         anywhere = [f"**/*{ending}" for ending in sorted(set(map(ending_of, paths)))]
         choices = [
-            each[0] if len(each) == 1 else each for each in (propose(paths), anywhere) if each
+            each[0] if len(each) == 1 else each for each in (_patterns(paths), anywhere) if each
         ]
     # A table that names other subjects than the paths seem to is believed.
     tables = [settings["table"]] if "table" in settings else _tables(folder)
@@ -141,6 +179,18 @@ def _whose(folder: Folder, settings: Mapping[str, Any]) -> dict[str, Any]:
             return {"files": files, "table": fitting[0]}
     is_known = "{subject}" in str(choices[0]) or settings.keys() & {"files", "table"}
     return {"files": choices[0]} | ({} if is_known else {"subjects_unknown": True})
+
+
+def included(folder: Folder, exclude: Collection[str]) -> list[str]:
+    paths = likely_recordings(folder)
+    return [path for path in paths if not any(fits(path, each) for each in exclude)] or paths
+
+
+def _patterns(paths: Sequence[str]) -> list[str] | None:
+    if not (patterns := propose(paths)):
+        return None
+    patterns = with_groups_exposed(patterns, paths)
+    return with_group_named(patterns, paths, unmarked_fields(patterns))
 
 
 def _tables(folder: Folder) -> list[str]:
@@ -174,7 +224,7 @@ def _mains(found: Findings) -> tuple[int | None, str]:
 
 
 def as_yaml(values: Mapping[str, Any], comments: Mapping[str, str]) -> bytes:
-    order = ["folder", "files", "table", "subjects_unknown", "process", "mains"]
+    order = ["folder", "files", "table", "ids_per", "subjects_unknown", "process", "mains"]
     document = CommentedMap({key: values[key] for key in [*order, *values] if key in values})
     for key, comment in comments.items():
         document.yaml_add_eol_comment(comment, key, column=0)

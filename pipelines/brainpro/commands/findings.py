@@ -23,12 +23,13 @@ MAX_NAMED = 3
 class Findings:
     recordings: list[Recording]
     opened: int = 0
-    seconds: list[float] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)  # of each that can be read
     microvolts: list[float] = field(default_factory=list)
     sites: list[int] = field(default_factory=list)
     rates: Counter[str] = field(default_factory=Counter)
     mains: Counter[int] = field(default_factory=Counter)
     events: Counter[str] = field(default_factory=Counter)
+    events_of: dict[str, list[str]] = field(default_factory=dict)
     notes: list[tuple[str, str]] = field(default_factory=list)  # each after its file
     left_out: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     set_aside: dict[str, list[Recording]] = field(default_factory=lambda: defaultdict(list))
@@ -48,9 +49,9 @@ class Findings:
             values = Counter(each.fields[name] for each in listed if each.fields.get(name))
             if values or not any(name in each.fields for each in listed):
                 rows.append((f"Field {name}", counted(values) or "from the table"))
-        if self.seconds:
+        if seconds := self.seconds.values():
             rows += [
-                ("Length", f"{_range(self.seconds)} s, {sum(self.seconds) / 3600:.3g} h in all"),
+                ("Length", f"{_range(seconds)} s, {sum(seconds) / 3600:.3g} h in all"),
                 ("Rates", counted(self.rates)),
                 ("Sites", f"{_range(self.sites)} of 60"),
                 ("Amplitude", f"{_range(np.round(self.microvolts, 1).tolist())} µV RMS"),
@@ -59,14 +60,19 @@ class Findings:
         rows += [
             ("Left out", f"{some(names, most=8)}: {why}") for why, names in self.left_out.items()
         ][:10]
-        for reason, recordings in self.set_aside.items():
-            rows.append(("Set aside", f"{len(recordings)} ({reason})"))
-            causes = once_each((each.name, each.detail) for each in recordings)
-            rows += [("", line) for line in causes[:MAX_NAMED]]
+        rows += self.set_aside_rows()
         notes = once_each(self.notes)
         rows += [("Note", line) for line in notes[:MAX_NAMED]]
         rows += [("", f"and {len(notes) - MAX_NAMED} more notes")] if notes[MAX_NAMED:] else []
         return plain_table(rows).splitlines()
+
+    def set_aside_rows(self) -> list[tuple[str, str]]:
+        rows = []
+        for reason, recordings in self.set_aside.items():
+            rows.append(("Set aside", f"{len(recordings)} ({reason})"))
+            causes = once_each((each.name, each.detail) for each in recordings)
+            rows += [("", line) for line in causes[:MAX_NAMED]]
+        return rows
 
 
 def _range(values: Collection[float]) -> str:
@@ -74,13 +80,17 @@ def _range(values: Collection[float]) -> str:
 
 
 def look_at(
-    dataset: Dataset, folder: Folder, recordings: list[Recording], project: Path
+    dataset: Dataset,
+    folder: Folder,
+    recordings: list[Recording],
+    project: Path,
+    most: int = MAX_OPENED,
 ) -> Findings:
     found, listed = Findings(recordings), [each for each in recordings if not each.reason]
     for recording in recordings:
         if recording.reason:
             found.set_aside[recording.reason].append(recording)
-    found.opened = min(len(listed), MAX_OPENED)
+    found.opened = min(len(listed), most)
     for number in range(found.opened):
         recording = listed[number * len(listed) // found.opened]
         reading = dataset.reading_of(recording.name, recording.fields)
@@ -93,11 +103,12 @@ def look_at(
             found.set_aside[why.reason].append(recording.set_aside(why))
             continue
         channels = one.screening.channels
-        found.seconds.append(one.source.seconds)
+        found.seconds[recording.name] = one.source.seconds
         found.microvolts.append(one.screening.microvolts or 0)
         found.sites.append(sum(bool(channel.site) for channel in channels))
         found.rates[f"{one.source.sfreq:g} Hz"] += 1
         found.events += one.events
+        found.events_of[recording.name] = list(one.events)
         found.notes += [(recording.name, note) for note in (*recording.notes, *one.source.notes)]
         for channel in channels:
             if not channel.site:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from textwrap import indent
 
 from brainpro.artifacts import Workspace
@@ -10,11 +11,15 @@ from brainpro.config import Plan, load_plan
 from brainpro.config.plan import ALLOW_PARTIAL
 from brainpro.datasets.availability import Availability, availability_in, with_what_is_there
 from brainpro.datasets.choice import choose
+from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.downloads.content import require_space, room_for
 from brainpro.errors import BrainProError, some
 from brainpro.launch.slurm import require_slurm
+from brainpro.ledger.accounts import NO_CLASS
 from brainpro.stages.earlier import earlier_model
 from brainpro.text import plain_table, printable, size_in_words
+
+FIRST_OPENED = 5
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,22 @@ class Needs:
     trains: bool
 
     def overview(self) -> str:
-        rows = [["Dataset", "State", "To download"]]
-        rows += [[name, each.state, _to_download(each)] for name, each in self.datasets.items()]
+        """For a dry run, which opens a few recordings. If none can be read, this is an error."""
+        problems: list[str] = []
+        rows = [["Dataset", "State", "To download", "Opened"]]
+        for name, each in self.datasets.items():
+            state: str = "simulated" if self.plan.datasets[name].simulate else each.state
+            opened = ""
+            if each.folder and each.state == "ready":
+                state = "present"
+                try:
+                    opened = self._opened(
+                        name, each.listed or Folder(each.folder, walk(each.folder))
+                    )
+                except BrainProError as error:
+                    state = "unusable"
+                    problems.append(str(error))
+            rows.append([name, state, _to_download(each), opened])
         sizes = [each.bytes_to_fetch for each in self.datasets.values()]
         total = f"To download: about {size_in_words(sum(filter(None, sizes)))}"
         if unknown := sizes.count(None):
@@ -38,7 +57,27 @@ class Needs:
         ]
         if self.plan.profile.allow_partial and (lacking := self._lacking()):
             lines += ["", "The run will go on without these:", lacking]
+        if problems:
+            with _noting(problems):
+                self.require_met()
+            raise BrainProError(
+                "\n\n".join(
+                    ["\n".join(["The run would fail.", "", *lines]), *dict.fromkeys(problems)]
+                )
+            )
         return "\n".join(lines)
+
+    def _opened(self, name: str, folder: Folder) -> str:
+        from brainpro.commands.findings import MAX_OPENED, look_at
+
+        chosen = [each for each in choose(self.plan, name, folder) if each.reason != NO_CLASS]
+        for most in (FIRST_OPENED, MAX_OPENED):
+            found = look_at(self.plan.datasets[name], folder, chosen, Path(self.plan.project), most)
+            if found.seconds:
+                of = f"{found.opened} of {sum(not each.reason for each in chosen):,}"
+                return f"{of}, and {len(found.seconds)} can be read"
+        start = f"No recording of {name} can be used, of {found.opened} that were opened."
+        raise BrainProError(f"{start}\n{plain_table(found.set_aside_rows())}".strip())
 
     def require_met(self) -> None:
         problems = []

@@ -1,44 +1,42 @@
 """`brainpro train`: the dataset, benchmark and profile for a folder of labelled recordings."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from brainpro.artifacts import Workspace, fingerprint, write_together
-from brainpro.commands.add import Proposal, as_yaml, free_file, proposal
-from brainpro.commands.examine import counted
-from brainpro.config.base import suggestion
+from brainpro.commands.add import Proposal, as_yaml, free_file, included, proposal
+from brainpro.commands.classes import LABEL_FIELDS, Classes, by_events, by_field
+from brainpro.commands.options import as_options, errors_name_options
 from brainpro.config.benchmark import Benchmark
+from brainpro.config.cut import Windows
 from brainpro.config.dataset import SUBJECT
 from brainpro.config.files import all_names, checked, load
 from brainpro.config.recipes import Model
-from brainpro.config.selection import canonical, is_among
-from brainpro.datasets.inventory import inventory
-from brainpro.datasets.layout import layout_of
-from brainpro.datasets.locating import likely_recordings
-from brainpro.datasets.patterns import propose
-from brainpro.datasets.recordings import Event, Recording
-from brainpro.errors import BrainProError, some
-from brainpro.evaluation.protocols import subject_number
+from brainpro.datasets.ambiguity import as_question, guesses
+from brainpro.datasets.recordings import Recording
+from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.evaluation.protocols import groups_of, have_every_class
+from brainpro.ledger.accounts import KEPT, Share, ledger_of, lost_share
 from brainpro.text import printable
 from brainpro.using.finding import find_model
 from brainpro.using.usage import read_description
 
-LABEL_FIELDS = ("label", "class", "condition", "task", "group")
-MOST_CLASSES = 20
-FOLDS = (5, 4, 3, 6, 7, 8)  # the first that gives each fold every class
+FOLDS = (5, 4, 3)  # the first that gives each fold every class
 
 
 @dataclass(frozen=True)
 class Task:
     label: str | None
+    classes: Sequence[str]
     events: Sequence[str]
+    positive: str | None
     seconds: float
     offset: float
 
 
+@errors_name_options()
 def set_up(
     folder: Path,
     name: str,
@@ -46,27 +44,38 @@ def set_up(
     task: Task,
     pretrained: str | None,
     settings: Mapping[str, Any],
-    replace: bool,
+    overwrite: bool,
 ) -> str:
     """Write all three files, or none. Returns what was found."""
     kinds = ("datasets", "benchmarks", "profiles")
     try:
-        files = [free_file(project, kind, name, replace) for kind in kinds]
+        files = [free_file(project, kind, name, overwrite) for kind in kinds]
     except BrainProError as error:
         raise BrainProError(f"{error} `brainpro run --profile {name}` runs it as it is.") from None
     profile, trained = _profile(project, files[0].stem.lower(), pretrained)
     process = "other" if "other" in trained or not trained else trained[0]
-    proposed = proposal(folder, project, {"process": process, **settings})
+    windows = {"seconds": task.seconds} | ({"offset": task.offset} if task.offset else {})
+    checked(Windows, windows, "The options")
+    asked = [task.label] if task.label else [] if task.events else LABEL_FIELDS
+    proposed = proposal(folder, project, {"process": process, **settings}, asked)
     if trained and proposed.dataset.process not in trained:
         raise BrainProError(f"--process: {pretrained} was trained for {some(trained, ' and ')}.")
-    if not proposed.found.seconds:
-        raise BrainProError(
-            "\n".join(map(printable, ["No recording can be used.", *proposed.lines]))
-        )
-    benchmark = _benchmark(files[0].stem.lower(), proposed, task)
+    if proposed.dataset.subjects_unknown:
+        raise BrainProError(_whose(proposed))
+    classes = _classes(proposed, task)
+    (positive, why), folds = classes.positive(task.positive), _folds(classes)
+    benchmark = {
+        "dataset": files[0].stem.lower(),
+        "windows": windows,
+        "classes": {name: {classes.field: name} for name in classes.recordings},
+        **({"positive": positive} if positive else {}),
+        "protocols": {"sound": {"folds": folds}},
+    }
+    checked(Benchmark, benchmark, "The options")
     contents = [proposed.yaml, as_yaml(benchmark, {}), as_yaml(profile, {})]
     write_together(dict(zip(files, contents, strict=True)))
-    lines = [*proposed.lines, f"Classes: {some(benchmark['classes'], most=MOST_CLASSES)}"]
+    lines = [*_findings(proposed), "", *classes.lines(), ""]
+    lines += [f"Each person is tested once, in {folds} folds. {why}".strip(), ""]
     lines += [f"Wrote {file}" for file in files]
     lines.append(
         f"After any change to them, `brainpro run --profile {files[0].stem}` trains again."
@@ -97,90 +106,71 @@ def _profile(project: Path, name: str, pretrained: str | None) -> tuple[dict[str
     raise BrainProError(f"--pretrained: no file in configs/models has the sizes of {folder}.")
 
 
-def _benchmark(name: str, proposed: Proposal, task: Task) -> dict[str, Any]:
-    if proposed.dataset.subjects_unknown:
-        raise BrainProError(_whose(proposed))
-    asked = [task.label] if task.label else LABEL_FIELDS
-    everything, fields = inventory(layout_of(proposed.dataset, proposed.listed), asked)
-    recordings = [each for each in everything if not each.reason]
-    if task.events:
-        _require_events(proposed, len(recordings), task.events)
-        classes, field = {each: {"event": each} for each in task.events}, None
-    else:
-        field = _label_field(proposed, recordings, fields - {SUBJECT}, task.label)
-        classes = {each: {field: each} for each in _values(recordings, field)}
-    windows = {"seconds": task.seconds} | ({"offset": task.offset} if task.offset else {})
-    folds = {"sound": {"folds": _folds(recordings, field)}}
-    benchmark = {"dataset": name, "windows": windows, "classes": classes, "protocols": folds}
-    checked(Benchmark, benchmark, "The options")
-    return benchmark
-
-
-def _require_events(proposed: Proposal, recordings: int, events: Sequence[str]) -> None:
-    """Where only a sample of the files was opened, the run finds out."""
-    found = proposed.found.events
-    absent = [
-        e for e in events if not any(is_among(own, [Event(0, 0, e).untyped]) for own in found)
-    ]
-    if absent and proposed.found.opened >= recordings:
-        own = counted(found, most=20) or "none"
-        raise BrainProError(printable(f"--events: no file has {some(absent)}. They have: {own}."))
-
-
 def _whose(proposed: Proposal) -> str:
-    text = (
-        "The paths do not plainly say whose each recording is, so nobody could be tested. "
-        "Give a pattern, as in --files '{subject}/{label}.edf', or a --table with the columns "
-        "file, subject and label."
-    )
-    inner = [path.partition("/")[2] for path in likely_recordings(proposed.listed)]
-    if all(inner) and len(patterns := propose(sorted(set(inner))) or []) == 1:
-        text += f" If the folders are the classes, that is --files '{{label}}/{patterns[0]}'."
-    return printable(text)
-
-
-def _values(recordings: Sequence[Recording], field: str) -> list[str]:
-    """One spelling of each."""
-    values = sorted({each.fields.get(field, "") for each in recordings} - {""})
-    return sorted({canonical(each): each for each in values}.values())
-
-
-def _label_field(
-    proposed: Proposal, recordings: Sequence[Recording], fields: set[str], given: str | None
-) -> str:
-    if given and given not in fields:
-        raise BrainProError(
-            f"--label {given}: the files have no such field. {suggestion(given, fields)}"
-        )
-    usable = [
-        field
-        for field in ([given] if given else LABEL_FIELDS)
-        if 2 <= len(_values(recordings, field)) <= MOST_CLASSES
+    lines = ["The paths do not plainly say whose each recording is, so nobody could be tested."]
+    if found := guesses(included(proposed.listed, proposed.dataset.exclude)):
+        lines[0] += " If a reading below is true, run again with the options under it."
+        lines += as_question(found, as_options)
+    lines += [
+        "",
+        "You can give any pattern, as in --files '{subject}/{label}.edf', or a --table with the "
+        "columns file, subject and label.",
     ]
-    if len(usable) == 1:
-        return usable[0]
-    lines = [f"Say where the classes are, of which there must be 2 to {MOST_CLASSES}."]
-    lines += [f"  --label {f}  {some(_values(recordings, f), most=6)}" for f in sorted(fields)]
-    if proposed.found.events:
-        lines.append(f"  --events A,B  from: {counted(proposed.found.events, most=20)}")
-    lines.append("  --table FILE  with the columns file and label")
-    raise BrainProError("\n".join(map(printable, lines)))
+    return "\n".join(lines)
 
 
-def _folds(recordings: Sequence[Recording], field: str | None) -> int:
-    classes = defaultdict(set)
-    for each in recordings:
-        if value := each.fields.get(field, "") if field else "any":
-            classes[each.subject or ""].add(canonical(value))
-    every = set().union(*classes.values())
+def _classes(proposed: Proposal, task: Task) -> Classes:
+    """Of the recordings that can give a window, as far as they were opened."""
+    found = proposed.found
+    least = task.seconds + (0 if task.events else task.offset)
+    for each in found.recordings:
+        if (seconds := found.seconds.get(each.name, least)) < least:
+            why = SetAsideError(
+                "too short", f"it is shorter than {least:g} s. Lower --seconds.", seconds
+            )
+            found.set_aside[why.reason].append(each.set_aside(why))
+    aside = {each.name: each for own in found.set_aside.values() for each in own}
+    usable = [each for each in found.recordings if each.name not in aside]
+    if found.seconds.keys() <= aside.keys():
+        raise BrainProError("\n".join(["No recording can be used.", *_findings(proposed)]))
+    if task.events:
+        classes = by_events(found, usable, task.events)
+    else:
+        classes = by_field(found, usable, proposed.fields - {SUBJECT}, task.label, task.classes)
+    try:
+        classes.require_enough_people()
+        _require_small_loss(proposed, classes, list(aside.values()))
+    except BrainProError as error:
+        seen = ["", *_findings(proposed)] if aside else []
+        raise BrainProError("\n".join([str(error), *seen])) from None
+    return classes
+
+
+def _findings(proposed: Proposal) -> list[str]:
+    return [*proposed.found.lines(proposed.fields), *map(printable, proposed.notes)]
+
+
+def _require_small_loss(proposed: Proposal, classes: Classes, aside: list[Recording]) -> None:
+    """The run's own check, which would stop it only once everything is prepared."""
+    seconds = proposed.found.seconds
+    used = {each.name: each for own in classes.recordings.values() for each in own}
+    kept = [replace(each, seconds=seconds.get(name)) for name, each in used.items()]
+    lost = [each for each in aside if classes.may_hold(each)]
+    shares = {each.name: [Share(KEPT, each.seconds, 1, False)] for each in kept}
+    share, most = lost_share(ledger_of([*kept, *lost], shares)), proposed.dataset.max_loss
+    if share > most:
+        raise BrainProError(
+            f"{share:.0%} of the data cannot be used, and more than {most:.0%} stops a run. Mend "
+            "the files that are set aside below, or leave them out with --exclude."
+        )
+
+
+def _folds(classes: Classes) -> int:
+    people = classes.people
     for count in FOLDS:
-        groups: list[set[str]] = [set() for _ in range(count)]
-        for subject, own in classes.items():
-            groups[subject_number(subject) % count] |= own
-        if all(each == every for each in groups):
+        if have_every_class(groups_of(people, count), people):
             return count
     raise BrainProError(
-        f"The people ({some(sorted(classes))}) cannot be dealt by their numbers into three groups "
-        "with every class, for training, validation and test. Use `brainpro add`, and list the "
-        "splits in a benchmark. For one person, use BrainProClassifier from Python."
+        "The people cannot be dealt into three groups that each have every class, for training, "
+        "validation and test. Choose fewer classes with --classes or --events."
     )

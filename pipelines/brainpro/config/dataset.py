@@ -1,7 +1,7 @@
 """`configs/datasets/NAME.yaml`: where recordings come from and what their paths say."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -27,7 +27,19 @@ from brainpro.config.selection import Text, Where, holds
 BIDS = "bids"
 SUBJECT = "subject"
 UNKNOWN_SUBJECT = "unknown"
+WHOLE_DATASET = "dataset"
 BIDS_FIELDS = {"sub": SUBJECT, "ses": "session", "task": "task", "acq": "acquisition", "run": "run"}
+_SIMPLE_ID = re.compile(r"((s|sub|subj|subject|p|participant)[ _-])?[^\W_]+", re.IGNORECASE)
+
+
+def is_simple_id(subject: str) -> bool:
+    """One in several parts may hide a session."""
+    return bool(_SIMPLE_ID.fullmatch(subject))
+
+
+def full_id(fields: Mapping[str, str], per: Iterable[str]) -> str:
+    """`HC 01`, where ids start anew for each value of the fields `per`."""
+    return " ".join([*(fields[each] for each in per if fields.get(each)), fields[SUBJECT]])
 
 
 class Simulation(Settings):
@@ -70,6 +82,7 @@ class Dataset(Reading):
     one_file_per: OneOrMore[AnyCase[str]] = Field(default=[])
     table: Table | None = None
     events: Table | None = None
+    ids_per: OneOrMore[AnyCase[str]] = Field(default=[])
     compound_ids: bool = False
     subjects_unknown: bool = False
     exclude: OneOrMore[str] = Field(default=[])
@@ -83,6 +96,14 @@ class Dataset(Reading):
     @classmethod
     def _file_alone(cls, table: Any) -> Any:
         return {"file": table} if isinstance(table, str) else table
+
+    @field_validator("ids_per")
+    @classmethod
+    def _several_fields(cls, given: list[str]) -> list[str]:
+        fields = [field.strip() for each in given for field in each.split(",")]
+        if SUBJECT in fields or (WHOLE_DATASET in fields and len(fields) > 1):
+            raise ValueError(f"give fields such as group, or else {WHOLE_DATASET} alone")
+        return fields
 
     @field_validator("files")
     @classmethod
@@ -138,6 +159,11 @@ class Dataset(Reading):
     @property
     def is_bids(self) -> bool:
         return self.files == [BIDS]
+
+    @property
+    def id_fields(self) -> list[str]:
+        """Those that tell two people with one id apart."""
+        return [each for each in self.ids_per if each != WHOLE_DATASET]
 
     @property
     def path_fields(self) -> set[str]:

@@ -1,23 +1,25 @@
 """Which of a dataset's recordings the corpus and the benchmarks ask for."""
 
-import re
-from collections.abc import Mapping
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 from brainpro.config import Plan
 from brainpro.config.cut import Cut
-from brainpro.config.dataset import SUBJECT, Dataset
-from brainpro.config.selection import bare_id, holds
+from brainpro.config.dataset import SUBJECT, Dataset, full_id, is_simple_id
+from brainpro.config.selection import bare_id, canonical, holds, is_among
+from brainpro.datasets.ambiguity import as_question, one_person_or_two
 from brainpro.datasets.companions import Folder
 from brainpro.datasets.completeness import missing_recordings
 from brainpro.datasets.inventory import inventory, not_in_table
 from brainpro.datasets.layout import layout_of
 from brainpro.datasets.recordings import Recording
+from brainpro.datasets.words import likely_meant
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.ledger.accounts import MISSING, NO_CLASS
-
-_SIMPLE_ID = re.compile(r"((s|sub|subj|subject|p|participant)[ _-])?[^\W_]+", re.IGNORECASE)
+from brainpro.ledger.accounts import MISSING, MISTYPED, NO_CLASS
 
 
 def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
@@ -30,6 +32,10 @@ def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
         chosen = [each for each in recordings if any(c.may_select(each.fields) for c in cuts)]
         used = [each for each in chosen if any(cut.uses(each.fields) for cut in cuts)]
         require_clear_ids(dataset, used)
+        tested = [each for each in used if any(c.classes and c.uses(each.fields) for c in cuts)]
+        if doubts := one_person_or_two(dataset, tested):
+            start = "one id may stand for several people. Add the settings of the true reading."
+            raise BrainProError("\n".join([start, *as_question(doubts, _as_yaml)]))
     except BrainProError as error:
         raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
     plan.require_fields(name, known)
@@ -37,15 +43,44 @@ def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
         if must_match:
             _require_matches(key, where, recordings)
     wanted, unread = {each.name for each in used}, SetAsideError(NO_CLASS, "no use reads it.")
-    chosen = [e if e.name in wanted or e.reason else e.set_aside(unread) for e in chosen]
+    why = {} if dataset.expect else dict(_mistyped(cuts, chosen))
+    chosen = [
+        e if e.name in wanted or e.reason else e.set_aside(why.get(e.name, unread)) for e in chosen
+    ]
     return chosen + missing_recordings(layout, cuts)
+
+
+def _as_yaml(settings: Mapping[str, Any]) -> str:
+    lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
+    return " and ".join(f"`{line}`" for line in lines)
+
+
+def _mistyped(
+    cuts: Collection[Cut], recordings: list[Recording]
+) -> Iterator[tuple[str, SetAsideError]]:
+    """The recordings with a value that only one person has, and that is nearly a class's."""
+    asked: dict[str, list[str]] = defaultdict(list)
+    for where in (where for cut in cuts for where in cut.field_conditions().values()):
+        for field in where.keys() - {SUBJECT}:
+            asked[field] += where[field]
+    for field, values in asked.items():
+        having = defaultdict(list)
+        for each in recordings:
+            having[canonical(each.fields.get(field, ""))].append(each)
+        for own in (own for own in having.values() if len({each.subject for each in own}) == 1):
+            value = own[0].fields.get(field, "")
+            if not is_among(value, values) and (meant := likely_meant(value, values)):
+                detail = (
+                    f"its {field} {value}, which nobody else has, looks like a mistyped {meant}."
+                )
+                yield from ((each.name, SetAsideError(MISTYPED, detail)) for each in own)
 
 
 def for_cut(dataset: Dataset, cut: Cut, recordings: list[Recording]) -> list[Recording]:
     """Those that a use selects, set aside where they have no class for it."""
 
     def classed(recording: Recording) -> Recording:
-        if not recording.subject or recording.reason == MISSING:
+        if not recording.subject or recording.reason in (MISSING, MISTYPED):
             return recording
         if cut.uses(recording.fields):
             lacks_events = (
@@ -88,7 +123,8 @@ def require_clear_ids(dataset: Dataset, recordings: list[Recording]) -> None:
                 f"{subject}. Use one spelling for one person, and clearly different ids for two."
             )
         from_path = SUBJECT in dataset.path_fields and not dataset.subject
-        if from_path and not dataset.compound_ids and not _SIMPLE_ID.fullmatch(subject):
+        written = subject.removeprefix(full_id(recording.fields | {SUBJECT: ""}, dataset.id_fields))
+        if from_path and not dataset.compound_ids and not is_simple_id(written):
             raise BrainProError(
                 f"{recording.name} would belong to subject {subject!r}. If part of that is a "
                 "session or the like, give it a field of its own in `files`, as in "

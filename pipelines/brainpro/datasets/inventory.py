@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from brainpro.config.dataset import SUBJECT, UNKNOWN_SUBJECT, Table
+from brainpro.config.base import suggestion
+from brainpro.config.dataset import SUBJECT, UNKNOWN_SUBJECT, WHOLE_DATASET, Table, full_id
 from brainpro.datasets.companions import Folder
 from brainpro.datasets.labels import TableEvents, agreed, table_events, table_fields
 from brainpro.datasets.layout import PARTICIPANTS, Layout
@@ -32,10 +33,13 @@ def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], 
         if SUBJECT not in {*keys, *columns} and not dataset.subjects_unknown:
             raise BrainProError(f"Neither `files` nor {table.file} gives the subject.")
         known |= set(columns)
-        wanted = {SUBJECT, *asked}
+        wanted = {SUBJECT, *dataset.id_fields, *asked}
         fields = {
             path: agreed(path, said.get(path, {}), wanted) | own for path, own in fields.items()
         }
+    for field in (each for each in dataset.id_fields if each not in known):
+        choices = suggestion(field, known - {SUBJECT} | {WHOLE_DATASET})
+        raise BrainProError(f"`ids_per: {field}`: the files have no such field. {choices}")
     if dataset.subjects_unknown:
         fields = {path: own | {SUBJECT: UNKNOWN_SUBJECT} for path, own in fields.items()}
     listed = TableEvents({}, {}, {}, {})
@@ -45,17 +49,20 @@ def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], 
         )
 
     recordings = []
-    for path, own in fields.items():
+    for path, written in fields.items():
+        # Only now, since tables have the ids as they are written.
+        lacks = [each for each in (SUBJECT, *dataset.id_fields) if each not in written]
+        own = {key: value for key, value in written.items() if key != SUBJECT}
         recording = Recording(
             path,
-            own,
+            own if lacks else written | {SUBJECT: full_id(written, dataset.id_fields)},
             layout.files_of(path),
             listed.events.get(path, []),
             unplaced=listed.unplaced.get(path, []),
             notes=listed.notes.get(path, []),
         )
-        if SUBJECT not in own:
-            recording = recording.set_aside(not_in_table([SUBJECT]))
+        if lacks:
+            recording = recording.set_aside(not_in_table(lacks))
         recordings.append(recording)
     recordings += [Recording(path, {}).set_aside(why) for path, why in layout.unused.items()]
     for table_name, detail in listed.strays.items():

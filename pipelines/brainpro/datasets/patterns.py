@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from os.path import commonprefix
 
 from brainpro.config.dataset import SUBJECT
-from brainpro.config.paths import compiled, composed, ending_of, stem_of
+from brainpro.config.paths import TEMPLATE_FIELD, compiled, composed, ending_of, stem_of
+from brainpro.datasets.words import is_control, is_group
 
 MAX_PATTERNS = 8
 _GENERIC = {"s", "sub", "subj", "subject", "participant"}
@@ -32,6 +33,8 @@ def propose(paths: Sequence[str]) -> list[str] | None:
     marked = _marked(paths, _SURE) or _without_rival(_marked(paths, _LIKELY))
     if 2 * len(marked) <= len(paths):
         return None
+    if sum(is_group(path) or is_control(path) for path in {*paths} - marked.keys()) > 1:
+        return None  # such as MDD01 beside HC01, of which only the second is marked
     words = [found[2].lower() for found in marked.values() if found[2].isalpha()]
     if len(set(words)) == len(marked):
         return None  # such as annaPre and annaPost
@@ -134,15 +137,53 @@ def _without_special_cases(patterns: list[str]) -> list[str]:
     return kept[::-1]
 
 
-def with_blanks(paths: Sequence[str]) -> str:
-    """A pattern with a numbered field for each word in which the commonest kind of path differs."""
+def may_count_sessions(pattern: str) -> bool:
+    """Whether its subject is marked by one letter, which could stand for session or part too."""
+    is_letter = re.search(r"(?<![^\W_])[spc][ _-]?\{subject\}", pattern, re.IGNORECASE)
+    return bool(is_letter) and "{session}" not in pattern
+
+
+def unmarked_fields(patterns: Sequence[str]) -> list[str]:
+    """Without the subject, and those that the path itself names, as `task-` and `day` do."""
+    fields = (
+        found[1]
+        for pattern in patterns
+        for found in TEMPLATE_FIELD.finditer(pattern)
+        if not re.search(f"{_KEYED}$", f"{pattern[: found.start()]}1", re.IGNORECASE)
+    )
+    return [each for each in dict.fromkeys(fields) if each != SUBJECT]
+
+
+def with_blanks(paths: Collection[str], numbers_apart: bool = False) -> str:
+    """A pattern with a numbered field for each word in which the commonest kind of path differs.
+
+    With `numbers_apart`, a word such as `HC01` is two fields.
+    """
     kinds = defaultdict(list)
-    for path in paths:
-        words = re.split(r"([/ _.-]+)", stem_of(path))
-        kinds[tuple(words[1::2]), ending_of(path)].append(words)
+    for path in map(composed, paths):
+        kinds[path.count("/"), ending_of(path)].append(stem_of(path).split("/"))
     (_, ending), group = max(kinds.items(), key=lambda kind: len(kind[1]))
-    parts, count = [], 0
-    for column in zip(*group, strict=True):
-        count += (differs := len(set(column)) > 1)
-        parts.append(f"{{part{count}}}" if differs else column[0])
-    return "".join(parts) + ending
+    names: dict[tuple[str, ...], str] = {}
+
+    def blank(column: Sequence[str], form: str = "") -> str:
+        if len(set(column)) == 1:
+            return column[0]
+        return f"{{{names.setdefault(tuple(column), f'part{len(names) + 1}')}{form}}}"
+
+    def blanks(column: Sequence[str]) -> str:
+        found = [each for word in column if (each := re.fullmatch(r"(\D+)(\d{1,9})", word))]
+        letters, digits = ([each[n] for each in found] for n in (1, 2))
+        is_pair = len(found) == len(column) and len(set(map(len, digits))) == 1
+        if numbers_apart and is_pair and len(set(letters)) > 1:
+            return blank(letters) + blank(digits, f":0{len(digits[0])}")
+        return blank(column)
+
+    levels = ("".join(map(blanks, _columns(level))) for level in zip(*group, strict=True))
+    return "/".join(levels) + ending
+
+
+def _columns(names: Sequence[str]) -> list[Sequence[str]]:
+    """Words and separators in turn, as far as all names have the same separators."""
+    split = [re.split(r"([ _.-]+)", name) for name in names]
+    shared = 2 * len(commonprefix([words[1::2] for words in split]))  # noqa: RUF071
+    return list(zip(*([*each[:shared], "".join(each[shared:])] for each in split), strict=True))

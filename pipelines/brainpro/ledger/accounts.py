@@ -14,6 +14,7 @@ KEPT = "kept"
 # Reasons for setting a recording aside that lose nothing that was wanted.
 DUPLICATE, NO_CLASS, OTHER_FORMAT = ("duplicate", "in no class", "another format")
 MISSING = "missing"  # from the publisher's release, which `allow_partial` must permit
+MISTYPED = "mistyped label"
 STRAY_ROWS = "rows about no recording"  # of a table, which stands in the ledger for them
 HARMLESS = (DUPLICATE, NO_CLASS, OTHER_FORMAT, MISSING, STRAY_ROWS)
 UNPLACED = "no onset in the table"

@@ -1,0 +1,102 @@
+"""What the words in paths and labels usually mean. An unknown word is never taken for anything."""
+
+import re
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+
+from brainpro.config.selection import canonical
+
+MIN_SIMILARITY = 0.8
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# What one person goes through.
+_CONDITIONS = _set("""
+    session sess ses day week visit run block trial part rec recording night morning evening first
+    second pre post before after during followup follow up baseline base train training test eval
+    evaluation calibration practice online offline raw clean cleaned filtered preprocessed copy eeg
+    rest resting rs state restingstate task idle eyes eye open opened closed close eo ec eyesopen
+    eyesclosed relax relaxed relaxation calm busy stress math maths arithmetic mental calculation
+    count counting stroop flanker oddball nback back gonogo go nogo memory recall reading listen
+    listening music video movie speech visual auditory attention focus focused workload easy medium
+    hard difficult low mid high left right both up down hand hands fist fists foot feet tongue motor
+    mi imagery imagined movement move execution walk walking sit sitting stand standing blink ssvep
+    erp mmn target nontarget non sleep asleep awake wake drowsy alert fatigue fatigued driving happy
+    sad neutral fear angry anger disgust positive negative emotion ictal interictal preictal
+""")
+# What sets people apart.
+_GROUPS = _set("""
+    hc healthy patient patients pat case cases td typical mdd depressed depression adhd asd autism
+    autistic ad alzheimer alzheimers mci ftd dementia pd parkinson parkinsons sz scz schizophrenia
+    bipolar ocd ptsd anxiety epilepsy epileptic stroke tbi als dyslexia dyslexic insomnia alcoholic
+    alcoholics male males female females men women young younger older elderly children adults
+    expert experts novice novices group cohort site
+""")
+# Either of those.
+_CONTROLS = _set("control controls ctrl ctl con cn nc normal norm sham placebo")
+_NEGATIVES = _CONTROLS | _set("""
+    hc healthy td typical no non not none false negative neg absent without off rest resting idle
+    baseline relax relaxed calm neutral standard background nontarget interictal pre before
+""")
+
+
+def words_in(name: str) -> list[str]:
+    """`eyes` and `open`, for `EyesOpen_2`."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_condition(name: str) -> bool:
+    words = words_in(name)
+    return _CONDITIONS.issuperset(words) if words else is_date(name)
+
+
+def is_date(name: str) -> bool:
+    return bool(re.match(r"\d{6}|\d{2,4}([-_.])\d\d\1\d\d", name))
+
+
+def is_group(name: str) -> bool:
+    return not _GROUPS.isdisjoint(words_in(name))
+
+
+def is_control(name: str) -> bool:
+    return not _CONTROLS.isdisjoint(words_in(name))
+
+
+def is_negative(name: str, other: str) -> bool:
+    """Whether a class sounds like the absence of the other."""
+    negated = re.fullmatch(rf"(no|non|not|un)\W?{re.escape(canonical(other))}", canonical(name))
+    is_short_for_it = canonical(name) in ("0", "-1", "h", "n")
+    return bool(negated) or is_short_for_it or not _NEGATIVES.isdisjoint(words_in(name))
+
+
+def likely_meant(name: str, choices: Iterable[str]) -> str | None:
+    """The choice of which `name` seems a slip of the keys. Another number is no slip."""
+
+    def similarity(choice: str) -> float:
+        one, other = ("".join(words_in(each)) for each in (name, choice))
+        if not one or _numbers(name) != _numbers(choice) or canonical(name) == canonical(choice):
+            return 0
+        if sorted(one) == sorted(other) and len(one) > 3:
+            return 1
+        return SequenceMatcher(None, one, other).ratio()
+
+    best = max(sorted(choices), key=similarity, default=None)
+    return (
+        best
+        if best and similarity(best) >= MIN_SIMILARITY and not _both_known(name, best)
+        else None
+    )
+
+
+def _numbers(name: str) -> list[str]:
+    return re.findall(r"\d+", canonical(name))
+
+
+def _both_known(*names: str) -> bool:
+    """As `male` and `female` are."""
+    known = _CONDITIONS | _GROUPS | _NEGATIVES
+    words = [words_in(name) for name in names]
+    return words[0] != words[1] and all(word in known for each in words for word in each)
