@@ -153,7 +153,7 @@ def test_corpus_hashed_by_an_earlier_release_is_not_taken_for_clean():
     test = pl.DataFrame({"dataset": "a", "subject": "1", "samples_digest": 32 * "0"})
     corpus = pl.DataFrame({"dataset": "b", "subject": "2", "samples_digest": 20 * "0"})
     with pytest.raises(BrainProError, match="hash samples differently"):
-        require_unseen(test, corpus, ["a"])
+        require_unseen(test, corpus)
 
 
 def test_lost_subject_is_in_the_table_and_retrains_nothing(project):

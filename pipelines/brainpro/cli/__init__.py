@@ -2,7 +2,7 @@
 
 import click
 
-from brainpro.cli import recordings, running, train, using
+from brainpro.cli import recordings, running, sharing, train, using
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -11,7 +11,7 @@ def main() -> None:
     """Train, evaluate and use the BrainPro EEG foundation model."""
 
 
-for _module in (train, using, running, recordings):
+for _module in (train, using, sharing, running, recordings):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             main.add_command(_command)

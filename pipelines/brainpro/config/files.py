@@ -62,6 +62,11 @@ def all_names(project: Path, kind: str) -> list[str]:
     )
 
 
+def is_public_dataset(name: str) -> bool:
+    """Whether the name means the same in every project."""
+    return name in all_names(SHIPPED.parent, "datasets") or bool(_OPENNEURO_ID.fullmatch(name))
+
+
 def load(schema: type[S], project: Path, kind: str, name: str, named_by: str = "") -> S:
     """`named_by` is the file and the key that ask for it."""
     try:

@@ -98,6 +98,12 @@ def remembered_sha256(file: Path, known: dict[str, Any]) -> str:
     return described["sha256"]
 
 
+def largest_file(files: list[Path], known: dict[str, Any]) -> dict[str, Any]:
+    """The hash and size of the file that holds the samples. Two labs' headers may be equal."""
+    file = max(within(files), key=lambda each: each.stat().st_size)
+    return {"file_sha256": remembered_sha256(file, known), "file_bytes": file.stat().st_size}
+
+
 def content_digest(files: list[Path], known: dict[str, Any]) -> str:
     try:
         return fingerprint([remembered_sha256(file, known) for file in within(files)])

@@ -1,6 +1,7 @@
 """A recording's mapped electrodes as one filtered signal on disk, with its gaps and events."""
 
 import json
+from base64 import b64encode
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from brainpro.preprocess.digest import Digest, hashed_channels
 from brainpro.preprocess.faults import KINDS, LOST, MARKED, MISSING, Watch
 from brainpro.preprocess.filtering import between, resample_and_filter
 from brainpro.preprocess.montage import Channel
+from brainpro.preprocess.signature import Signature
 from brainpro.preprocess.spans import Spans, within
 from brainpro_core.template import SITES
 
@@ -37,6 +39,7 @@ class Continuous:
     events: list[Event]
     left_out: dict[str, str]  # channels, with the reason
     samples_digest: str
+    signature: str = ""  # in base 64
 
     def save(self, folder: Path) -> None:
         (folder / FACTS).write_bytes(to_json(self))
@@ -82,12 +85,14 @@ def prepare(
     read = [*names, *(name for name in hashed if name not in names)]
     hashed_rows = slice(None) if len(hashed) == len(read) else list(map(read.index, hashed))
     watch, digest = Watch(len(names), source.sfreq), Digest(len(hashed))
+    signature = Signature(sites, source.sfreq)
     flags = [e for e in source.events if (e.is_break or e.is_bad) and not e.is_among(wanted)]
     source.break_at([e.onset for e in flags if e.is_break and not e.is_skip])
 
     def watched(segment: Segment) -> Iterator[Block]:
         for block in source.blocks(read, segment.start, segment.stop):
             digest.see(block[hashed_rows])
+            signature.see(block)
             watch.see(block[: len(names)])
             yield block[: len(names)]
 
@@ -127,6 +132,7 @@ def prepare(
         events=sorted(source.events),
         left_out={each.name: each.reason for each in channels if not each.site} | dead,
         samples_digest=digest.text(),
+        signature=b64encode(signature.encoded()).decode(),
     )
     return continuous, chains
 

@@ -12,13 +12,9 @@ from brainpro.config.files import load
 from brainpro.config.recipes import Imported
 from brainpro.errors import BrainProError
 from brainpro.store.index import SEEN, read_table
+from brainpro.store.seen import SEEN_SCHEMA, as_seen
 from brainpro.using.finding import find_model, is_on_the_hub
 from brainpro.using.usage import DESCRIPTION, WEIGHTS, read_description
-
-SEEN_SCHEMA = pl.Schema(
-    dict.fromkeys(["dataset", "recording", "subject", "samples_digest"], pl.String())
-    | {"held_out": pl.Boolean()}
-)
 
 
 def earlier_model(workspace: Workspace, plan: Plan, may_download: bool = True) -> Artifact | None:
@@ -40,10 +36,16 @@ def earlier_model(workspace: Workspace, plan: Plan, may_download: bool = True) -
 def seen_by(earlier: Artifact | None) -> pl.DataFrame:
     """Its recordings. Of a dataset that an imported model saw, it may have seen anyone."""
     if earlier and (earlier.path / SEEN).exists():
-        return read_table(earlier.path / SEEN).select(SEEN_SCHEMA.names())
+        table = read_table(earlier.path / SEEN)
+        if "origin" not in table.columns:  # from before 0.7.0
+            origin = pl.lit(earlier.inputs.get("corpus", earlier.identity))
+            table = table.with_columns(
+                origin=pl.when(pl.col("recording").is_not_null()).then(origin)
+            )
+        return as_seen(table)
     datasets = earlier.summary["imported"]["datasets"] if earlier else []
-    rows = [(name, None, UNKNOWN_SUBJECT, None, False) for name in datasets]
-    return pl.DataFrame(rows, SEEN_SCHEMA, orient="row")
+    rows = [{"dataset": name, "subject": UNKNOWN_SUBJECT, "held_out": False} for name in datasets]
+    return pl.DataFrame(rows, SEEN_SCHEMA)
 
 
 def _described(plan: Plan, folder: Path, description: Summary) -> Artifact:
@@ -52,7 +54,7 @@ def _described(plan: Plan, folder: Path, description: Summary) -> Artifact:
     stated, usage = plan.profile.pretraining.imported, description.get("usage", {})
     if stated and (folder / SEEN).exists():
         raise BrainProError(f"{folder} lists its recordings. Remove pretraining.imported.")
-    if found := _own(folder):
+    if found := own_model(folder):
         return found
     if (folder / SEEN).exists() or not (stated or usage.get("imported")):
         raise BrainProError(
@@ -78,8 +80,11 @@ def _described(plan: Plan, folder: Path, description: Summary) -> Artifact:
     return Artifact(folder, folder.name, summary)
 
 
-def _own(folder: Path) -> Artifact | None:
-    """Its card may have been edited, but not what it learnt or the list of what it saw."""
+def own_model(folder: Path) -> Artifact | None:
+    """A pretrained model that is whole.
+
+    Its card may have been edited, but not what it learnt or the list of what it saw.
+    """
     manifest = Workspace(folder.parent).manifest(folder.name)
     if manifest is None or SEEN not in manifest["files"] or not (folder / SEEN).exists():
         return None

@@ -10,7 +10,7 @@ from brainpro.stages.pretraining import CURVES
 from brainpro.store.index import HISTORY, SEEN, write_table
 from brainpro.using.usage import CARD, DESCRIPTION, WEIGHTS, read_description
 
-VERSIONS = {"given": 1}
+VERSIONS = {"given": 2}
 NO_MODEL = "unpretrained"
 
 

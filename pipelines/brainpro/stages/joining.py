@@ -23,6 +23,7 @@ from brainpro.store.index import (
     read_in_parts,
     write_in_parts,
 )
+from brainpro.store.seen import CONTENT, SIGNATURES, as_seen, read_signatures
 
 VERSIONS = {"corpus": 2}
 # A dataset with this many recordings of a process can spare one, whatever its share comes to.
@@ -51,6 +52,8 @@ def corpus(
         seen = seen_by(earlier).filter(held_out=False)
         kept = _hold_out(_without_copies(found), share, set(seen["samples_digest"]))
         write_in_parts(folder / INDEX, _windows_of(parts, kept))
+        signatures = (read_signatures(p.path).join(kept, _FILE, how="semi") for p in parts)
+        write_in_parts(folder / SIGNATURES, signatures)
         train = kept.filter(held_out=False)
 
         def count_by(column: str) -> dict[str, int]:
@@ -87,10 +90,19 @@ def corpus(
 
 def recordings_behind(corpus: Artifact, earlier: Artifact | None) -> pl.DataFrame:
     """What a model will have seen. `held_out` is true only if no run in its line trained on it."""
-    tables = [_recordings_of([corpus], "held_out"), seen_by(earlier)]
+    content = read_signatures(corpus.path).select(*_FILE, *CONTENT)
+    own = _recordings_of([corpus], "held_out").join(content, _FILE, "left", maintain_order="left")
+    joined = pl.concat([as_seen(own.with_columns(origin=pl.lit(corpus.name))), seen_by(earlier)])
     columns = [*_FILE, "subject", "samples_digest"]
-    joined = pl.concat(table.select(*columns, "held_out") for table in tables)
-    return joined.group_by(columns, maintain_order=True).agg(pl.col("held_out").all())
+    # An earlier dataset that has a recording of this corpus, under the same names, is this one.
+    is_own = pl.col("origin").eq_missing(corpus.name).any().over(columns)
+    joined = joined.with_columns(is_own=is_own).with_columns(
+        origin=pl.when(pl.col("is_own").any().over("origin", "dataset"))
+        .then(pl.lit(corpus.name))
+        .otherwise("origin")
+    )
+    facts = pl.col("held_out").all(), pl.col("origin", *CONTENT).first()
+    return joined.group_by(columns, maintain_order=True).agg(facts)
 
 
 def _recordings_of(parts: Sequence[Artifact], also: str) -> pl.DataFrame:

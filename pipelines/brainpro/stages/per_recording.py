@@ -11,7 +11,7 @@ from brainpro.errors import BrainProError
 from brainpro.parallel import build_all
 from brainpro.text import once_each, printable
 
-VERSIONS = {"montage": 3, "filtered": 3, "windows": 3}
+VERSIONS = {"montage": 3, "filtered": 4, "windows": 4}
 REPORTS = 20  # of progress, at most
 MIN_REPORT_EVERY = 25
 MAX_NAMED = 10

@@ -21,6 +21,7 @@ from brainpro.datasets.recordings import (
     Event,
     Recording,
     content_digest,
+    largest_file,
     read_listing,
     within,
     write_listing,
@@ -214,6 +215,7 @@ def _filter(workspace: Workspace, files: _Files, cut: Cut, folder: Path) -> Summ
     return {
         "seconds": source.seconds,
         "notes": source.notes,
+        "file": largest_file(files.paths, files.known),
         "source_sfreq": source.sfreq,
         "mains": mains,
         "low_pass": low_pass_for(cut.filter, source.sfreq),

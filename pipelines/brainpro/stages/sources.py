@@ -39,7 +39,7 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
         try:
             chosen = _fetched(workspace, plan, name, known, report)
         finally:  # so that finished files need not be read again
-            write_atomically(_digests(workspace, name), to_json(known))
+            remember_digests(workspace, name, known)
     else:
         found = availability_in(workspace, plan, name)
         if found.state == "missing":
@@ -57,7 +57,7 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
 
     with ThreadPoolExecutor(default_workers()) as threads:
         recordings = list(threads.map(with_digest, chosen))
-    write_atomically(_digests(workspace, name), to_json(known))
+    remember_digests(workspace, name, known)
     set_aside = [each for each in recordings if each.reason not in ("", NO_CLASS)]
     report_set_aside(set_aside, report)
     report_notes([each for each in recordings if each.reason != NO_CLASS], report)
@@ -99,6 +99,10 @@ def _fetched(
 
 def _digests(workspace: Workspace, name: str) -> Path:
     return workspace.home / "digests" / f"{name}.json"
+
+
+def remember_digests(workspace: Workspace, name: str, known: dict[str, Any]) -> None:
+    write_atomically(_digests(workspace, name), to_json(known))
 
 
 def remembered_digests(workspace: Workspace, name: str) -> dict[str, Any]:

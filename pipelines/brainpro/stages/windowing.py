@@ -1,6 +1,7 @@
 """The stage from filtered signals to Zarr shards, their index and the ledger."""
 
 import json
+from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -36,7 +37,9 @@ from brainpro.stages.per_recording import (
 )
 from brainpro.stages.results import results_folder
 from brainpro.store.index import INDEX, index_of, write_table
+from brainpro.store.seen import SIGNATURES, SIGNATURES_SCHEMA
 from brainpro.store.shards import ARRAY, write_windows
+from brainpro.store.signatures import SIGNATURE
 
 ONSETS = "onsets.json"
 
@@ -107,6 +110,7 @@ def windows(
             _require_windows(index, use, cut, why)
             for file, table in {INDEX: index, LEDGER: ledger, ELECTRODES: electrodes}.items():
                 write_table(folder / file, table)
+            write_table(folder / SIGNATURES, _signatures(name, done))
             write_listing(folder, done.recordings)
             return {
                 "identity": fingerprint(described),
@@ -135,6 +139,22 @@ def windows(
     page = ledger_markdown(name, ledgers, sorted(notes))
     write_atomically(ledger_file(workspace, plan, name), page.encode())
     return {use: indexed(use, cut) for use, cut in cuts.items()}
+
+
+def _signatures(name: str, done: Done) -> pl.DataFrame:
+    rows = (
+        {
+            "dataset": name,
+            "recording": recording.name,
+            "subject": recording.subject,
+            "samples_digest": artifact.summary["samples_digest"],
+            "signature": (artifact.path / SIGNATURE).read_bytes(),
+            **artifact.summary["file"],
+        }
+        for recording in done.recordings
+        if (artifact := done.artifacts.get(recording.name))
+    )
+    return pl.DataFrame(rows, SIGNATURES_SCHEMA)
 
 
 def _require_events(
@@ -172,7 +192,8 @@ def _cut(
     from brainpro.preprocess.continuous import Continuous
     from brainpro.preprocess.windows import choose_windows
 
-    source, settings = workspace.open(recording.artifact).path, cut.windows
+    filtered = workspace.open(recording.artifact)
+    source, settings = filtered.path, cut.windows
     continuous = Continuous.load(source)
     read = partial(continuous.read, source)
     choice = choose_windows(continuous, read, settings, classes, cut.keep_faults)
@@ -188,6 +209,7 @@ def _cut(
         for each in choice.windows
     ]
     (folder / ONSETS).write_bytes(to_json(onsets))
+    (folder / SIGNATURE).write_bytes(b64decode(continuous.signature))
     noisy = [site for site in continuous.sites if site not in sites]
     return {
         "windows": len(choice.windows),
@@ -195,4 +217,5 @@ def _cut(
         "shares": choice.shares,
         "left_out": continuous.left_out | dict.fromkeys(noisy, "beyond reject_uv in most windows"),
         "samples_digest": continuous.samples_digest,
+        "file": filtered.summary["file"],
     }
