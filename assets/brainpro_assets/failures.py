@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import dagster as dg
 
 from brainpro.errors import BrainProError
+from brainpro.interrupts import raise_if_interrupted
 
 
 @contextmanager
@@ -15,3 +16,5 @@ def plain_errors() -> Iterator[None]:
         yield
     except (BrainProError, OSError) as error:
         raise dg.Failure(str(error), allow_retries=False) from None
+    finally:
+        raise_if_interrupted()

@@ -14,9 +14,11 @@ from brainpro import stages
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError
+from brainpro.interrupts import begin_stopping
 from brainpro_assets.references import reopen
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+GRACE_SECONDS = 45  # to cancel a Slurm job, whose controller may be slow
 _orphaned = threading.Event()
 
 
@@ -32,6 +34,7 @@ def _stop(*_: object) -> None:
     """Only an interruption cancels a Slurm job. If the run died, the next finds it again."""
     for each in STOP_SIGNALS:  # the terminal and the run both send one, and tidying up takes time
         signal.signal(each, signal.SIG_IGN)
+    begin_stopping(GRACE_SECONDS)
     raise SystemExit if _orphaned.is_set() else KeyboardInterrupt
 
 

@@ -8,6 +8,7 @@ from joblib.externals.loky import get_reusable_executor
 
 from brainpro.artifacts import Artifact, Recipe, Workspace
 from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.interrupts import start_resource_tracker
 
 # Each worker holds its own libraries, and some hold a model.
 MAX_WORKERS = 8
@@ -34,7 +35,7 @@ def build_all(
     set_aside: dict[str, SetAsideError] = {}
     problems: list[str] = []
     if missing:
-        pool = Parallel(workers() if len(missing) > 1 else 1, return_as="generator_unordered")
+        pool = _pool(workers() if len(missing) > 1 else 1)
         outcomes = pool(delayed(_attempt)(workspace, each, recipes[each]) for each in missing)
         for done, (label, outcome) in enumerate(outcomes, start=1):
             if isinstance(outcome, SetAsideError):
@@ -49,10 +50,16 @@ def build_all(
     return {label: built[label] for label in recipes if label in built}, set_aside
 
 
+def _pool(workers: int) -> Parallel:
+    if workers > 1:
+        start_resource_tracker()
+    return Parallel(workers, return_as="generator_unordered")
+
+
 def dismiss_workers() -> None:
     """joblib keeps them for five minutes, and a process that Dagster spawned waits for them."""
     if multiprocessing.active_children():
-        get_reusable_executor(reuse=True).shutdown()
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)  # busy if interrupted
 
 
 def _attempt(
