@@ -7,9 +7,10 @@ from brainpro.config import Plan
 from brainpro.datasets.availability import with_what_is_there
 from brainpro_assets.broken import broken_assets
 from brainpro_assets.checks import dataset_checks, leak_check, runs_check
+from brainpro_assets.code_versions import with_code_versions
 from brainpro_assets.data import STAGES, dataset_assets, keys_of
 from brainpro_assets.evaluation import benchmark_asset, report_asset, tables_asset
-from brainpro_assets.launchpad import SETTINGS, UNCHANGED, launchpad
+from brainpro_assets.launchpad import SETTINGS, filled_in, launchpad
 from brainpro_assets.passing import latest_artifacts
 from brainpro_assets.pretraining import pretraining_assets
 from brainpro_assets.schedule import retraining_schedule
@@ -44,16 +45,17 @@ def build_definitions(workspace: Workspace, declared: Plan) -> dg.Definitions:
     plan = with_what_is_there(workspace, declared)
     datasets = [*plan.datasets, *plan.spare]
     leak_checks = {name: leak_check(workspace, plan, name) for name in plan.benchmarks}
-    config = AS_LOGGER | {"resources": {SETTINGS: {"config": UNCHANGED}}}  # for the launchpad
+    config = AS_LOGGER | {"resources": {SETTINGS: {"config": filled_in(plan)}}}
+    assets = [
+        *(asset for name in datasets for asset in dataset_assets(workspace, plan, name)),
+        *broken_assets(plan),
+        *pretraining_assets(workspace, plan),
+        *(benchmark_asset(workspace, plan, name) for name in plan.benchmarks),
+        tables_asset(workspace, plan),
+        report_asset(workspace, plan),
+    ]
     return dg.Definitions(
-        assets=[
-            *(asset for name in datasets for asset in dataset_assets(workspace, plan, name)),
-            *broken_assets(plan),
-            *pretraining_assets(workspace, plan),
-            *(benchmark_asset(workspace, plan, name) for name in plan.benchmarks),
-            tables_asset(workspace, plan),
-            report_asset(workspace, plan),
-        ],
+        assets=with_code_versions(plan, assets),
         asset_checks=[
             *(check for name in datasets for check in dataset_checks(workspace, plan, name)),
             *leak_checks.values(),

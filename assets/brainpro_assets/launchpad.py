@@ -17,38 +17,72 @@ _KINDS: dict[str, dict[str, Any]] = {
     "pretraining": _SHARED | {"mask_ratio": dg.Any, "seed": int},
     "finetuning": _SHARED | {"dropout": dg.Any, "seeds": [int], "linear_probe": bool},
 }
-UNCHANGED = {"rows": None} | {part: dict.fromkeys(kinds) for part, kinds in _KINDS.items()}
+
+
+def filled_in(plan: Plan) -> dict[str, Any]:
+    """The profile's values. One that differs between benchmarks is listed under each of them."""
+    own = {
+        name: each.finetuning.model_dump(include=set(_KINDS["finetuning"]))
+        for name, each in plan.benchmarks.items()
+    }
+    first = next(iter(own.values()), {})
+    shared = {k: v for k, v in first.items() if all(each[k] == v for each in own.values())}
+    values = {
+        "pretraining": plan.profile.pretraining.model_dump(include=set(_KINDS["pretraining"])),
+        "finetuning": shared,
+        "benchmarks": {
+            name: {key: value for key, value in each.items() if key not in shared}
+            for name, each in own.items()
+            if each != shared
+        },
+        "rows": plan.profile.table_rows,
+    }
+    if not plan.pretrains:
+        del values["pretraining"]
+    return {part: each for part, each in values.items() if each}
 
 
 def launchpad(plan: Plan) -> dg.ResourceDefinition:
     """Gives each asset the plan of its run."""
-    recipes: dict[str, list[object]] = {
-        "pretraining": [plan.profile.pretraining],
-        "finetuning": [each.finetuning for each in plan.benchmarks.values()],
+    shown = filled_in(plan)
+    kinds = _KINDS | {
+        "benchmarks": dict.fromkeys(plan.benchmarks, _KINDS["finetuning"]),
+        "rows": [str],
     }
 
-    def field(kind: Any, values: list[object]) -> dg.Field:
-        own = " or ".join(dict.fromkeys(map(str, values))) or "none"
-        about = f"null keeps the profile's value, {own}."
-        return dg.Field(dg.Noneable(kind), default_value=None, description=about)
-
-    schema = {
-        part: {k: field(v, [getattr(each, k) for each in recipes[part]]) for k, v in kinds.items()}
-        for part, kinds in _KINDS.items()
-    }
-
-    @dg.resource(config_schema=schema | {"rows": field([str], [plan.profile.table_rows])})
+    @dg.resource(config_schema=_fields(kinds, shown))
     def settings(context: dg.InitResourceContext) -> Callable[[], Plan]:
-        """Changes to the profile, for this run only."""
+        """The profile's settings. A change holds for this run only."""
+        changes = _changes(context.resource_config, shown)
         # Not called here, since Dagster would bury the message of a resource's error.
-        return partial(with_changes, plan, _given(context.resource_config), "The run's settings")
+        return partial(with_changes, plan, changes, "The run's settings")
 
     return settings
 
 
-def _given(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _given(each) for key, each in value.items() if each is not None}
+def _fields(kinds: dict[str, Any], shown: dict[str, Any]) -> dict[str, dg.Field]:
+    fields = {}
+    for key, kind in kinds.items():
+        schema = _fields(kind, shown.get(key, {})) if isinstance(kind, dict) else dg.Noneable(kind)
+        if key in shown:
+            fields[key] = dg.Field(schema, default_value=shown[key])
+        else:
+            fields[key] = dg.Field(schema, is_required=False)
+    return fields
+
+
+def _changes(given: dict[str, Any], shown: dict[str, Any]) -> dict[str, Any]:
+    """Without null, and without what was left as it was."""
+    changes = {}
+    for key, value in given.items():
+        if isinstance(value, dict) and isinstance(before := shown.get(key, {}), dict):
+            changes[key] = _changes(value, before)
+        elif (value := _as_number(value)) not in (None, shown.get(key)):
+            changes[key] = value
+    return changes
+
+
+def _as_number(value: Any) -> Any:
     with suppress(ValueError):
         return float(value) if isinstance(value, str) else value
     return value

@@ -12,6 +12,7 @@ from brainpro.errors import BrainProError
 from brainpro.upkeep.latest import read_note
 from brainpro.upkeep.watching import sources_of
 from brainpro_assets.attempts import Attempts, starts_running, trigger_name, why_outdated
+from brainpro_assets.broken import failed_run
 from brainpro_assets.data import STAGES, keys_of
 from brainpro_assets.terminal import AS_LOGGER
 
@@ -39,7 +40,9 @@ def arrivals_sensor(workspace: Workspace, plan: Plan, declared: Plan) -> dg.Sens
             except (BrainProError, OSError) as error:
                 remarks.append(f"{name}: {error}")
                 continue
-            if note and note.sources == found.stamp:
+            # A fault that was undone leaves the windows as they were, and their asset red.
+            is_red = failed_run(context.instance, keys_of(name)[-1]) is not None
+            if note and note.sources == found.stamp and not is_red:
                 continue
             # By this clock and not the files' times, which copying can keep.
             stamp, since = earlier.get(name, (None, None))

@@ -12,6 +12,7 @@ from brainpro.config import Plan
 from brainpro.errors import some
 from brainpro.text import printable
 from brainpro.upkeep.changes import why
+from brainpro_assets.code_versions import code_version_tag
 from brainpro_assets.failures import plain_errors
 from brainpro_assets.launchpad import SETTINGS
 from brainpro_assets.passing import LatestArtifacts
@@ -41,11 +42,15 @@ def passing(context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -
     return context.resources.io_manager
 
 
+def _plan_of(context: dg.AssetExecutionContext) -> Plan:
+    return getattr(context.resources, SETTINGS)()
+
+
 @contextmanager
 def step(context: dg.AssetExecutionContext, broken: Collection[str] = ()) -> Iterator[Plan]:
     """The run's plan, unless the asset needs `broken` datasets, which the plan lacks."""
     with plain_errors():
-        plan: Plan = getattr(context.resources, SETTINGS)()
+        plan = _plan_of(context)
         plan.broken.require_none(broken)
         passing(context).note(context.asset_key)  # so a newer release's is refused before any work
         yield plan
@@ -77,6 +82,7 @@ def output(
         made,
         metadata={"reused": reused, "why": distinct.pop(), **extra, **facts},
         data_version=dg.DataVersion(fingerprint(names_of(made))),
+        tags=code_version_tag(context, _plan_of(context)),
     )
 
 

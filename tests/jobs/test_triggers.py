@@ -78,6 +78,15 @@ def datasets_in(requests):
     return [{key.path[1] for key in each.asset_selection} for each in requests]
 
 
+def test_sensor_turns_a_dataset_green_once_its_fault_is_undone(project, daemon):
+    assert daemon.launch(daemon.settled()[0]).success
+    project.configure("datasets/lab", cap="no such cap")
+    assert not daemon.launch(daemon.settled()[0]).success
+    project.configure("datasets/lab", cap=None)
+    assert daemon.launch(daemon.settled()[0]).success
+    assert daemon.settled() == "No dataset has changed."
+
+
 def test_sensor_waits_for_a_growing_file_and_runs_only_its_dataset(project, daemon):
     project.add_benchmark()
     project.materialise("prepare")

@@ -101,7 +101,10 @@ def _with_datasets(
 
 
 def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
-    """With other `pretraining`, `finetuning` or `rows`, which override all that the files say."""
+    """With other `pretraining`, `finetuning` or `rows`, which override all that the files say.
+
+    `benchmarks` gives fine-tuning settings by benchmark, which override those of `finetuning`.
+    """
 
     def changed(settings: S, values: dict[str, Any], key: str = "") -> S:
         return checked(type(settings), settings.model_dump() | values, f"{origin}{key}")
@@ -110,16 +113,12 @@ def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
     update: dict[str, Any] = {"pretraining": pretraining}
     if "rows" in changes:
         update["rows"] = changed(plan.profile, {"rows": changes["rows"]}).rows
-    benchmarks = {
-        name: each.model_copy(
-            update={
-                "finetuning": changed(
-                    each.finetuning, changes.get("finetuning", {}), ": finetuning"
-                )
-            }
-        )
-        for name, each in plan.benchmarks.items()
-    }
+    benchmarks = {}
+    for name, each in plan.benchmarks.items():
+        recipe = changed(each.finetuning, changes.get("finetuning", {}), ": finetuning")
+        own = changes.get("benchmarks", {}).get(name, {})
+        recipe = changed(recipe, own, f": benchmarks.{name}")
+        benchmarks[name] = each.model_copy(update={"finetuning": recipe})
     profile = plan.profile.model_copy(update=update)
     plan = plan.model_copy(update={"profile": profile, "benchmarks": benchmarks})
     _check_studies(plan, origin)
