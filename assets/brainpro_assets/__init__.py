@@ -4,4 +4,3 @@ import warnings
 
 # Data versions and Pipes are labelled so, and would say it at every step.
 warnings.filterwarnings("ignore", ".* is currently in (beta|preview)")
-warnings.filterwarnings("ignore", ".* is superseded")  # `dagster dev`, by a package of its own

@@ -1,16 +1,42 @@
-"""Makes `dagster job launch` work without a daemon, wait for the run, and exit with its status."""
+"""The run coordinator: `dagster job launch` needs no daemon, and a project has at most one."""
 
 import sys
+from functools import cache
+from pathlib import Path
 
 import click
 import dagster as dg
 from dagster._core.launcher import LaunchRunContext
 from dagster._core.launcher.sync_in_memory_run_launcher import SyncInMemoryRunLauncher
 from dagster._core.run_coordinator import QueuedRunCoordinator, SubmitRunContext
+from filelock import FileLock, Timeout
+
+_DAEMON_COMMAND = "dagster._daemon.cli", "run_command"
+DAEMON_LOCK = "daemon.lock"
+SECOND_DAEMON = (
+    "A Dagster daemon is already running for this project, and two would launch each run twice. "
+    "Stop the `brainpro ui`, `dagster dev` or `dagster-daemon` that it belongs to."
+)
+
+
+@cache  # which holds it until the process ends
+def _hold_daemon_lock(home: Path) -> object:
+    try:
+        return FileLock(home / DAEMON_LOCK).acquire(timeout=1)
+    except Timeout:
+        raise click.ClickException(SECOND_DAEMON) from None
 
 
 class WaitingRunCoordinator(QueuedRunCoordinator[dg.DagsterInstance]):
-    """Queues the runs of the UI and the daemon as usual."""
+    """`dagster job launch` waits for its run and exits with its status. Other runs are queued."""
+
+    def register_instance(self, instance: dg.DagsterInstance) -> None:
+        """This is the only code of ours that a daemon loads, whoever has started it."""
+        super().register_instance(instance)
+        command = click.get_current_context(silent=True)
+        callback = command and command.command.callback
+        if callback and (callback.__module__, callback.__name__) == _DAEMON_COMMAND:
+            _hold_daemon_lock(Path(instance.root_directory))
 
     def submit_run(self, context: SubmitRunContext) -> dg.DagsterRun:
         command = click.get_current_context(silent=True)

@@ -1,9 +1,9 @@
 """`brainpro ui` with its real web server and daemon, on loopback."""
 
+import os
 import re
 import shutil
 import signal
-import socket
 from contextlib import contextmanager, suppress
 
 import dagster as dg
@@ -11,10 +11,11 @@ import polars as pl
 import psutil
 import pytest
 import requests
+from filelock import FileLock
 
 from brainpro_assets.attempts import INPUTS, Attempts
 from browser import browser_page, needs_chromium
-from processes import Running, shell, wait_for
+from processes import Running, free_port, shell, still_alive, wait_for
 from support import Project, noise
 
 pytestmark = pytest.mark.slow
@@ -28,14 +29,25 @@ def project(tmp_path):
 
 
 @contextmanager
-def served(project, *options):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def started(project, *options):
+    port = free_port()
     with Running(project, ["ui", "--port", str(port), *options]) as ui:
         ui.wait_for(f"is at http://127.0.0.1:{port}")
         yield ui, f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def served(project, *options):
+    with started(project, *options) as (ui, address):
+        yield ui, address
         ui.process.send_signal(signal.SIGTERM)
         ui.finish()
+
+
+def ask(address, query):
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.post(f"{address}/graphql", json={"query": query}).json()["data"]
 
 
 def is_materialised(project, *key):
@@ -90,7 +102,7 @@ def test_graph_materialising_metadata_and_launchpad_in_a_browser(project):
 
         page.goto(f"{address}/locations/brainpro/jobs/pretrain/playground")
         editor = page.locator(".CodeMirror").first
-        expect(editor).to_contain_text("mask_ratio")
+        expect(editor).to_contain_text("learning_rate: 0.001")
         settings = (
             "resources: {settings: {config: {pretraining: {epochs: 1, learning_rate: 2e-3}}}}"
         )
@@ -106,6 +118,82 @@ def test_graph_materialising_metadata_and_launchpad_in_a_browser(project):
         page.goto(f"{address}/assets/windows/lab?view=checks&checkDetail=shards_are_whole")
         page.get_by_role("button", name=re.compile("Execute$")).click()
         expect(page.get_by_text("are missing or altered")).to_be_visible()
+
+
+@needs_chromium
+def test_graph_follows_edits_and_the_launchpad_runs_the_profile(project):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=90_000)
+    with served(project) as (ui, address), browser_page(2400, 1200) as page:
+        page.set_default_timeout(90_000)
+
+        def edit(change):
+            before = ui.output.count("are reloaded")
+            change()
+            wait_for(lambda: ui.output.count("are reloaded") > before)
+
+        def unsynced():
+            nodes = ask(address, "{assetNodes {assetKey {path} staleStatus}}")["assetNodes"]
+            return {"/".join(n["assetKey"]["path"]) for n in nodes if n["staleStatus"] == "STALE"}
+
+        def graph_of(key):
+            page.goto(f"{address}/assets/{key}?view=lineage&lineageScope=upstream&lineageDepth=1")
+            return page.locator("foreignObject")
+
+        def launch_unchanged(epochs):
+            page.goto(f"{address}/locations/brainpro/jobs/pretrain/playground")
+            expect(page.locator(".CodeMirror").first).to_contain_text(f"epochs: {epochs}")
+            expect(page.get_by_text("No errors")).to_be_visible()
+            page.get_by_role("button", name="Launch Run").click()
+            expect(page.get_by_text("Success", exact=True)).to_be_visible()
+
+        launch_unchanged(epochs=2)
+        assert (unsynced(), project.pretrained().reused) == (set(), True)
+        edit(lambda: project.configure("profiles/test", pretraining={"epochs": 1}))
+        assert unsynced() == {"pretrained_model"}
+        expect(graph_of("pretrained_model").get_by_text("Unsynced")).to_have_count(1)
+        launch_unchanged(epochs=1)
+        assert (unsynced(), project.pretrained().reused) == (set(), True)
+
+        file = project.folder / "configs/datasets/lab.yaml"
+        whole = file.read_text()
+        edit(lambda: file.write_text("folder: ["))
+        expect(graph_of("montage/lab").get_by_text("Failed", exact=True)).to_have_count(2)
+        edit(lambda: file.write_text(whole))
+        expect(graph_of("montage/lab").get_by_text("Materialized", exact=True)).to_have_count(2)
+        assert unsynced() == set()
+
+
+def test_kill_9_ends_every_process_and_a_project_has_one_daemon(project):
+    automation = {"cron": "0 0 1 1 *", "look_seconds": 600}
+    project.configure("profiles/test", automation=automation, pretraining={"epochs": 10_000})
+    project.add_dagster_files()
+    home, daemon = project.folder / ".dagster", "dagster-daemon run -w workspace.yaml"
+    with started(project) as (ui, address):
+        selector = 'repositoryLocationName: "brainpro", repositoryName: "__repository__"'
+        job = f'{{selector: {{{selector}, jobName: "pretrain"}}}}'
+        ask(address, f"mutation {{launchRun(executionParams: {job}) {{__typename}}}}")
+        ui.wait_for("epoch 1/")
+        second = shell(daemon, project.folder, BRAINPRO_PROFILE="test", DAGSTER_HOME=home)
+        assert (second.returncode, "daemon is already running" in second.stdout) == (1, True)
+        below = psutil.Process(ui.process.pid).children(recursive=True)
+        assert any("dagster._daemon" in each.cmdline() for each in below)
+        ui.process.kill()
+        wait_for(lambda: not still_alive(below), 30)
+
+    with FileLock(home / "daemon.lock"):  # as a daemon that was started by hand holds it
+        refused = shell("brainpro ui --profile test", project.folder)
+    assert (refused.returncode, "daemon is already running" in refused.stdout) == (1, True)
+
+    with started(project) as (ui, address):
+        assert ask(address, "{runsOrError {... on Runs {results {status}}}}") == {
+            "runsOrError": {"results": [{"status": "FAILURE"}]}
+        }
+        below = psutil.Process(ui.process.pid).children(recursive=True)
+        os.killpg(ui.process.pid, signal.SIGINT)
+        assert "Traceback" not in ui.finish(-signal.SIGINT)
+        wait_for(lambda: not still_alive(below), 30)
 
 
 def test_dataset_dropped_into_a_running_project_reaches_the_tables_once(project, tmp_path):
@@ -181,13 +269,13 @@ def test_killed_training_resumes_and_a_stopped_server_takes_its_run_along(projec
 def test_cancelled_run_stops_training_and_is_not_repeated(project):
     automation = {"cron": "* * * * *", "look_seconds": 600, "settle_seconds": 1}
     project.configure("profiles/test", automation=automation, pretraining={"epochs": 10_000})
-    with served(project, "--automate") as (ui, address), requests.Session() as session:
+    with served(project, "--automate") as (ui, address):
         ui.wait_for("epoch 1/")
-        trainer, session.trust_env = trainer_of(ui), False
+        trainer = trainer_of(ui)
         with dg.DagsterInstance.from_config(str(project.workspace.home / "dagster")) as instance:
             (run,) = instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": "schedule"}))
             query = f'mutation {{terminateRun(runId: "{run.run_id}") {{__typename}}}}'
-            assert "Success" in session.post(f"{address}/graphql", json={"query": query}).text
+            assert "Success" in ask(address, query)["terminateRun"]["__typename"]
             trainer.wait(60)
             wait_for(lambda: instance.get_run_by_id(run.run_id).is_finished)
             attempts = Attempts(instance, project.workspace, "test", run.tags[INPUTS])
