@@ -188,6 +188,19 @@ def test_ids_that_restart_in_a_table(train):
     assert train.recordings()["r4.edf"].subject == "control 1"
 
 
+def test_rows_without_a_subject_or_label_are_nobody_and_no_class(train):
+    train.folder.mkdir()
+    rows = [f"r{n}.edf,{n},{'ab'[n % 2]}" for n in range(7)] + ["r7.edf,NaN,a", "r8.edf,8,#REF!"]
+    (train.folder / "people.csv").write_text("\n".join(["file,subject,label", *rows]))
+    assert list(train([f"r{n}.edf" for n in range(9)]).classes) == ["a", "b"]
+    for fact in (
+        "7 people",
+        "r7.edf: the table gives no subject",
+        "r8.edf: the table gives no label",
+    ):
+        assert fact in train.said
+
+
 def test_a_run_asks_about_a_pattern_in_yaml_and_names_a_mistyped_label(train, tmp_path):
     train(paths("<ADHD,Control>/sub-<1,2,3>.edf"), "--ids-per", "group")
     write_recording(train.folder / "Contrl/sub-4.edf", noise(9))
@@ -210,7 +223,8 @@ def test_people_classes_and_the_positive_one_are_shown(train):
 
 
 @pytest.mark.parametrize(
-    "classes", ["HC,AD", "0,-2", "no,maybe", "non smoker,heavy", "unfamiliar,familiar"]
+    "classes",
+    ["HC,AD", "HC_rest,AD_off", "0,-2", "no,maybe", "non smoker,heavy", "unfamiliar,familiar"],
 )
 def test_what_sounds_like_a_control_is_not_the_positive_class(train, classes):
     first, second = classes.split(",")

@@ -12,7 +12,7 @@ from brainpro.config.benchmark import ROLES
 from brainpro.config.cut import EVENT
 from brainpro.config.selection import canonical, is_among
 from brainpro.datasets.recordings import Event, Recording
-from brainpro.datasets.words import is_negative, likely_meant
+from brainpro.datasets.words import likely_meant, likeness_to_control
 from brainpro.errors import BrainProError, some
 from brainpro.text import count_of, plain_table, printable
 
@@ -52,10 +52,10 @@ class Classes:
             return name, f"The positive class is {name}."
         if len(names) != 2:
             return None, ""
-        negative = [a for a, b in (names, names[::-1]) if is_negative(a, b)]
-        if len(negative) == 1:
-            names.sort(key=lambda each: each not in negative)
-        why = f"{names[0]} sounds like a control" if len(negative) == 1 else "it comes second"
+        likeness = {a: likeness_to_control(a, b) for a, b in (names, names[::-1])}
+        names.sort(key=lambda each: -likeness[each])
+        is_plain = likeness[names[0]] > likeness[names[1]]
+        why = f"{names[0]} sounds like a control" if is_plain else "it comes second"
         other = as_options({"positive": names[0]})
         return names[1], f"The positive class is {names[1]}, since {why}. {other} changes that."
 
@@ -88,6 +88,10 @@ class Classes:
         if meant := likely_meant(name, common):
             text += f" It looks like a mistyped {meant}, which {len(self.having(meant))} have."
         return text
+
+    def without_class(self, recordings: Sequence[Recording]) -> list[Recording]:
+        used = {each.name for own in self.recordings.values() for each in own}
+        return [each for each in recordings if each.name not in used]
 
     def lines(self) -> list[str]:
         """What was understood, with paths of different people and classes as examples."""

@@ -15,10 +15,11 @@ from brainpro.config.dataset import SUBJECT
 from brainpro.config.files import all_names, checked, load
 from brainpro.config.recipes import Model
 from brainpro.datasets.ambiguity import as_question, guesses
+from brainpro.datasets.inventory import not_in_table
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.evaluation.protocols import groups_of, have_every_class
-from brainpro.ledger.accounts import KEPT, Share, ledger_of, lost_share
+from brainpro.ledger.accounts import KEPT, NO_CLASS, Share, ledger_of, lost_share
 from brainpro.text import printable
 from brainpro.using.finding import find_model
 from brainpro.using.usage import read_description
@@ -137,6 +138,17 @@ def _classes(proposed: Proposal, task: Task) -> Classes:
         classes = by_events(found, usable, task.events)
     else:
         classes = by_field(found, usable, proposed.fields - {SUBJECT}, task.label, task.classes)
+    for each in classes.without_class(usable):
+        if task.events:
+            why = SetAsideError(NO_CLASS, "it has none of the events.")
+        elif classes.field in each.fields:
+            why = SetAsideError(
+                NO_CLASS, f"it has {classes.field} {each.fields[classes.field] or 'none'}."
+            )
+        else:
+            why = not_in_table([classes.field])
+        aside[each.name] = each.set_aside(why)
+        found.set_aside[why.reason].append(aside[each.name])
     try:
         classes.require_enough_people()
         _require_small_loss(proposed, classes, list(aside.values()))

@@ -15,7 +15,7 @@ from brainpro.errors import BrainProError, some
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_TITLE_ROWS = 50
 SEPARATORS = "\t;,|"
-_BLANK = {"", "n/a", "#n/a"}
+_BLANK = {"", "n/a", "#n/a", "#div/0!", "#name?", "#ref!", "#value!"}
 
 
 def text_of(content: bytes) -> str:
@@ -123,7 +123,11 @@ def _under(sheet: Sheet, text: str, header_line: int, separator: str) -> Sheet:
 
 def _row(cells: Mapping[str, str]) -> dict[str, str]:
     tidy = {name: " ".join(cell.replace("\0", "").split()) for name, cell in cells.items() if name}
-    return {name: whole(cell) for name, cell in tidy.items() if cell.lower() not in _BLANK}
+    return {name: whole(cell) for name, cell in tidy.items() if not _is_blank(cell)}
+
+
+def _is_blank(cell: str) -> bool:
+    return cell.lower() in _BLANK or cell in ("NaN", "nan")  # but Nan is a name
 
 
 def whole(text: str) -> str:

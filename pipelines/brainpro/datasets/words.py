@@ -37,9 +37,10 @@ _GROUPS = _set("""
 """)
 # Either of those.
 _CONTROLS = _set("control controls ctrl ctl con cn nc normal norm sham placebo")
-_NEGATIVES = _CONTROLS | _set("""
-    hc healthy td typical no non not none false negative neg absent without off rest resting idle
-    baseline relax relaxed calm neutral standard background nontarget interictal pre before
+_UNAFFECTED = _CONTROLS | _set("hc healthy td typical")
+_NEGATIVES = _set("""
+    no non not none false negative neg absent without off rest resting idle baseline relax relaxed
+    calm neutral standard background nontarget interictal pre before
 """)
 
 
@@ -65,11 +66,13 @@ def is_control(name: str) -> bool:
     return not _CONTROLS.isdisjoint(words_in(name))
 
 
-def is_negative(name: str, other: str) -> bool:
-    """Whether a class sounds like the absence of the other."""
-    negated = re.fullmatch(rf"(no|non|not|un)\W?{re.escape(canonical(other))}", canonical(name))
-    is_short_for_it = canonical(name) in ("0", "-1", "h", "n")
-    return bool(negated) or is_short_for_it or not _NEGATIVES.isdisjoint(words_in(name))
+def likeness_to_control(name: str, other: str) -> int:
+    """How much a class sounds like the absence of the other: not, somewhat or plainly."""
+    words, spelled = {*words_in(name)} - {*words_in(other)}, canonical(name)
+    is_negated = re.fullmatch(rf"(no|non|not|un)[\W_]?{re.escape(canonical(other))}", spelled)
+    if is_negated or spelled == "0" or words & _UNAFFECTED:
+        return 2
+    return int(spelled in ("-1", "h", "n") or bool(words & _NEGATIVES))
 
 
 def likely_meant(name: str, choices: Iterable[str]) -> str | None:
@@ -97,6 +100,6 @@ def _numbers(name: str) -> list[str]:
 
 def _both_known(*names: str) -> bool:
     """As `male` and `female` are."""
-    known = _CONDITIONS | _GROUPS | _NEGATIVES
+    known = _CONDITIONS | _GROUPS | _UNAFFECTED | _NEGATIVES
     words = [words_in(name) for name in names]
     return words[0] != words[1] and all(word in known for each in words for word in each)
