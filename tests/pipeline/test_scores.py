@@ -1,3 +1,6 @@
+import csv
+import io
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from brainpro.evaluation.comparisons import Comparison, holm, paired_p_value, study_verdict
+from brainpro.evaluation.export import inert, write_results
 from brainpro.evaluation.layout import tables_of
 from brainpro.evaluation.metrics import metric_names, resampled_scores, score
 from brainpro.evaluation.notes import Notes
@@ -76,6 +80,28 @@ def test_folds_are_pooled_seeds_averaged_and_people_resampled():
 def test_paired_test_on_equal_differences_is_the_sign_test(wins, losses):
     differences = np.array([0.1] * wins + [-0.1] * losses + [0])
     assert paired_p_value(differences) == pytest.approx(binomtest(wins, wins + losses).pvalue)
+
+
+def test_every_table_of_two_classes_names_the_positive_one(tmp_path):
+    results = results_of({"brainpro": below(6), "riemann": below(3)})
+    write_results(tmp_path, results)
+    for name in ("results", "subjects", "comparisons"):
+        for table in (
+            pl.read_parquet(tmp_path / f"{name}.parquet"),
+            pl.read_csv(tmp_path / f"{name}.csv"),
+        ):
+            assert set(table["positive_class"]) == {"yes"}
+    for name in ("results.md", "results.tex"):
+        assert "The positive class is yes." in (tmp_path / name).read_text()
+
+
+def test_numbers_stay_numbers_in_csv_and_formulas_stay_text():
+    numbers = ["-1", "+1", "-0.5", "-.5", "-1e-3", "7"]
+    formulas = ["-1+1", "=1", "-A1", "+1;=2", "-1\n=2", "-", "@1", " -1", "\t1", "-1e"]
+    written = inert(pl.DataFrame({"label": numbers + formulas, "p": -0.5})).write_csv()
+    rows = list(csv.DictReader(io.StringIO(written)))
+    assert [row["label"] for row in rows] == numbers + [f"'{each}" for each in formulas]
+    assert {row["p"] for row in rows} == {"-0.5"}
 
 
 def test_holm():

@@ -14,6 +14,7 @@ from brainpro.text import escaped_line, markdown_table, printable
 
 # A spreadsheet runs a cell that starts like this, even in quotes.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"  # noqa: RUF001
+_NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _LATEX = str.maketrans(
     {letter: rf"\{letter}" for letter in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -39,8 +40,11 @@ def write_results(folder: Path, results: Results) -> None:
 
 
 def inert(table: pl.DataFrame) -> pl.DataFrame:
+    """Put `'` before text that a spreadsheet would run. A number, such as -1, runs nothing."""
     joined = table.with_columns(pl.col(pl.List(pl.String)).list.join(", "))
-    return joined.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+    text = pl.col(pl.String)
+    quoted = text.str.replace(_FORMULA, "'$1")
+    return joined.with_columns(pl.when(text.str.contains(_NUMBER)).then(text).otherwise(quoted))
 
 
 def _paragraph(lines: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -51,7 +52,8 @@ class Features:
     def table(self, home: Path, index: pl.DataFrame) -> Array:
         """(window, feature)."""
         rows = (self.of(*self._on_sites(*each)) for each in windows_of(home, index))
-        return np.stack([row.astype(np.float32) for row in rows])
+        first = next(rows)  # a list of the rows would hold the table twice
+        return np.fromiter(chain([first], rows), (np.float32, len(first)), len(index))
 
     def _on_sites(self, window: Array, cap: Cap) -> tuple[Array, Array]:
         known = np.isin(cap, self.sites)

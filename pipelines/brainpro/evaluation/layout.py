@@ -126,8 +126,7 @@ def _scores_table(own: ProtocolResults, study: str, cells: Mapping[Any, str]) ->
     if compared:
         header.append(f"Against {versus}")
         rows = [[*row, _difference(compared.get(row[0]))] for row in rows]
-    remarks += [*_failures([own], models), SIMULATED * notes.simulated]
-    return Table(own, study, _title(notes, study), sentence, [*filter(None, remarks)], header, rows)
+    return _table([own], own, study, sentence, remarks, header, rows)
 
 
 def _curve_table(
@@ -139,19 +138,37 @@ def _curve_table(
         [model, *(cells[notes.benchmark, p.notes.protocol, model, MAIN_METRIC] for p in curve)]
         for model in models
     ]
-    remarks = [_ABOUT[study], *_failures(curve, models), SIMULATED * notes.simulated]
-    return Table(own, study, _title(notes, study), "", [*filter(None, remarks)], header, rows)
+    return _table(curve, own, study, "", [_ABOUT[study]], header, rows)
+
+
+def _table(
+    shown: list[ProtocolResults],
+    own: ProtocolResults,
+    study: str,
+    sentence: str,
+    remarks: list[str],
+    header: list[str],
+    rows: list[list[str]],
+) -> Table:
+    """With what every table says."""
+    notes, failures = own.notes, _failures(shown, [row[0] for row in rows])
+    remarks = [*remarks, about_positive(notes), *failures, SIMULATED if notes.simulated else ""]
+    return Table(own, study, _title(notes, study), sentence, [*filter(None, remarks)], header, rows)
+
+
+def about_positive(notes: TableNotes) -> str:
+    return "" if notes.positive_class is None else f"The positive class is {notes.positive_class}."
 
 
 def _facts(own: ProtocolResults) -> Iterator[str]:
     notes = own.notes
-    confusion = max((each.confusion for each in own.rows.values()), key=lambda each: each.sum())
+    windows = max((each.counts.actual for each in own.rows.values()), key=lambda each: each.sum())
     folds = f" in {notes.folds} folds" if notes.folds > 1 else ""
     people = "people who were also trained on" if notes.within_subject else f"unseen people{folds}"
-    if len(confusion) == 1:
+    if len(windows) == 1:
         people = "person who was also trained on" if notes.within_subject else "unseen person"
     yield (
-        f"{confusion.sum():.0f} test windows from {len(confusion)} {people}. "
+        f"{windows.sum():.0f} test windows from {len(windows)} {people}. "
         f"Chance is {1 / len(notes.classes):.3f}."
         + " The labels are shuffled, as a control."
         * notes.shuffled_labels

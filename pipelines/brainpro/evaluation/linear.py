@@ -1,6 +1,6 @@
 """Logistic regression on standardised features: two baselines, and BrainPro's spectral head."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -18,11 +18,30 @@ from brainpro.evaluation.features import Array, BandPower, Features, Spectra, Ta
 from brainpro.evaluation.metrics import merit_of
 
 WEIGHTS = "linear.safetensors"
+VALUES_AT_ONCE = 2**21  # of a table of features, in any step that copies them
 FEATURES: dict[str, type[Features]] = {
     "bandpower": BandPower,
     "riemann": TangentSpace,
     SPECTRA: Spectra,
 }
+
+
+def _blocks(table: Array) -> list[Array]:
+    """Views of a few rows each."""
+    return np.array_split(table, min(len(table), 1 + table.size // VALUES_AT_ONCE))
+
+
+def _standardise(table: Array, importance: Array | float) -> tuple[Array, Array]:
+    """Centre and scale a table in place. Returns each feature's centre and factor."""
+    with np.errstate(invalid="ignore"):  # two sites may never be in one cap
+        scalers = [StandardScaler().fit(columns.T) for columns in _blocks(table.T)]
+    centre = np.nan_to_num(np.hstack([each.mean_ for each in scalers]))
+    factor = importance / np.nan_to_num(np.hstack([each.scale_ for each in scalers]), nan=1)
+    for rows in _blocks(table):
+        rows -= centre.astype(table.dtype)
+        np.nan_to_num(rows, copy=False)
+        rows *= factor
+    return centre, factor
 
 
 @dataclass(frozen=True)
@@ -39,46 +58,44 @@ class Linear:
         """The features and penalty that do best on `validation`, by the networks' rule."""
         scored = []
         for features in FEATURES[model].candidates(home, train):
-            known, unknown = (features.table(home, each) for each in (train, validation))
-            for each in features.inverse_penalties:
-                fitted = cls._fitted(home, features, each, known, train["target"].to_numpy())
-                merit = merit_of(validation["target"].to_numpy(), fitted._apply(unknown))
-                scored.append((merit, fitted))
+            models = cls._fitted_on(home, features, train)
+            unknown, truth = features.table(home, validation), validation["target"].to_numpy()
+            scored += [(merit_of(truth, each._apply(unknown)), each) for each in models]
         return max(scored, key=lambda each: each[0])[1]
 
     @classmethod
     def fit_spectra(cls, home: Path, train: pl.DataFrame) -> Self:
         """It has nothing to choose, and so needs nobody to validate on."""
         (features,) = Spectra.candidates(home, train)
-        (chosen,) = features.inverse_penalties
-        return cls._fitted(
-            home, features, chosen, features.table(home, train), train["target"].to_numpy()
-        )
+        (model,) = cls._fitted_on(home, features, train)
+        return model
+
+    @classmethod
+    def _fitted_on(cls, home: Path, features: Features, train: pl.DataFrame) -> list[Self]:
+        table, targets = features.table(home, train), train["target"].to_numpy()
+        weights = compute_sample_weight("balanced", targets)
+        return [*cls._fitted(home, features, features.inverse_penalties, table, targets, weights)]
 
     @classmethod
     def _fitted(
         cls,
         home: Path,
         features: Features,
-        inverse_penalty: float,
+        inverse_penalties: Sequence[float],
         table: Array,
         targets: Array,
-        weights: Array | None = None,
-    ) -> Self:
-        with np.errstate(invalid="ignore"):  # two sites may never be in one cap
-            scaler = StandardScaler().fit(table)
-        centre = np.nan_to_num(scaler.mean_)
-        factor = features.importance() / np.nan_to_num(scaler.scale_, nan=1)
-        scaled = np.nan_to_num(table - centre.astype(table.dtype), copy=False)
-        scaled *= factor
-        if weights is None:
-            weights = compute_sample_weight("balanced", targets)
-        model = LogisticRegression(C=inverse_penalty, max_iter=1000).fit(scaled, targets, weights)
-        weight = np.ascontiguousarray((model.coef_ * factor).T)
-        return cls(home, features, np.array([inverse_penalty]), centre, weight, model.intercept_)
+        weights: Array,
+    ) -> Iterator[Self]:
+        """A model for each penalty. The table is overwritten, so that it is held only once."""
+        centre, factor = _standardise(table, features.importance())
+        for each in inverse_penalties:
+            model = LogisticRegression(C=each, max_iter=1000).fit(table, targets, weights)
+            weight = np.ascontiguousarray((model.coef_ * factor).T)
+            yield cls(home, features, np.array([each]), centre, weight, model.intercept_)
 
     def _apply(self, table: Array) -> Array:
-        return np.nan_to_num(table - self.centre) @ self.weight + self.bias
+        parts = [np.nan_to_num(rows - self.centre) @ self.weight for rows in _blocks(table)]
+        return np.vstack(parts) + self.bias
 
     def logits(self, index: pl.DataFrame) -> Array:
         return self._apply(self.features.table(self.home, index))
@@ -91,8 +108,8 @@ class Linear:
             table = np.vstack([known, self.features.table(self.home, own)])
             targets = [each["target"].to_numpy() for each in (train, own)]
             weights = [compute_sample_weight("balanced", t) * len(train) / len(t) for t in targets]
-            settings = self.home, self.features, self.inverse_penalty.item()
-            return self._fitted(*settings, table, np.hstack(targets), np.hstack(weights) / 2)
+            settings = self.home, self.features, self.inverse_penalty.tolist()
+            return next(self._fitted(*settings, table, np.hstack(targets), np.hstack(weights) / 2))
 
         return calibrated
 

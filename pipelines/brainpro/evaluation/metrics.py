@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +66,23 @@ def draw_subjects(n_subjects: int) -> Floats:
     return np.random.default_rng(0).multinomial(n_subjects, chances, RESAMPLES).astype(float)
 
 
+class Tallies(NamedTuple):
+    """Windows by (subject, class). The metrics need no more of a confusion matrix than this."""
+
+    hits: Floats
+    actual: Floats
+    called: Floats
+
+
+def tallies(truth: Classes, probabilities: Floats, subjects: Classes, n_subjects: int) -> Tallies:
+    predicted = probabilities.argmax(1)
+    counts = Tallies(*np.zeros((3, n_subjects, probabilities.shape[1])))
+    np.add.at(counts.hits, (subjects, truth), truth == predicted)
+    np.add.at(counts.actual, (subjects, truth), 1)
+    np.add.at(counts.called, (subjects, predicted), 1)
+    return counts
+
+
 def resampled_scores(
     truth: Classes, probabilities: Floats, subjects: Classes, draws: Floats
 ) -> dict[str, Floats]:
@@ -72,12 +90,9 @@ def resampled_scores(
 
     These equal scikit-learn's with sample weights, at a small part of the cost of so many calls.
     """
-    n_classes = probabilities.shape[1]
-    by_subject = np.zeros((draws.shape[1], n_classes, n_classes))
-    np.add.at(by_subject, (subjects, truth, probabilities.argmax(1)), 1)
-    confusion = np.tensordot(draws, by_subject, axes=1)
-    confusion /= confusion.sum((1, 2), keepdims=True)
-    hits, actual, called = confusion.diagonal(0, 1, 2), confusion.sum(2), confusion.sum(1)
+    counts = tallies(truth, probabilities, subjects, draws.shape[1])
+    windows = draws @ counts.actual.sum(1, keepdims=True)
+    hits, actual, called = (draws @ each / windows for each in counts)
     chance = (actual * called).sum(1)
     with np.errstate(invalid="ignore", divide="ignore"):
         scores = {
@@ -85,7 +100,7 @@ def resampled_scores(
             "kappa": (hits.sum(1) - chance) / (1 - chance),
             "f1_weighted": (actual * 2 * hits / (actual + called)).sum(1),
         }
-        if n_classes == 2:
+        if probabilities.shape[1] == 2:
             ranks = np.unique(-probabilities[:, 1], return_inverse=True)[1]
             areas = np.array([_areas(truth, ranks, draw[subjects]) for draw in draws])
             scores |= {"auroc": areas[:, 0], "auc_pr": areas[:, 1]}

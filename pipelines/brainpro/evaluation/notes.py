@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from brainpro.artifacts import require_readable
 from brainpro.config.rows import MAIN
@@ -53,6 +53,11 @@ class TableNotes(BaseModel):
     caveat: str | None
     quoted: dict[str, dict[str, float]] = {}
     rows: list[RowNotes] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def positive_class(self) -> str | None:
+        return self.classes[1] if len(self.classes) == 2 else None
 
 
 class Notes(BaseModel):

@@ -25,16 +25,19 @@ SCORES = pl.Schema(
     | {"within_subject": pl.Boolean(), "caveat": pl.String()}
     | {"study": pl.String(), "level": pl.Float64(), "quoted": pl.Boolean()}
     | _columns(pl.Int64(), "runs failed_runs")
+    | {"positive_class": pl.String()}
 )
 SUBJECTS = pl.Schema(
     _columns(pl.String(), "benchmark protocol study model subject metric")
     | {"value": pl.Float64(), "windows": pl.Int64(), "simulated": pl.Boolean()}
+    | {"positive_class": pl.String()}
 )
 COMPARISONS = pl.Schema(
     _columns(pl.String(), "benchmark protocol study model versus metric")
     | _columns(pl.Float64(), "difference ci_low ci_high p_value p_holm")
-    | {"subjects": pl.Int64(), "simulated": pl.Boolean()}
+    | {"subjects": pl.Int64(), "simulated": pl.Boolean(), "positive_class": pl.String()}
 )
+_IN_EVERY_ROW = {"benchmark", "protocol", "simulated", "positive_class"}
 
 
 def quoted_name(model: str) -> str:
@@ -53,9 +56,9 @@ class ProtocolResults:
         for row in self.rows.values():
             yield from (shared | each | {"quoted": False} for each in row.scores())
         for model, figures in notes.quoted.items():
-            place = {"benchmark": notes.benchmark, "protocol": notes.protocol, "study": MAIN}
+            place = {key: shared[key] for key in ("benchmark", "protocol", "positive_class")}
             for metric, value in figures.items():
-                own = {"model": quoted_name(model), "metric": metric, "value": value}
+                own = {"study": MAIN, "model": quoted_name(model), "metric": metric, "value": value}
                 yield place | own | {"quoted": True, "simulated": False, "shuffled_labels": False}
 
 
@@ -70,7 +73,7 @@ class Results:
 
     def subjects(self) -> pl.DataFrame:
         rows = [
-            each | {"simulated": protocol.notes.simulated}
+            each | protocol.notes.model_dump(include=_IN_EVERY_ROW)
             for protocol in self.protocols
             for row in protocol.rows.values()
             for each in row.subject_scores()
@@ -79,7 +82,7 @@ class Results:
 
     def comparisons(self) -> pl.DataFrame:
         rows = [
-            protocol.notes.model_dump(include={"benchmark", "protocol", "simulated"})
+            protocol.notes.model_dump(include=_IN_EVERY_ROW)
             | asdict(each)
             | {"metric": MAIN_METRIC}
             for protocol in self.protocols

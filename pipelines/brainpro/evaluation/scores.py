@@ -1,5 +1,6 @@
 """Scores, computed from saved predictions and nothing else."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,10 +11,12 @@ import polars as pl
 from brainpro.evaluation.metrics import (
     Classes,
     Floats,
+    Tallies,
     draw_subjects,
     metric_names,
     resampled_scores,
     score,
+    tallies,
 )
 from brainpro.evaluation.notes import RowNotes, TableNotes
 
@@ -65,12 +68,20 @@ class Scored:
         return {name: np.mean([each[name] for each in seeds], axis=0) for name in self.by_seed}
 
     @cached_property
-    def confusion(self) -> Floats:
-        """Windows by (subject, true class, predicted class), as the mean over seeds."""
-        counts = np.zeros((len(self.subjects), self._classes, self._classes))
-        for truth, probabilities, subjects in self._seeds:
-            np.add.at(counts, (subjects, truth, probabilities.argmax(1)), 1 / len(self._seeds))
-        return counts
+    def counts(self) -> Tallies:
+        """As the mean over seeds."""
+        total = np.zeros((3, len(self.subjects), self._classes))
+        for each in self._seeds:
+            total += tallies(*each, len(self.subjects))
+        return Tallies(*total / max(len(self._seeds), 1))
+
+    def confusion(self) -> dict[tuple[int, int], float]:
+        """By (true, predicted) class, the share of the true one. Only pairs that occur."""
+        pairs: Counter[tuple[int, int]] = Counter()
+        for truth, probabilities, _ in self._seeds:
+            pairs.update(zip(truth.tolist(), probabilities.argmax(1).tolist(), strict=True))
+        windows = self.counts.actual.sum(0) * len(self._seeds)
+        return {pair: count / windows[pair[0]] for pair, count in sorted(pairs.items())}
 
     @property
     def value(self) -> float:
@@ -79,11 +90,11 @@ class Scored:
     @property
     def contributions(self) -> Floats:
         """Each subject's part of the balanced accuracy. They add up to it."""
-        return (self.confusion.diagonal(0, 1, 2) / self.confusion.sum((0, 2))).mean(1)
+        return (self.counts.hits / self.counts.actual.sum(0)).mean(1)
 
     def interval(self, resampled: Floats) -> tuple[float | None, float | None]:
         """None unless two people have each class, since resampling would show no spread."""
-        if (self.confusion.sum(2) > 0).sum(0).min() < 2:
+        if (self.counts.actual > 0).sum(0).min() < 2:
             return None, None
         low, high = np.nanpercentile(resampled, [2.5, 97.5])
         return float(low), float(high)
@@ -124,10 +135,10 @@ class Scored:
     def subject_scores(self) -> Iterator[dict[str, Any]]:
         """Someone who lacks a class has only the balanced accuracy, over the classes present."""
         for number, subject in enumerate(self.subjects):
-            windows = self.confusion[number].sum(1)
+            windows = self.counts.actual[number]
             if not (present := windows > 0).any():
                 continue
-            recalls = self.confusion[number].diagonal()[present] / windows[present]
+            recalls = self.counts.hits[number, present] / windows[present]
             values = {MAIN_METRIC: float(recalls.mean())}
             own = [
                 (each.truth[theirs], each.probabilities[theirs])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from heapq import nlargest
 
 import polars as pl
 
@@ -16,12 +16,16 @@ from brainpro.report import scores
 from brainpro.report.drawing import embedded
 from brainpro.store.index import HISTORY, read_table
 
+MOST_IN_A_MATRIX = 10  # classes, which fill a phone's width
+COMMONEST_MISTAKES = 5
+
 
 @dataclass(frozen=True)
 class Section:
     table: Table
     figures: dict[str, str]  # by caption
-    confusion: list[dict[str, Any]]
+    matrices: dict[str, list[list[float]]]  # of confusion, by model
+    mistakes: list[list[str]]  # in their place, where the classes are many
 
 
 def sections_of(
@@ -38,7 +42,9 @@ def sections_of(
         if table.study == MAIN:
             ours = [each for each in (BRAINPRO, SCRATCH) if each in own.rows]
             paired = [
-                m for m in (*ours[:1], best_baseline(own.rows)) if m and own.rows[m].confusion.any()
+                model
+                for model in (*ours[:1], best_baseline(own.rows))
+                if model and own.rows[model].counts.actual.any()
             ]
             if paired:
                 figures[f"Each test person under {' and '.join(paired)}."] = scores.by_person(
@@ -49,7 +55,7 @@ def sections_of(
                     scores.training_losses(histories)
                 )
         images = {key: embedded(each, own.notes.simulated) for key, each in figures.items()}
-        yield Section(table, images, [*_confusion(own, models)] if table.study == MAIN else [])
+        yield Section(table, images, *_confusion(own, models if table.study == MAIN else []))
 
 
 def _histories(
@@ -63,8 +69,19 @@ def _histories(
     return found
 
 
-def _confusion(own: ProtocolResults, models: list[str]) -> Iterator[dict[str, Any]]:
+def _confusion(
+    own: ProtocolResults, models: list[str]
+) -> tuple[dict[str, list[list[float]]], list[list[str]]]:
+    classes, matrices, mistakes = own.notes.classes, {}, []
+    numbers = range(len(classes))
     for model in (each for each in models if each in own.rows and each != "chance"):
-        counts = own.rows[model].confusion.sum(0)
-        if counts.any():
-            yield {"model": model, "shares": (counts / counts.sum(1, keepdims=True)).tolist()}
+        shares = own.rows[model].confusion()
+        if len(classes) > MOST_IN_A_MATRIX:
+            wrong = (pair for pair in shares if pair[0] != pair[1])
+            mistakes += [
+                [model, f"{classes[true]} → {classes[called]}: {shares[true, called]:.0%}"]
+                for true, called in nlargest(COMMONEST_MISTAKES, wrong, shares.__getitem__)
+            ]
+        elif shares:
+            matrices[model] = [[shares.get((a, b), 0) for b in numbers] for a in numbers]
+    return matrices, mistakes
