@@ -15,7 +15,7 @@ def write_model(folder: str | Path, kind: str, module: nn.Module, settings: dict
     from safetensors.torch import save_file  # here, so that the model runs with torch alone
 
     folder = Path(folder)
-    if (folder / DESCRIPTION).exists():
+    if (folder / DESCRIPTION).exists() or (folder / WEIGHTS).exists():
         raise FileExistsError(f"{folder} already holds a model. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     # Copies, since safetensors refuses tensors that share memory.

@@ -23,6 +23,7 @@ from brainpro.errors import BrainProError, NoSpaceError, is_out_of_space
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 VERIFIED = ".verified"
+CARD = "README.md"  # a model's, which its user may edit
 # A disk can spoil a file without a trace in its times, so in the end each is read again.
 TRUSTED_SECONDS = 30 * 86_400
 QUIET_WAIT_SECONDS = 5
@@ -47,6 +48,10 @@ class Artifact:
     @property
     def inputs(self) -> Summary:
         return json.loads((self.path / MANIFEST).read_bytes())["inputs"]
+
+    @property
+    def files(self) -> list[str]:
+        return list(json.loads((self.path / MANIFEST).read_bytes())["files"])
 
     @property
     def identity(self) -> str:
@@ -200,7 +205,8 @@ def _is_whole(folder: Path, files: Summary, reread: bool) -> bool:
         is_recent = time.time() - mark.stat().st_mtime < TRUSTED_SECONDS
         if is_recent and not reread and mark.read_bytes() == stamp:
             return True
-    whole = all(describe_file(folder / k)["sha256"] == v["sha256"] for k, v in files.items())
+    fixed = {name: each["sha256"] for name, each in files.items() if name != CARD}
+    whole = all(describe_file(folder / name)["sha256"] == each for name, each in fixed.items())
     with suppress(OSError):  # a store that may only be read is still usable
         mark.write_bytes(stamp if whole else b"")
     return whole
@@ -229,14 +235,21 @@ def write_atomically(path: Path, content: bytes) -> None:
     write_together({path: content})
 
 
-def write_together(contents: Mapping[Path, bytes], outdated: Iterable[Path] = ()) -> None:
-    """Nothing is replaced or removed until all is written, so a full disk changes nothing."""
+def write_together(
+    contents: Mapping[Path, bytes],
+    outdated: Iterable[Path] = (),
+    moves: Mapping[Path, Path] | None = None,
+) -> None:
+    """Nothing is moved or replaced until all is written, so a full disk changes nothing."""
     asides = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
     try:
         for path, aside in asides.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             aside.write_bytes(contents[path])
             _flush(aside)
+        for path, target in (moves or {}).items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(path, target)
         for path in outdated:
             path.unlink(missing_ok=True)
         for path, aside in asides.items():

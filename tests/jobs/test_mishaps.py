@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from brainpro.datasets.readers import columns
-from brainpro.stages.results import publish
+from brainpro.publishing import update_folder
 from brainpro.upkeep.stock import stock_of
 from support import Project, noise
 
@@ -176,13 +176,8 @@ def test_full_temporary_folder_is_no_fault_of_the_recording(project, monkeypatch
 
 
 def test_results_are_all_old_or_all_new(tmp_path, monkeypatch):
-    new = [tmp_path / name for name in "ab"]
-    for file in new:
-        file.write_text("old")
-    publish(new, folder := tmp_path / "results")
-    (folder / "report").write_text("old")
-    for file in new:
-        file.write_text("new")
+    update_folder(dict.fromkeys(["a", "b", "report"], b"old"), tmp_path)
+    new = dict.fromkeys("ab", b"new")
     room = iter([lambda _: None])
 
     def full(_):
@@ -190,7 +185,7 @@ def test_results_are_all_old_or_all_new(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr(os, "fsync", lambda file: next(room, full)(file))
-        publish(new, folder, ["report"])
-    assert [each.read_text() for each in folder.iterdir()] == ["old"] * 3
-    publish(new, folder, ["report"])
-    assert [each.read_text() for each in folder.iterdir()] == ["new"] * 2
+        update_folder(new, tmp_path, outdated=["report"])
+    assert [each.read_text() for each in tmp_path.iterdir() if each.is_file()] == ["old"] * 3
+    update_folder(new, tmp_path, outdated=["report"])
+    assert [each.read_text() for each in tmp_path.iterdir() if each.is_file()] == ["new"] * 2

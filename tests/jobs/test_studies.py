@@ -9,6 +9,8 @@ import torch
 from brainpro.config import load_plan
 from brainpro.training.pretrain import initial_model
 from brainpro_core import SITES, BrainPro, Classifier
+from browser import browser_page, needs_chromium
+from phone import require_readable_on_a_phone
 from processes import shell
 from support import scores_of
 
@@ -135,3 +137,11 @@ def test_report_has_every_study(studied):
     page = (studied.home / f"results/{PROFILE}/report.html").read_text()
     for study in ("ablations", "branches", "linear probe", "dropped electrodes", "calibration"):
         assert f"sound: {study}</h3>" in page
+    assert "ablation: no-separation" in page
+
+
+@needs_chromium
+def test_every_study_is_readable_on_a_phone(studied):
+    with browser_page(390, 800) as page:
+        page.goto((studied.home / f"results/{PROFILE}/report.html").as_uri())
+        require_readable_on_a_phone(page)

@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from browser import browser_page, needs_chromium
+from phone import require_readable_on_a_phone
 from processes import shell
 from support import Project, noise
 
@@ -52,6 +53,10 @@ def test_tables_are_rebuilt_from_the_predictions_alone(results, tmp_path):
     assert shell("brainpro tables predictions.parquet -o again", tmp_path).returncode == 0
     for name in [*TABLES, "results.parquet"]:
         assert (tmp_path / "again" / name).read_bytes() == (results / name).read_bytes()
+    (tmp_path / "again/subjects.csv").write_text("mine")
+    refused = shell("brainpro tables predictions.parquet -o again", tmp_path)
+    assert (refused.returncode, (tmp_path / "again/subjects.csv").read_text()) == (1, "mine")
+    assert "Nothing was written, since again has subjects.csv" in refused.stdout
     refused = shell("brainpro tables again/results.parquet", tmp_path)
     assert refused.returncode == 1
     assert "lacks the notes" in refused.stdout
@@ -104,7 +109,7 @@ def test_report_names_no_folder(results):
 @needs_chromium
 def test_report_in_a_browser(results, tmp_path):
     alone = shutil.copy(results / "report.html", tmp_path)
-    with browser_page(400, 800) as page:
+    with browser_page(390, 800) as page:
         asked, complaints = [], []
         page.on("request", lambda request: asked.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
@@ -114,10 +119,11 @@ def test_report_in_a_browser(results, tmp_path):
         widths = page.eval_on_selector_all("img", "all => all.map(each => each.naturalWidth)")
         assert len(widths) == 10  # three for each protocol, two of pretraining and two caps
         assert all(widths)
-        assert page.evaluate("document.documentElement.scrollWidth") == 400
+        require_readable_on_a_phone(page)
         assert page.locator(".verdict").count() == 2
         text = page.inner_text("body")
         for words in (*CLASSES, CAVEAT, QUOTED, "<i>ECG", "exam, for task", "SHA-256", "torch"):
             assert words in text
-        page.get_by_text("Settings of the profile").click()
+        assert text.count(f"The positive class is {CLASSES[1]}.") == 2
+        page.get_by_text("Settings of the pretraining").click()
         assert "mask_ratio: 0.5" in page.inner_text("body")

@@ -7,11 +7,14 @@ from html import unescape
 
 import polars as pl
 import pytest
+from ruamel.yaml import YAML
 
 from brainpro.commands.clean import clean
 from brainpro.commands.models import models
 from brainpro.errors import BrainProError
 from brainpro.upkeep.activity import running
+from brainpro.upkeep.changes import why
+from brainpro.upkeep.history import Evaluated, model_before, record_model
 from brainpro.upkeep.latest import read_note
 from support import Project, built_in, failures_of, noise
 
@@ -60,6 +63,12 @@ def comparison(project):
     return found and unescape(" ".join(re.sub(r"<[^>]+>", " ", found[1]).split()))
 
 
+def settings_shown(project, heading):
+    page = results(project)["report.html"].decode()
+    found = re.search(rf"(?s)Settings of the {heading}</summary><pre>(.*?)</pre>", page)
+    return YAML(typ="safe").load(unescape(found[1]))
+
+
 def test_moving_and_touching_rebuild_nothing_and_leave_nothing_to_free(project):
     before = results(project)
     assert built_in(project.materialise()) == set()
@@ -72,7 +81,7 @@ def test_rate_costs_only_fine_tuning_and_changing_it_back_nothing(project):
     project.configure("profiles/test", finetuning=FINETUNING | {"learning_rate": 1e-3})
     changed = project.materialise()
     assert built_in(changed) == {"predictions/task", "tables", "report"}
-    assert changed["tables"]["why"] == "learning_rate: 0.003 → 0.001"
+    assert changed["tables"]["why"] == "finetuning.learning_rate: 0.003 → 0.001"
     assert (len(project.built("finetuned")), len(project.built("bandpower"))) == (2, 1)
     assert results(project)["predictions.parquet"] != before["predictions.parquet"]
     project.configure("profiles/test", finetuning=FINETUNING)
@@ -84,10 +93,24 @@ def test_launchpad_changes_one_run_and_refuses_what_the_profile_would(project):
     project.configure("profiles/test", benchmarks={"task": {"finetuning": {"seeds": 3}}})
     settings = {"pretraining": {"learning_rate": "2e-3"}, "finetuning": {"seeds": [1, 2]}}
     made = project.materialise(settings=settings | {"rows": ["brainpro"]})
-    assert made["pretrained_model"]["why"] == "learning_rate: 0.001 → 0.002"
+    assert made["pretrained_model"]["why"] == "pretraining.learning_rate: 0.001 → 0.002"
     assert set(project.saved().select("model", "seed").rows()) == {("brainpro", 1), ("brainpro", 2)}
-    assert "learning_rate: 0.002" in results(project)["report.html"].decode()
-    assert "task, sound, brainpro also differs in this" in comparison(project)
+    assert "finetuning.seeds: [0] → [1, 2]" in made["tables"]["why"]
+    assert 'rows: ["bandpower", "brainpro"] → ["brainpro"]' in made["tables"]["why"]
+    assert "task, sound, brainpro also differs in this: finetuning.seeds" in comparison(project)
+    assert "Model tiny, paper recipe." in results(project)["report.html"].decode()
+
+    project.configure("benchmarks/task", filter={"high": 40})
+    project.materialise(only=["report"])  # under the profile's settings, which made none of it
+    assert settings_shown(project, "pretraining")["learning_rate"] == 0.002
+    (row,) = settings_shown(project, "benchmarks")["task"]["rows"].values()
+    assert (row["finetuning"]["seeds"], row["finetuning"]["epochs"]) == ([1, 2], 1)
+    assert settings_shown(project, "datasets")["exam"]["task"]["filter"]["high"] == 75
+    assert "The profile has other settings now" in results(project)["report.html"].decode()
+
+    project.configure("datasets/exam", scale=2)
+    refused = failures_of(project.execute(only=["montage/exam", "report"]))
+    assert "windows/exam is out of date" in refused["report"]
 
     refused = failures_of(project.execute(settings={"finetuning": {"dropout": 2}}))
     assert "finetuning:\n  dropout: Input should be less than 1" in refused["raw__lab"]
@@ -102,7 +125,8 @@ def test_report_compares_with_the_model_before_which_is_kept_with_its_corpus(pro
     project.configure("profiles/test", preprocessing=preprocessing)
     project.materialise(only=[f"{s}/lab" for s in ("raw", "montage", "filtered", "windows")])
     assert "corpus is out of date" in failures_of(project.execute(only=["report"]))["report"]
-    project.materialise("pretrain")
+    made = project.materialise("pretrain")
+    assert "preprocessing.filter.low: 0.1 → 1.0" in made["pretrained_model"]["why"]
     assert (
         "predictions/task is out of date" in failures_of(project.execute(only=["tables"]))["tables"]
     )
@@ -124,6 +148,75 @@ def test_report_compares_with_the_model_before_which_is_kept_with_its_corpus(pro
     project.configure("profiles/test", preprocessing={"windows": {"seconds": 1}})
     project.materialise()
     assert (current_model(project), results(project)) == (first, before)
+
+
+def test_model_before_is_the_one_that_was_replaced_and_no_abandoned_one(project):
+    workspace, tables = project.workspace, read_note(project.workspace, "test", "tables").artifact
+    # Any whole artifacts will do as models.
+    first, experiment, second = (
+        read_note(workspace, "test", asset).artifact
+        for asset in ("pretrained_model", "corpus", "report")
+    )
+
+    def replaced_by(model):
+        record_model(workspace, "test", Evaluated(model, tables))
+        before = model_before(workspace, "test", model)
+        return before and before.model
+
+    models = [experiment, first, second, second, experiment]
+    assert [*map(replaced_by, models)] == [first, None, first, first, second]
+
+    # As 0.6.0 left it after going back to the first.
+    history = {
+        "format_version": 1,
+        "models": [{"model": m, "tables": tables} for m in (first, experiment)],
+    }
+    (workspace.home / "history/test.json").write_text(json.dumps(history))
+    assert replaced_by(second) == first
+
+
+def test_why_names_sections_though_the_earlier_result_is_gone(project):
+    made = project.workspace.open(current_model(project))
+    gone = f"pretrained/{'0' * 20}"
+    assert (
+        why(project.workspace, gone, made)
+        == "a stored result fits, after: a change in pretraining, model or corpus"
+    )
+
+
+def test_users_work_outlasts_a_rerun_retraining_and_cleaning(project):
+    project.configure("profiles/test", rows=["brainpro"], decoders=True)
+    project.results()
+    decoder, model = project.decoder(), project.workspace.home / current_model(project)
+    folder, (stored,) = decoder.parents[1], project.built("decoders")
+    weights = (decoder / "model.safetensors").read_bytes()
+    own = [
+        decoder / "README.md",
+        decoder / "decoder.onnx",
+        folder / "results.tex",
+        folder / "notes.md",
+    ]
+    own += [model / "README.md", stored / "mine.txt"]
+    for file in own:
+        file.write_text("mine")
+    project.results()
+    assert {file.read_text() for file in own} == {"mine"}
+    assert project.built("pretrained") == {model}
+
+    project.configure("profiles/test", finetuning=FINETUNING | {"learning_rate": 1e-5})
+    project.materialise()
+    kept = folder / "kept/decoders/task/1"
+    assert (kept / "model.safetensors").read_bytes() == weights
+    assert (decoder / "model.safetensors").read_bytes() != weights
+    assert not (decoder / "decoder.onnx").exists()
+    assert "A decoder for task" in (decoder / "README.md").read_text()
+    assert "tabular" in (folder / "results.tex").read_text()
+
+    assert f"made or changed, in {kept}" in cleaned(project, str(stored))
+    assert {file.name for file in kept.iterdir() if file.is_file()} == {"README.md", "decoder.onnx"}
+    found = [f for f in files_in(project.workspace.home) if f.read_bytes() == b"mine"]
+    assert sorted(each.name for each in found) == sorted(each.name for each in own)
+    assert folder / "notes.md" in found
 
 
 def test_participant_who_withdraws(project):

@@ -19,7 +19,7 @@ from brainpro.errors import BrainProError
 from brainpro.evaluation.linear import Linear
 from brainpro.evaluation.metrics import probabilities_of
 from brainpro.stages.earlier import earlier_model
-from brainpro.stages.results import write_tables
+from brainpro.stages.results import publish, write_tables
 from brainpro.store.index import read_index
 from brainpro.store.shards import WindowReader
 from brainpro.training.fixed_cap import FixedCap
@@ -98,6 +98,19 @@ def test_tables_follow_from_the_predictions(workspace, tmp_path):
     write_tables(results / "predictions.parquet", tmp_path)
     then, now = (pl.read_parquet(each / "results.parquet") for each in (results, tmp_path))
     assert now.select(then.columns).equals(then)
+
+
+def test_its_published_tables_are_replaced_unless_they_were_edited(workspace, tmp_path):
+    results, new = workspace.home / "results/fixture", tmp_path / "new"
+    new.mkdir()
+    write_tables(results / "predictions.parquet", new)
+    before = (results / "results.tex").read_bytes()
+    (results / "results.tex").write_text("% mine")
+    with pytest.raises(BrainProError, match=r"has results\.tex, which"):
+        publish(new.iterdir(), results)
+    (results / "results.tex").write_bytes(before)
+    publish(new.iterdir(), results)
+    assert "The positive class is right." in (results / "results.md").read_text()
 
 
 def test_all_of_it_is_whole_and_in_use(workspace):

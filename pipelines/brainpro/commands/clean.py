@@ -26,7 +26,8 @@ def clean(
         garbage = garbage_of(workspace, project, stock, named)
         text = "\n".join(_lines(workspace, garbage, remove))
         if remove:
-            garbage.remove()
+            for folder in garbage.remove():
+                text += f"\nKept: the files that you made or changed, in {folder}."
     return text
 
 

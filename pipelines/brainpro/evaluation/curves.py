@@ -29,12 +29,16 @@ def _curves(history: pl.DataFrame) -> dict[str, pl.DataFrame]:
     return curves
 
 
-def curves_figure(history: pl.DataFrame) -> "Figure":
+def curves_figure(history: pl.DataFrame, column_inches: float | None = None) -> "Figure":
+    """Side by side, or else in a column of this width."""
     from matplotlib.figure import Figure
 
     curves = _curves(history)
-    figure = Figure(figsize=(3.2 * len(curves), 2.8), layout="constrained")
-    for axes, (name, curve) in zip(figure.subplots(1, len(curves)), curves.items(), strict=True):
+    count = len(curves)
+    size = (column_inches, 1.5 * count) if column_inches else (3.2 * count, 2.8)
+    figure = Figure(figsize=size, layout="constrained")
+    panels = figure.subplots(count, 1) if column_inches else figure.subplots(1, count)
+    for axes, (name, curve) in zip(panels, curves.items(), strict=True):
         axes.plot(curve["step"], curve["value"], marker=".", label="BrainPro")
         if name == "held_out_masked_error":
             zeros = history["held_out_zero_fill_error"][-1]

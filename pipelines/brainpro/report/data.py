@@ -12,7 +12,7 @@ from brainpro.errors import some
 from brainpro.ledger.accounts import LEDGER
 from brainpro.ledger.report import totals
 from brainpro.report.drawing import embedded
-from brainpro.report.scalp import cap_map
+from brainpro.report.scalp import cap_map, renamed
 from brainpro.stages.signals import CHANNELS
 from brainpro.store.index import read_table
 
@@ -49,6 +49,7 @@ def caps_of(workspace: Workspace, dataset: str, montage: Artifact) -> Iterator[d
                 "of": counts.total(),
                 "sites": len(channel_at),
                 "image": embedded(cap_map(channel_at), simulated=False),
+                "renamed": [f"{name} → {site}" for site, name in renamed(channel_at).items()],
                 "left_out": {why: some(names, most=12) for why, names in left_out.items()},
             }
 

@@ -9,7 +9,10 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from brainpro.config.profile import BRAINPRO, SCRATCH
+from brainpro.text import printable
 
+# In inches and points. A figure fills a phone's width, where the smallest text is then 11 px.
+WIDTH, SMALLEST_TEXT = 3.6, 8
 INK, FAINT = "#1c2430", "#9aa3af"
 BLUE, ORANGE = "#0b62a4", "#d9730d"
 # Okabe and Ito's colours stay apart for colour-blind readers.
@@ -21,10 +24,20 @@ def colour_of(model: str) -> str:
     return _COLOURS.get(model, BLUE if model.startswith(BRAINPRO) else INK)
 
 
+def new_figure(height: float) -> Figure:
+    return Figure(figsize=(WIDTH, height))
+
+
+def shortened(name: str, most: int) -> str:
+    """Long names tend to differ at their ends."""
+    name = printable(name)
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
 def style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(
         {
-            "font.size": 9,
+            "font.size": SMALLEST_TEXT,
             "text.parse_math": False,  # or a $ in a name would start a formula
             "text.usetex": False,
             "svg.fonttype": "none",  # the browser has the glyphs of every script
@@ -32,7 +45,7 @@ def style() -> AbstractContextManager[None]:
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.edgecolor": FAINT,
-            "axes.titlesize": 10,
+            "axes.titlesize": 9,
             "legend.frameon": False,
             "figure.constrained_layout.use": True,
         }
@@ -42,7 +55,7 @@ def style() -> AbstractContextManager[None]:
 def rendered(figure: Figure, simulated: bool, kind: str, dpi: int = 160) -> bytes:
     """It keeps its mark when copied out."""
     if simulated:
-        figure.supxlabel("Simulated data", x=0.99, ha="right", size=8, color=ORANGE)
+        figure.supxlabel("Simulated data", x=0.99, ha="right", size=SMALLEST_TEXT, color=ORANGE)
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -50,7 +63,6 @@ def rendered(figure: Figure, simulated: bool, kind: str, dpi: int = 160) -> byte
     return content.getvalue()
 
 
-def embedded(figure: Figure, simulated: bool, kind: str = "svg") -> str:
+def embedded(figure: Figure, simulated: bool) -> str:
     """A data URL. As an image it can run nothing."""
-    media = "svg+xml" if kind == "svg" else kind
-    return f"data:image/{media};base64,{b64encode(rendered(figure, simulated, kind)).decode()}"
+    return f"data:image/svg+xml;base64,{b64encode(rendered(figure, simulated, 'svg')).decode()}"

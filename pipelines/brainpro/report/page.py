@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from brainpro.artifacts import Summary, Workspace, describe_file
 from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
+from brainpro.config.recipes import Pretraining
 from brainpro.config.rows import MAIN
 from brainpro.evaluation.curves import curves_figure
 from brainpro.evaluation.layout import LEGEND, STUDIES, introduction
@@ -20,9 +21,10 @@ from brainpro.evaluation.notes import read_predictions
 from brainpro.evaluation.results import Results
 from brainpro.report.benchmarks import sections_of
 from brainpro.report.data import caps_of, ledgers_of
-from brainpro.report.drawing import embedded, style
+from brainpro.report.drawing import WIDTH, embedded, style
 from brainpro.report.reconstruction import example_of, traces
 from brainpro.report.scalp import FEWEST_FOR_A_MAP, filter_maps
+from brainpro.report.settings import settings_behind
 from brainpro.report.succession import succession
 from brainpro.software import software
 from brainpro.store.index import HISTORY, INDEX, PREDICTIONS, read_table
@@ -39,7 +41,7 @@ def page(
     workspace: Workspace,
     plan: Plan,
     upstream: "Upstream",
-    settings: Summary,
+    texts: Summary,
     before: Evaluated | None,
 ) -> str:
     predictions, notes = read_predictions(upstream.tables.path / PREDICTIONS)
@@ -59,13 +61,14 @@ def page(
     )
     with style():
         return environment.get_template("report.html").render(
-            plan=plan,
+            name=plan.name,
+            texts=texts,
             main=MAIN,
             studies=STUDIES,
             legend=LEGEND,
             introduction=introduction(results),
             sections=[*sections_of(workspace, results, predictions)],
-            pretraining=dict(_pretraining(workspace, plan, upstream)),
+            pretraining=dict(_pretraining(workspace, upstream)),
             succession=before
             and succession(workspace, before, upstream.pretrained_model, results, predictions),
             caps=[
@@ -74,29 +77,30 @@ def page(
             ledgers=[
                 row for key, each in upstream.windows.items() for row in ledgers_of(key, each)
             ],
-            settings={key: _yaml(values) for key, values in settings.items()},
+            settings={
+                key: _yaml(values) for key, values in settings_behind(workspace, upstream).items()
+            },
             versions=_versions([software(), *(each.summary.get("software", {}) for each in made)]),
             fingerprints={title: each.name for title, each in upstream.by_title().items()},
             hashes={title: describe_file(file) for title, file in hashed.items() if file.exists()},
         )
 
 
-def _pretraining(
-    workspace: Workspace, plan: Plan, upstream: "Upstream"
-) -> Iterator[tuple[str, str]]:
+def _pretraining(workspace: Workspace, upstream: "Upstream") -> Iterator[tuple[str, str]]:
     """Figures with their captions."""
     folder, facts = upstream.pretrained_model.path, upstream.pretrained_model.summary
     if not (folder / WEIGHTS).exists():
         return
-    model, simulated, profile = BrainPro.load(folder), facts["simulated"], plan.profile
+    model, simulated = BrainPro.load(folder), facts["simulated"]
     if (folder / HISTORY).exists():
-        curves = curves_figure(read_table(folder / HISTORY))
+        curves = curves_figure(read_table(folder / HISTORY), WIDTH)
         yield "Losses in pretraining.", embedded(curves, simulated)
 
     sites: dict[str, set[str]] = defaultdict(set)
+    corpus = [name for name, uses in upstream.windows.items() if CORPUS in uses]
     if upstream.corpus:
-        index, seconds = upstream.corpus.path / INDEX, profile.preprocessing.windows.seconds
-        example = example_of(model, profile.pretraining, workspace.home, index, seconds)
+        recipe = Pretraining(**upstream.pretrained_model.inputs["recipe"])
+        example = example_of(model, recipe, workspace.home, upstream.corpus.path / INDEX)
         source = "a held-out recording" if example.is_held_out else "a recording that it trained on"
         yield (
             f"What the model rebuilds, on {source} of {example.dataset}.",
@@ -105,22 +109,18 @@ def _pretraining(
     else:
         known = read_description(folder).get("usage", {}).get("sites", [])
         sites |= {branch: set(known) for branch in (*facts["trained_branches"], SHARED)}
-    for name in profile.corpus:
+    for name in corpus:
         caps = upstream.montage[name].summary["recordings_by_cap"]
         for branch in (*upstream.windows[name][CORPUS].summary["by_process"], SHARED):
             sites[branch].update(*map(str.split, caps))
-    banks = {
-        branch: model.encoder(branch).get_parameter("front_end.channel_filters").detach().numpy()
-        for branch in model.branches
-        if len(sites[branch]) >= FEWEST_FOR_A_MAP
-    }
-    if banks:
+    for branch in (each for each in model.branches if len(sites[each]) >= FEWEST_FOR_A_MAP):
+        bank = model.encoder(branch).get_parameter("front_end.channel_filters").detach().numpy()
         caption = (
-            "Each trained encoder's channel filters, on the sites of its datasets. Every map "
+            f"The {branch} encoder's channel filters, on the sites of its datasets. Every map "
             "has its own scale: yellow is large, red positive and blue negative. These are "
             "weights and not sources, and brief pretraining leaves much of their random start."
         )
-        yield caption, embedded(filter_maps(banks, sites), simulated, "png")
+        yield caption, embedded(filter_maps(bank, sites[branch]), simulated)
 
 
 def _versions(used: list[dict[str, str]]) -> dict[str, str]:

@@ -11,14 +11,15 @@ from matplotlib.figure import Figure
 
 from brainpro.config.recipes import Pretraining
 from brainpro.evaluation.features import Array
-from brainpro.report.drawing import BLUE, INK
+from brainpro.report.drawing import BLUE, INK, SMALLEST_TEXT, new_figure
 from brainpro.store.index import read_in_parts
+from brainpro.store.shards import WindowReader
 from brainpro.training.batches import Loader
 from brainpro.training.feed import masked_share
 from brainpro_core import SITES, BrainPro
 from brainpro_core.template import MICROVOLTS_PER_UNIT, PATCH_SAMPLES, SFREQ
 
-SECONDS = 4
+SECONDS = 2
 ELECTRODES_SHOWN = 5
 
 
@@ -34,20 +35,20 @@ class Example(NamedTuple):
     unit: str
 
 
-def _windows(index: Path, count: int) -> pl.DataFrame:
+def _windows(home: Path, index: Path) -> pl.DataFrame:
     """From the middle of the first held-out recording, so they are not picked for their looks."""
     parts = (part.filter("held_out") for part in read_in_parts(index))
     part = next((each for each in parts if len(each)), None)
     part = next(read_in_parts(index)) if part is None else part
     own = part.filter(shard=part["shard"][0])
+    window, _ = WindowReader(home).read(own["shard"][0], own["row"][0])
+    count = math.ceil(SECONDS * SFREQ / window.shape[1])
     return own.slice(max(0, len(own) - count) // 2, count)
 
 
 @torch.no_grad()
-def example_of(
-    model: BrainPro, recipe: Pretraining, home: Path, index: Path, seconds: float
-) -> Example:
-    rows = _windows(index, math.ceil(SECONDS / seconds))
+def example_of(model: BrainPro, recipe: Pretraining, home: Path, index: Path) -> Example:
+    rows = _windows(home, index)
     batch = Loader(home, torch.device("cpu")).read(rows.select("shard", "row").rows())
     channels = len(batch.caps[0])
     given = _spread(channels, recipe.electrodes or channels)
@@ -77,12 +78,12 @@ def _spread(available: int, wanted: int) -> list[int]:
 
 
 def traces(example: Example) -> Figure:
-    figure = Figure(figsize=(9, 0.9 + 0.7 * len(example.sites)))
+    figure = new_figure(1 + 0.65 * len(example.sites))
     panels = figure.subplots(len(example.sites), squeeze=False, sharex=True)[:, 0]
     seconds = np.arange(example.original.shape[1]) / SFREQ
     for row, axes in enumerate(panels):
-        axes.plot(seconds, example.original[row], color=INK, linewidth=0.7, label="Original")
-        axes.plot(seconds, example.rebuilt[row], color=BLUE, linewidth=1, label="Reconstruction")
+        axes.plot(seconds, example.original[row], color=INK, linewidth=0.4, label="Original")
+        axes.plot(seconds, example.rebuilt[row], color=BLUE, linewidth=0.6, label="Reconstruction")
         axes.fill_between(
             seconds,
             0,
@@ -90,11 +91,12 @@ def traces(example: Example) -> Figure:
             where=example.hidden[row],
             transform=axes.get_xaxis_transform(),
             color="#eceff3",
-            label="Hidden from the model",
+            label="Hidden",
         )
         axes.set_ylabel(example.sites[row], rotation=0, ha="right")
         axes.margins(x=0)
     panels[-1].set(xlabel="Seconds")
-    figure.supylabel(example.unit, size=9)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
+    figure.supylabel(example.unit, size=SMALLEST_TEXT)
+    entries = panels[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside upper left", ncols=3, columnspacing=1, handlelength=1)
     return figure

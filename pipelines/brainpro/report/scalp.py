@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from brainpro.evaluation.features import Array
-from brainpro.report.drawing import BLUE, FAINT, INK, ORANGE
+from brainpro.report.drawing import BLUE, FAINT, INK, ORANGE, SMALLEST_TEXT, WIDTH, new_figure
 from brainpro.text import printable
 from brainpro_core import SITES
 
@@ -18,6 +18,7 @@ RADIUS = 0.095
 FILTERS_SHOWN = 5
 FEWEST_FOR_A_MAP = 4
 LONGEST_LABEL = 10
+LABELLED_BELOW = ("PO5", "PO6")  # their neighbours leave no room above
 
 
 @cache
@@ -29,38 +30,46 @@ def site_positions() -> Array:
     return distance[:, None] * np.stack([np.cos(angle := np.arctan2(y, x)), np.sin(angle)], 1)
 
 
-def filter_maps(banks: Mapping[str, Array], sites: Mapping[str, Collection[str]]) -> Figure:
-    """For each encoder's (site, filter) bank: its RMS, then its largest filters, on its `sites`."""
-    figure = Figure(figsize=(9, 0.2 + 1.45 * len(banks)))
-    grid = figure.subplots(len(banks), 1 + FILTERS_SHOWN, squeeze=False)
-    for panels, (branch, bank) in zip(grid, banks.items(), strict=True):
-        shown = np.isin(SITES, list(sites[branch]))
-        bank = bank[shown]
-        largest = np.argsort(-np.square(bank).sum(0))[:FILTERS_SHOWN]
-        maps = {"All filters, RMS": np.sqrt(np.square(bank).mean(1))}
-        maps |= {f"Filter {number}": bank[:, number] for number in largest}
-        for axes, (title, values) in zip(panels, maps.items(), strict=False):
-            is_size = axes is panels[0]
-            mne.viz.plot_topomap(
-                values,
-                site_positions()[shown],
-                axes=axes,
-                sphere=RADIUS,
-                contours=0,
-                cmap="viridis" if is_size else "RdBu_r",
-                vlim=(values.min(), values.max()) if is_size else (None, None),
-                show=False,
-            )
-            axes.set_title(title, size=8)
-        for unused in panels[len(maps) :]:
-            unused.set_axis_off()
-        panels[0].set_ylabel(branch, size=10)
+def filter_maps(bank: Array, sites: Collection[str]) -> Figure:
+    """Of an encoder's (site, filter) bank: its RMS, then its largest filters, on these sites."""
+    figure = new_figure(2.7)
+    panels = figure.subplots(2, (1 + FILTERS_SHOWN) // 2).ravel()
+    shown = np.isin(SITES, list(sites))
+    bank = bank[shown]
+    largest = np.argsort(-np.square(bank).sum(0))[:FILTERS_SHOWN]
+    maps = {"All filters, RMS": np.sqrt(np.square(bank).mean(1))}
+    maps |= {f"Filter {number}": bank[:, number] for number in largest}
+    for axes, (title, values) in zip(panels, maps.items(), strict=False):
+        is_size = axes is panels[0]
+        mne.viz.plot_topomap(
+            values,
+            site_positions()[shown],
+            axes=axes,
+            sphere=RADIUS,
+            contours=0,
+            cmap="viridis" if is_size else "RdBu_r",
+            vlim=(values.min(), values.max()) if is_size else (None, None),
+            show=False,
+        )
+        axes.set_title(title, size=SMALLEST_TEXT)
+    for unused in panels[len(maps) :]:
+        unused.set_axis_off()
     return figure
 
 
-def cap_map(channel_at: Mapping[str, str]) -> Figure:
-    """From site to the name of the channel that stands for it."""
-    figure = Figure(figsize=(4.4, 4.4))
+def renamed(channel_at: Mapping[str, str]) -> dict[str, str]:
+    """By site, the channels that do not bear its name."""
+    return {
+        site: printable(name)
+        for site, name in channel_at.items()
+        if site.casefold() not in re.split(r"[\W_]+", name.casefold())
+    }
+
+
+def cap_map(channel_at: Mapping[str, str], with_names: bool = False) -> Figure:
+    """From site to the name of the channel that stands for it. Names need a larger figure."""
+    figure = Figure(figsize=(5.4, 5.4)) if with_names else new_figure(WIDTH)
+    others = renamed(channel_at)
     axes = figure.subplots()
     axes.add_patch(Circle((0, 0), RADIUS, fill=False, color=FAINT))
     axes.plot(
@@ -70,11 +79,11 @@ def cap_map(channel_at: Mapping[str, str]) -> Figure:
         if site not in channel_at:
             axes.plot(x, y, "o", markersize=3, color=FAINT, markerfacecolor="white")
             continue
-        name = printable(channel_at[site])
-        is_own = site.casefold() in re.split(r"[\W_]+", name.casefold())
-        axes.plot(x, y, "o", markersize=5, color=BLUE if is_own else ORANGE)
-        label = site if is_own else f"{name[-LONGEST_LABEL:]}\n→ {site}"
-        axes.text(x, y + 0.003, label, size=6.5, ha="center", va="bottom", color=INK)
+        axes.plot(x, y, "o", markersize=4, color=ORANGE if site in others else BLUE)
+        is_named = with_names and site in others
+        label = f"{others[site][-LONGEST_LABEL:]}\n→ {site}" if is_named else site
+        shift, side = (-0.003, "top") if site in LABELLED_BELOW else (0.002, "bottom")
+        axes.text(x, y + shift, label, ha="center", va=side, color=INK)
     axes.set(aspect="equal", xlim=(-0.105, 0.105), ylim=(-0.1, 0.11))
     axes.set_axis_off()
     return figure

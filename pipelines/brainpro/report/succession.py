@@ -9,8 +9,8 @@ from brainpro.artifacts import Artifact, Workspace
 from brainpro.config.profile import BRAINPRO
 from brainpro.config.rows import MAIN, network_of
 from brainpro.evaluation.comparisons import compared, p_in_words
-from brainpro.evaluation.layout import interval_in_words
-from brainpro.evaluation.notes import read_predictions
+from brainpro.evaluation.layout import about_positive, interval_in_words
+from brainpro.evaluation.notes import TableNotes, read_predictions
 from brainpro.evaluation.results import Results
 from brainpro.evaluation.scores import scored_rows
 from brainpro.store.index import PREDICTIONS, SEEN, read_table
@@ -36,13 +36,16 @@ def succession(
     if _held_out(earlier) != _held_out(model):
         notes.append("The held-out recordings differ, so the two errors on them do not compare.")
     scores = []
-    for row, changes in _scores(workspace, before, results, predictions):
+    for row, table, changes in _scores(workspace, before, results, predictions):
         scores.append(row)
-        notes += [f"{row[0]} also differs in this: {'; '.join(changes)}."] * bool(changes)
+        if changes:
+            notes.append(f"{row[0]} also differs in this: {'; '.join(changes)}.")
+        if positive := about_positive(table):
+            notes.append(f"{table.benchmark}: {positive}")
     return {
         "facts": sorted(facts, key=lambda row: " of " in row[0]),
         "scores": scores,
-        "notes": notes,
+        "notes": list(dict.fromkeys(notes)),
     }
 
 
@@ -69,8 +72,8 @@ def _held_out(model: Artifact) -> set[str]:
 
 def _scores(
     workspace: Workspace, before: Evaluated, results: Results, predictions: pl.DataFrame
-) -> Iterator[tuple[list[str], list[str]]]:
-    """Each row that both models have, and what else differs in it."""
+) -> Iterator[tuple[list[str], TableNotes, list[str]]]:
+    """Each row that both models have, its present table, and what else differs in it."""
     try:
         saved, notes = read_predictions(workspace.home / before.tables / PREDICTIONS)
     except FileNotFoundError:  # tables from before 0.5.0
@@ -91,15 +94,19 @@ def _scores(
                 f"{each.value:.3f}" if each.is_complete else "runs failed" for each in (old, new)
             ]
             if not (old.is_complete and new.is_complete):
-                yield [label, *values, ""], []
+                yield [label, *values, ""], own.notes, []
                 continue
             tested = [each.filter(**place, model=name) for each in (saved, predictions)]
             changes = differences(workspace, *(each["run"][0] for each in tested))
             if old.row.seeds != new.row.seeds:
-                changes.append("the seeds")
+                changes.append(f"finetuning.seeds: {old.row.seeds} → {new.row.seeds}")
             verdict = "other test windows, so no test"
             if len({frozenset(each.select(_A_TEST_WINDOW).rows()) for each in tested}) == 1:
                 found = compared(new, old)
                 interval = interval_in_words(found.ci_low, found.ci_high, "+")
                 verdict = f"{found.difference:+.3f}{interval}, {p_in_words(found.p_value)}"
-            yield [label, *values, verdict], [each for each in changes if each != NEW_START]
+            yield (
+                [label, *values, verdict],
+                own.notes,
+                [each for each in changes if each != NEW_START],
+            )

@@ -12,7 +12,7 @@ from brainpro.stages.signals import DatasetFiles
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-VERSIONS = {"figures": 1}
+VERSIONS = {"figures": 2}
 PICTURE = "figure.png"
 RECORDINGS_IN_A_SPECTRUM = 4
 
@@ -30,7 +30,7 @@ def electrode_map(workspace: Workspace, montage: Artifact) -> bytes | None:
         from brainpro.report.data import channels_of, mapped_names
         from brainpro.report.scalp import cap_map
 
-        return cap_map(mapped_names(channels_of(example.path)))
+        return cap_map(mapped_names(channels_of(example.path)), with_names=True)
 
     return _picture(workspace, [example.name], draw, simulated=False)
 

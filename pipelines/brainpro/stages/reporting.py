@@ -2,18 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from filecmp import cmp
 from pathlib import Path
 
-from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
+from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, describe_file
 from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
+from brainpro.publishing import files_of, noted_checksum, update_folder
+from brainpro.report.settings import about_profile, preparations
 from brainpro.stages.per_recording import for_use
-from brainpro.stages.results import REPORT, publish, publishing, require_same, results_folder
+from brainpro.stages.results import (
+    REPORT,
+    adopt_results,
+    publishing,
+    require_same,
+    results_folder,
+    shelter_of,
+)
 from brainpro.store.index import PREDICTIONS
 from brainpro.upkeep.history import model_before
 
-VERSIONS = {"report": 2}
+VERSIONS = {"report": 3}
 
 
 @dataclass(frozen=True)
@@ -49,8 +57,18 @@ class Upstream:
             tested = {*workspace.open(name).inputs.get("windows", [])}
             require_same(tested, tested & present, name.rpartition("/")[0], "windows")
 
+    def require_same_caps(self, workspace: Workspace) -> None:
+        """It reads two manifests for each recording, so only a new report asks for it."""
+        for dataset, uses in self.windows.items():
+            present = {each["artifact"] for each in self.montage[dataset].inputs["recordings"]}
+            steps = (step for each in uses.values() for step in preparations(workspace, each))
+            used = {filtered["montage"] for _, filtered in steps if filtered}
+            require_same(used, used & present, f"windows/{dataset}", "montage")
 
-def report(workspace: Workspace, plan: Plan, upstream: Upstream) -> Artifact:
+
+def report(
+    workspace: Workspace, plan: Plan, upstream: Upstream, report: Report = print
+) -> Artifact:
     """Write the report, and copy it to `results/PROFILE`."""
     upstream.require_one_line(workspace, plan)
     before = model_before(workspace, plan.name, upstream.pretrained_model.name)
@@ -58,7 +76,8 @@ def report(workspace: Workspace, plan: Plan, upstream: Upstream) -> Artifact:
     def make(folder: Path) -> Summary:
         from brainpro.report.page import page
 
-        text = page(workspace, plan, upstream, inputs["settings"], before)
+        upstream.require_same_caps(workspace)
+        text = page(workspace, plan, upstream, inputs["texts"], before)
         return {"kilobytes": (folder / REPORT).write_bytes(text.encode()) // 1000}
 
     inputs: Summary = {
@@ -66,53 +85,30 @@ def report(workspace: Workspace, plan: Plan, upstream: Upstream) -> Artifact:
         "upstream": [
             each.name for each in (*upstream.by_title().values(), *upstream.montage.values())
         ],
-        "settings": _settings(plan),
+        "texts": _texts(workspace, plan, upstream),
         "before": before,
     }
     artifact = workspace.build(Recipe("report", inputs, make))
     with publishing(workspace, plan):
-        published, folder = upstream.tables.path / PREDICTIONS, results_folder(workspace, plan)
+        folder, own = results_folder(workspace, plan), upstream.tables.path / PREDICTIONS
+        adopt_results(workspace, folder)
         # Another run may have published its tables meanwhile, and its report belongs beside them.
-        if not (folder / PREDICTIONS).exists() or cmp(published, folder / PREDICTIONS, False):
-            publish([artifact.path / REPORT], folder)
+        if noted_checksum(folder / PREDICTIONS) in (None, describe_file(own)["sha256"]):
+            update_folder(files_of(artifact), folder, shelter_of(workspace, plan, report, "tables"))
     return artifact
 
 
-def _settings(plan: Plan) -> Summary:
-    """Those that shape the results. The report is for sending, so no folder or account is in it."""
-    elsewhere = {
-        "launcher",
-        "automation",
-        "grow_corpus",
-        "decoders",
-        "finetuning",
-        "studies",
-        "benchmarks",
-    }
-    profile = plan.profile.model_dump(mode="json", exclude_none=True, exclude=elsewhere)
-    if start := profile["pretraining"].get("start_from"):
-        profile["pretraining"]["start_from"] = Path(start).name
-    if given := profile.get("pretrained"):
-        profile["pretrained"] = Path(given).name
-    benchmarks = {
-        name: each.model_dump(mode="json", exclude_none=True, exclude={"recipes"})
-        | {"studies": plan.studies(name).model_dump(exclude_defaults=True)}
-        | {
-            "baselines": {
-                r.model: r.recipe.model_dump(exclude_none=True)
-                for r in plan.rows(name)
-                if r.is_baseline and r.recipe
+def _texts(workspace: Workspace, plan: Plan, upstream: Upstream) -> Summary:
+    """All that the report takes from the plan: words about the results, which shape none."""
+    return {
+        "profile": about_profile(workspace, plan, upstream),
+        "benchmarks": {name: each.description for name, each in plan.benchmarks.items()},
+        "datasets": {
+            name: {
+                "citation": each.citation,
+                "licence": each.licence,
+                "simulated": bool(each.simulate),
             }
-        }
-        for name, each in plan.benchmarks.items()
+            for name, each in plan.datasets.items()
+        },
     }
-    public = {"description", "citation", "licence", "process", "mains", "cap", "unit", "scale"}
-    datasets = {
-        name: each.model_dump(mode="json", include=public, exclude_defaults=True)
-        for name, each in plan.datasets.items()
-    }
-    model = {
-        "architecture": vars(plan.model.core_architecture()),
-        "processes": plan.model.processes,
-    }
-    return {"profile": profile, "model": model, "benchmarks": benchmarks, "datasets": datasets}

@@ -1,30 +1,22 @@
 """The stage from the saved predictions to the tables."""
 
-import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 import polars as pl
 
-from brainpro.artifacts import (
-    MANIFEST,
-    VERIFIED,
-    Artifact,
-    Recipe,
-    Summary,
-    Workspace,
-    write_together,
-)
+from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError
 from brainpro.evaluation.notes import Notes, read_predictions, write_predictions
+from brainpro.publishing import KEPT, Shelter, adopt, files_of, remove_written, update_folder
 from brainpro.stages.pretraining import CURVES
 from brainpro.store.index import PREDICTIONS, read_table
 from brainpro.upkeep.history import Evaluated, record_model
-from brainpro.using.usage import WEIGHTS
+from brainpro.using.usage import DESCRIPTION, WEIGHTS
 
-VERSIONS = {"tables": 4}
+VERSIONS = {"tables": 5}
 REPORT = "report.html"
 
 
@@ -36,19 +28,29 @@ def decoder_folder(workspace: Workspace, plan: Plan, benchmark: str) -> Path:
     return results_folder(workspace, plan) / "decoders" / benchmark
 
 
-def publish(files: Iterable[Path], folder: Path, outdated: Iterable[str] = ()) -> None:
-    """Old files go before new ones come, so that a killed run never leaves some of each.
+def shelter_of(workspace: Workspace, plan: Plan, report: Report, within: str = "") -> Shelter:
+    return Shelter(results_folder(workspace, plan) / KEPT / within, report)
 
-    `outdated` names others that hold only for the old ones.
-    """
-    copies = {folder / f.name: f.read_bytes() for f in files if f.name not in (MANIFEST, VERIFIED)}
-    changed = {k: v for k, v in copies.items() if not k.exists() or k.read_bytes() != v}
-    if changed:
-        write_together(changed, [*(folder / name for name in outdated), *changed])
+
+def adopt_results(workspace: Workspace, folder: Path) -> None:
+    adopt(workspace, folder, ["pretrained", "tables", "report"])
+
+
+def publish(files: Iterable[Path], folder: Path) -> None:
+    """Copy tables into any folder. If that would cost a file of the user's, none is copied."""
+    if (results := folder.resolve().parent).name == "results":
+        adopt_results(Workspace(results.parent), folder)
+    update_folder({each.name: each.read_bytes() for each in sorted(files)}, folder)
 
 
 def publishing(workspace: Workspace, plan: Plan) -> AbstractContextManager[object]:
     return workspace.lock(f"results-{plan.name}", str(results_folder(workspace, plan)))
+
+
+def publish_ledger(workspace: Workspace, plan: Plan, file: Path, page: str, report: Report) -> None:
+    with publishing(workspace, plan):
+        shelter = shelter_of(workspace, plan, report, "ledgers")
+        update_folder({file.name: page.encode()}, file.parent, shelter)
 
 
 def require_same(used: object, current: object, asset: str, upstream: str) -> None:
@@ -71,7 +73,11 @@ def write_tables(predictions: Path, folder: Path) -> int:
 
 
 def tables(
-    workspace: Workspace, plan: Plan, predictions: Sequence[Artifact], pretrained: Artifact
+    workspace: Workspace,
+    plan: Plan,
+    predictions: Sequence[Artifact],
+    pretrained: Artifact,
+    report: Report = print,
 ) -> Artifact:
     """Score the benchmarks' predictions, and copy the tables to `results/PROFILE`."""
     for each in predictions:
@@ -101,13 +107,25 @@ def tables(
         if (pretrained.path / WEIGHTS).exists():
             record_model(workspace, plan.name, Evaluated(pretrained.name, artifact.name))
         for each in predictions:
-            copy = decoder_folder(workspace, plan, each.summary["benchmark"])
-            if decoder := each.inputs.get("decoder"):
-                publish(workspace.open(decoder).path.iterdir(), copy)
-            else:
-                shutil.rmtree(copy, ignore_errors=True)
-        files = [*artifact.path.iterdir(), *pretrained.path.glob(CURVES)]
-        if not (pretrained.path / CURVES).exists():
-            (results_folder(workspace, plan) / CURVES).unlink(missing_ok=True)
-        publish(files, results_folder(workspace, plan), outdated=[REPORT])
+            _publish_decoder(workspace, plan, each, report)
+        files, folder = files_of(artifact), results_folder(workspace, plan)
+        if (pretrained.path / CURVES).exists():
+            files[CURVES] = (pretrained.path / CURVES).read_bytes()
+        adopt_results(workspace, folder)
+        outdated = [name for name in (REPORT, CURVES) if name not in files]
+        update_folder(files, folder, shelter_of(workspace, plan, report, "tables"), outdated)
     return artifact
+
+
+def _publish_decoder(
+    workspace: Workspace, plan: Plan, predictions: Artifact, report: Report
+) -> None:
+    """An export or an edited card holds for one set of weights, and so stays with those."""
+    benchmark, decoder = predictions.summary["benchmark"], predictions.inputs.get("decoder")
+    copy = decoder_folder(workspace, plan, benchmark)
+    adopt(workspace, copy, [f"decoders/{benchmark}"])
+    shelter = shelter_of(workspace, plan, report, f"decoders/{benchmark}")
+    files = files_of(workspace.open(decoder)) if decoder else {}
+    update_folder(files, copy, shelter, defined_by=(WEIGHTS, DESCRIPTION))
+    if not decoder:
+        remove_written(copy)

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from filecmp import cmp
 from pathlib import Path
 from typing import Any
 
-from brainpro.artifacts import Workspace
+from brainpro.artifacts import MANIFEST, VERIFIED, Workspace, describe_file, write_together
 from brainpro.config import Plan, load_plan
 from brainpro.datasets.places import folder_of, is_fetched
 from brainpro.errors import BrainProError
+from brainpro.publishing import KEPT, adopt, free_place, remove_written, users_files
 from brainpro.store.index import INDEX
 from brainpro.store.integrity import shards_of
 from brainpro.upkeep.activity import is_held
@@ -21,6 +21,8 @@ from brainpro.upkeep.history import history_of
 from brainpro.upkeep.latest import Note, all_notes, path_to
 from brainpro.upkeep.stock import Item, windows_by_identity
 from brainpro.using.usage import WEIGHTS
+
+_DOCUMENTS = (".md", ".tex", ".csv", ".html")  # which change by editing, and seldom by damage
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,17 @@ class Garbage:
     unread_profiles: list[str]  # of which everything stays
     gone: dict[str, set[str]]  # by dataset, the recordings whose files are no longer there
 
-    def remove(self) -> None:
+    def remove(self) -> list[Path]:
+        """Returns the folders in which files that users made or changed were kept."""
+        kept = []
         for note in self.notes:
             note.unlink()
         for item in self.items:
             for copy in _published_copies(item):
-                shutil.rmtree(copy)
+                remove_written(copy)
+                kept += [copy] if users_files(copy) else []
+            if own := _users_files(item):
+                kept.append(_sheltered(item, own))
             doomed = item.path
             if not item.is_left_over:  # renamed first, so that no part is ever taken for the whole
                 doomed = item.path.with_name(f".{item.fingerprint}.removed")
@@ -47,14 +54,39 @@ class Garbage:
             if item.kind == "pretrained" and not item.is_left_over:
                 board = item.workspace.home / "tensorboard" / item.fingerprint
                 shutil.rmtree(board, ignore_errors=True)
+        return kept
 
 
 def _published_copies(item: Item) -> list[Path]:
-    weights = item.path / WEIGHTS
-    if item.kind != "decoders" or not weights.exists():
+    if item.kind != "decoders" or not (item.path / WEIGHTS).exists():
         return []
-    copies = item.workspace.home.glob(f"results/*/decoders/*/{WEIGHTS}")
-    return [each.parent for each in copies if cmp(each, weights, shallow=False)]
+    home, own = item.workspace.home, describe_file(item.path / WEIGHTS)["sha256"]
+    places = (f"results/*/{each}/{WEIGHTS}" for each in ("decoders/*", f"{KEPT}/decoders/*/*"))
+    copies = [f.parent for p in places for f in home.glob(p) if describe_file(f)["sha256"] == own]
+    for copy in copies:
+        adopt(item.workspace, copy, [item.name.rpartition("/")[0]])
+    return copies
+
+
+def _users_files(item: Item) -> list[Path]:
+    """Those that were put into a finished result's folder, and its edited documents."""
+    if not item.files or item.path.suffix == ".removed":
+        return []
+
+    def is_ours(file: Path) -> bool:
+        name = file.relative_to(item.path).as_posix()
+        if name in item.files and file.suffix in _DOCUMENTS:
+            return describe_file(file)["sha256"] == item.files[name]["sha256"]
+        return name in item.files or name in (MANIFEST, VERIFIED)
+
+    return [each for each in item.path.rglob("*") if each.is_file() and not is_ours(each)]
+
+
+def _sheltered(item: Item, files: list[Path]) -> Path:
+    place = free_place(item.workspace.home / KEPT / item.kind / item.fingerprint)
+    moves = {file: place / file.relative_to(item.path) for file in files}
+    write_together({}, moves=moves)
+    return place
 
 
 def garbage_of(

@@ -72,6 +72,10 @@ class Item:
         return self._manifest["inputs"]
 
     @property
+    def files(self) -> Summary:
+        return self._manifest["files"]
+
+    @property
     def artifact(self) -> Artifact:
         """Unverified."""
         return Artifact(self.path, self.name, self._manifest["summary"])
@@ -79,7 +83,7 @@ class Item:
     @property
     def made(self) -> datetime:
         """From the manifest if it can be read, since copying resets the files' own times."""
-        times = [each["modified_ns"] for each in self._manifest["files"].values()]
+        times = [each["modified_ns"] for each in self.files.values()]
         return datetime.fromtimestamp(max(times or [self.path.stat().st_mtime_ns]) / 1e9)
 
     def size(self) -> int:
