@@ -49,7 +49,10 @@ def test_each_protocol_is_trained_and_reported_on_its_own_windows(project):
     project.configure("profiles/test", rows=["brainpro", "bandpower"])
     sound, reference = table(project).split("## task, ")[1:]
     assert sound.startswith("sound protocol BrainPro scores")
-    assert "8 test windows from 1 unseen person. Chance is 0.500. |" in sound
+    assert (
+        "8 test windows from 1 unseen person. Chance is 0.500. The positive class is busy. |"
+        in sound
+    )
     assert reference.startswith("reference protocol (within-subject)")
     assert "16 test windows from 4 people who" in reference
     assert r"Mind \*this\*. Not the expected counts: 16 test windows, not 99." in reference
