@@ -50,8 +50,7 @@ def test_each_protocol_is_trained_and_reported_on_its_own_windows(project):
     sound, reference = table(project).split("## task, ")[1:]
     assert sound.startswith("sound protocol BrainPro scores")
     assert (
-        "8 test windows from 1 unseen person. Chance is 0.500. The positive class is busy. |"
-        in sound
+        "8 test windows from 1 unseen person. Chance is 0.500. The positive class is b. |" in sound
     )
     assert reference.startswith("reference protocol (within-subject)")
     assert "16 test windows from 4 people who" in reference
