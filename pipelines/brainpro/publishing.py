@@ -79,13 +79,22 @@ def is_as_written(file: Path) -> bool:
     return noted is not None and not file.is_symlink() and noted == _checksum(file)
 
 
-def was_edited(file: Path) -> bool:
+def _was_edited(file: Path) -> bool:
     return file.exists() and noted_checksum(file) not in (None, _checksum(file))
 
 
+def require_unedited(file: Path) -> None:
+    if _was_edited(file) and file.stat().st_size:
+        raise BrainProError(f"{file} has changed since it was written. Choose another name.")
+
+
+def _entries(folder: Path) -> list[Path]:
+    found = folder.iterdir() if folder.is_dir() else []
+    return sorted(each for each in found if each.name != CHECKSUMS)
+
+
 def users_files(folder: Path) -> list[Path]:
-    entries = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [each for each in entries if each.name != CHECKSUMS and not is_as_written(each)]
+    return [each for each in _entries(folder) if not is_as_written(each)]
 
 
 def adopt(workspace: Workspace, folder: Path, kinds: Iterable[str]) -> None:
@@ -126,22 +135,15 @@ def update_folder(
     """
     new = {folder / name: hashlib.sha256(each).hexdigest() for name, each in contents.items()}
     changed = [file for file, sha256 in new.items() if noted_checksum(file) != sha256]
-    old = [*changed, *(folder / name for name in outdated if noted_checksum(folder / name))]
-    if contents and not changed:
-        old = []
-    moved = [
-        file
-        for file in old
-        if os.path.lexists(file)
-        and not is_as_written(file)
-        and _checksum(file) != new.get(file, "")
-    ]
-    if folder.is_dir() and any(
-        noted_checksum(folder / n) != new.get(folder / n) for n in defined_by
-    ):
-        old = [each for each in sorted(folder.iterdir()) if each.name != CHECKSUMS]
-        moved, changed = old if users_files(folder) else [], list(new)
-    edited = [file for file in new if file not in changed and was_edited(file)]
+    if any(noted_checksum(folder / name) != new.get(folder / name) for name in defined_by):
+        old, changed = _entries(folder), list(new)
+        moved = old if users_files(folder) else []
+    else:
+        others = [folder / name for name in outdated if noted_checksum(folder / name)]
+        old = [*changed, *others] if changed else []
+        taken = (file for file in old if os.path.lexists(file) and not is_as_written(file))
+        moved = [file for file in taken if _checksum(file) != new.get(file, "")]
+    edited = [file for file in new if file not in changed and _was_edited(file)]
     if not shelter and (moved or edited):
         raise BrainProError(
             f"Nothing was written, since {folder} has {some(f.name for f in (*moved, *edited))}, "
@@ -159,17 +161,18 @@ def update_folder(
         outdated=[*old, *map(_note_of, old)],
         moves=moves,
     )
-    if shelter and moved:
-        names = some(each.name for each in moved)
-        shelter.report(printable(f"To keep your work, {names} of {folder} moved to {place}"))
-    if shelter and edited:
-        names = some(each.name for each in edited)
-        shelter.report(f"Left {names} of {folder} as you changed it. Delete one to get ours back.")
+    if shelter:
+        lines = [f"Left {file} as you changed it. Delete it to get ours back." for file in edited]
+        if moved:
+            names = some(each.name for each in moved)
+            lines.append(f"To keep your work, moved {names} from {folder} to {place}")
+        for line in lines:
+            shelter.report(printable(line))
 
 
 def remove_written(folder: Path) -> None:
     """Remove the files that are as we wrote them, and the folder if nothing else is in it."""
-    for file in filter(is_as_written, [*folder.iterdir()] if folder.is_dir() else []):
+    for file in filter(is_as_written, _entries(folder)):
         file.unlink()
         _note_of(file).unlink()
     if folder.is_dir() and not folder.is_symlink() and not users_files(folder):

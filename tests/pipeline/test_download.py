@@ -69,8 +69,9 @@ def test_only_selected_and_missing_or_damaged_files_are_fetched(project, server,
     assert not fetch(project).reused
     assert sorted(downloaded(project)) == NAMES[:2]
     server.requests.clear()
-    downloaded(project)["1_a.edf"].write_bytes(b"damaged")
+    (file := downloaded(project)["1_a.edf"]).write_bytes(b"damaged")
     assert fetch(project).reused
+    assert [each.read_bytes() for each in file.parent.glob(".1_a.edf.replaced-*")] == [b"damaged"]
     assert server.requests == ["set/1_a.edf"]
 
 
@@ -322,7 +323,9 @@ def test_archives_are_selected_unpacked_and_mended(project, server, archives):
     assert downloaded(project)["notes.txt"].read_text() == "mine"
     downloaded(project)["a.edf"].write_bytes(b"damaged")
     assert fetch(project).reused
-    assert downloaded(project)["a.edf"].read_bytes() == archives
+    assert [each.read_bytes() for each in own.parent.rglob("a.edf")] == [archives]
+    (kept,) = own.parents[1].glob(".S3.replaced-*/**/a.edf")
+    assert kept.read_bytes() == b"damaged"
     assert server.requests == ["S3.zip"]
 
 

@@ -3,7 +3,13 @@
 import pytest
 
 from brainpro.errors import BrainProError
-from brainpro.publishing import Shelter, remove_written, update_folder
+from brainpro.publishing import (
+    Shelter,
+    note_written,
+    remove_written,
+    require_unedited,
+    update_folder,
+)
 from brainpro_core import SIZES, BrainPro
 
 OLD, NEW = ({"weights": each, "card": each} for each in (b"old", b"new"))
@@ -43,7 +49,7 @@ def test_edit_stays_until_we_have_something_new_and_is_then_kept(folder, shelter
     update_folder(OLD, folder, shelter)
     kept = [contents(shelter.folder / number) for number in "12"]
     assert kept == [{"card": b"mine"}, {"card": b"mine again"}]
-    assert f"moved to {shelter.folder / '2'}" in capsys.readouterr().out
+    assert f"moved card from {folder} to {shelter.folder / '2'}" in capsys.readouterr().out
 
 
 def test_outdated_file_goes_only_if_we_wrote_it(folder, shelter):
@@ -66,6 +72,15 @@ def test_untouched_model_is_replaced_or_removed_without_a_trace(folder, shelter)
     remove_written(folder)
     assert not folder.exists()
     assert not shelter.folder.exists()
+
+
+def test_single_output_may_be_replaced_until_it_is_edited(tmp_path):
+    (file := tmp_path / "labels.csv").write_text("left")
+    note_written(file)
+    require_unedited(file)
+    file.write_text("right")
+    with pytest.raises(BrainProError, match="has changed since it was written"):
+        require_unedited(file)
 
 
 def test_saving_a_model_spares_other_weights(tmp_path):

@@ -41,6 +41,20 @@ def unpack(archive: Path, sha256: str, folder: Path) -> None:
     (folder / RECORD).write_bytes(to_json({"archive": sha256, "files": files}))
 
 
+def is_as_unpacked(folder: Path) -> bool:
+    """Whether every file in the folder came out of its archive, whichever that was."""
+    try:
+        written = json.loads((folder / RECORD).read_bytes())["files"]
+    except (FileNotFoundError, json.JSONDecodeError):
+        return False
+    return all(
+        path in written
+        and describe_file(folder / path, written[path])["sha256"] == written[path]["sha256"]
+        for path in walk(folder)
+        if (folder / path).is_file()
+    )
+
+
 def is_unpacked(folder: Path, sha256: str) -> bool:
     """Whether the folder still holds all of that archive, unchanged."""
     try:

@@ -15,7 +15,7 @@ import requests
 from brainpro.artifacts import Report, describe_file, fingerprint
 from brainpro.config.paths import stem_of
 from brainpro.datasets.downloads import web
-from brainpro.datasets.downloads.archives import RECORD, is_unpacked, unpack
+from brainpro.datasets.downloads.archives import is_as_unpacked, is_unpacked, unpack
 from brainpro.datasets.downloads.content import digest_of, require_data, require_space, room_for
 from brainpro.datasets.downloads.listing import FIRST_SEEN, LISTING, Remote
 from brainpro.datasets.recordings import remembered_sha256
@@ -43,6 +43,11 @@ def fetch(remote: Remote, paths: Iterable[str], known: dict[str, Any], report: R
             _Transfer(remote, staging, known).run(list(dict.fromkeys(paths)), report)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def _set_aside(path: Path) -> None:
+    """It is not what we fetched, and a user's edit cannot be told from damage."""
+    path.rename(path.with_name(f".{path.name}.replaced-{time.time_ns()}"))
 
 
 class _Transfer:
@@ -178,6 +183,8 @@ class _Transfer:
                 self._unpack(file, path, sha256)
             file.chmod(self._remote.root.stat().st_mode & 0o666)  # pooch hides it from colleagues
             target.parent.mkdir(parents=True, exist_ok=True)
+            if target.exists():
+                _set_aside(target)
             file.replace(target)
         if not listed.checksum:
             self._remote.note_first_seen(path, sha256)
@@ -188,10 +195,10 @@ class _Transfer:
             return
         with self._aside() as aside:
             unpack(archive, sha256, Path(aside, "new"))
-            if (folder / RECORD).exists():
+            if is_as_unpacked(folder):
                 folder.rename(Path(aside, "old"))
-            elif folder.exists():  # not ours to delete
-                folder.rename(folder.with_name(f".{folder.name}.replaced-{time.time_ns()}"))
+            elif folder.exists():
+                _set_aside(folder)
             folder.parent.mkdir(parents=True, exist_ok=True)
             Path(aside, "new").rename(folder)
 
