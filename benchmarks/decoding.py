@@ -17,6 +17,7 @@ import literal
 from brainpro.config.cut import Shaping, Windows
 from brainpro.text import markdown_table
 from brainpro.using.cutting import Piece
+from brainpro.using.domain import domain_of
 from brainpro.using.export import INPUT, export_onnx
 from brainpro.using.model import Model
 from brainpro.using.usage import Usage
@@ -34,7 +35,9 @@ def scorer(kind: str) -> Callable[[], np.ndarray]:
     network = Classifier(SIZES["base"], Head(4, 800, ("motor",), "avg")).eval()
     sites, microvolts = CAP.split(), 10 * torch.randn(1, 22, 800)
     shaping = Shaping(windows=Windows(seconds=4))
-    model = Model(network, Usage(sites=sites, preprocessing=shaping, classes=list("abcd")))
+    domain = domain_of([(microvolts[0].numpy(), sites, 0)], [])
+    usage = Usage(sites=sites, preprocessing=shaping, classes=list("abcd"), domain=domain)
+    model = Model(network, usage)
     if kind == "literal":
         return lambda: literal.classify(network, microvolts / 100, cap_of(sites)).softmax(1).numpy()
     if kind == "onnx":
@@ -44,8 +47,8 @@ def scorer(kind: str) -> Callable[[], np.ndarray]:
             export_onnx(model, file := Path(folder, "decoder.onnx"))
             session = onnxruntime.InferenceSession(file, options)
         return lambda: session.run(None, {INPUT: microvolts.numpy()})[0]
-    classify, window = model.classifier(), [Piece(0, None, microvolts[0].numpy())]
-    return lambda: classify(window, sites).drop("label").to_numpy()
+    rows, window = model.classifier().rows, [Piece(0, None, microvolts[0].numpy())]
+    return lambda: next(rows(iter(window), sites))[:, 3:7].to_numpy()
 
 
 @torch.no_grad()

@@ -90,7 +90,7 @@ def test_its_models_predict_and_embed_a_recording(workspace):
     assert found["p_right"].to_list() == pytest.approx(
         saved["probabilities"].list[1].to_list(), abs=1e-3
     )
-    assert Model.load(latest(workspace, "pretrained_model").path).embed(file).shape == (21, 4)
+    assert Model.load(latest(workspace, "pretrained_model").path).embed(file).shape == (21, 5)
 
 
 def test_tables_follow_from_the_predictions(workspace, tmp_path):

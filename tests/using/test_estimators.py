@@ -152,9 +152,10 @@ def test_onnx_agrees_with_torch_on_stored_windows(brainpro, trained, tmp_path, b
     (file := tmp_path / "decoder.onnx").write_text("another model")
     assert "exists" in brainpro("export-onnx", trained.decoder(benchmark), "-o", file, status=1)
     file.unlink()
-    brainpro(
-        "export-onnx", trained.decoder(benchmark), "-o", file, "--channels", ",".join(channels)
-    )
+    export = "export-onnx", trained.decoder(benchmark), "-o", file, "--channels", ",".join(channels)
+    if channels:
+        assert "too few electrodes" in brainpro(*export, status=1)
+    brainpro(*export, "--score-anyway")
     session = onnxruntime.InferenceSession(file)
     facts = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
     assert facts["ch_names"] == (["C4", "T7", "Cz"] if channels else CAP)

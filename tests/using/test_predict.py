@@ -81,11 +81,9 @@ def test_order_spelling_and_further_channels_change_nothing(predict, tmp_path):
     assert predict(tmp_path / "other.vhdr").drop("file").equals(expected.drop("file"))
 
 
-def test_smaller_cap_is_scored_and_said_and_a_foreign_one_refused(
-    brainpro, trained, predict, tmp_path, out
-):
+def test_smaller_cap_is_said_and_a_foreign_one_refused(brainpro, trained, predict, tmp_path, out):
     write_recording(tmp_path / "three.edf", noise(1), sfreq=200)
-    assert predict(tmp_path / "three.edf")["label"].null_count() == 0
+    assert predict(tmp_path / "three.edf", "--score-anyway")["label"].null_count() == 0
     assert "3 of the model's 9 sites (33%), without Fp1 Fz T7 T8 Pz O1" in predict.said
     before = out.read_bytes()
     write_recording(tmp_path / "other.edf", noise(1), ["F3", "F4", "P3"])
@@ -138,7 +136,7 @@ def test_other_cues_no_cues_and_a_sliding_window(brainpro, trained, predict, tmp
     predict(file, "--events", "go,stpo", model=cued)
     assert "it has no event stpo. It has: Go" in predict.said
     assert predict(file, model=cued)["onset"].to_list() == [0, 1, 2, 3]
-    assert "this has none" in predict.said
+    assert "this has none. Name its own cues as `--events`" in predict.said
     assert predict(file, "--step", 0.75, model=cued)["onset"].to_list() == [0, 0.75, 1.5, 2.25, 3]
     said = brainpro("predict", file, "--model", cued, "-o", out, "--events", "T1", status=1)
     assert "it has no event T1. It has: Go" in said
@@ -153,7 +151,16 @@ def test_folder_to_csv_with_files_that_give_nothing(brainpro, trained, tmp_path)
     assert "5 of 6 windows scored" in said
     assert "1 of 3 files could not be read" in said
     table = pl.read_csv(tmp_path / "o.csv")
-    assert table.columns == ["file", "onset", "event", "label", "p_calm", "p_=busy", "reason"]
+    assert table.columns == [
+        "file",
+        "onset",
+        "event",
+        "label",
+        "p_calm",
+        "p_=busy",
+        "reason",
+        "coverage",
+    ]
     assert table.head(5).select("file", "label").unique().rows() == [("'=a.edf", "'=busy")]
     assert table["reason"][5] == "the recording is shorter than a window"
     assert (table["onset"][6], table["reason"][6][:11]) == (None, "unreadable:")
@@ -223,7 +230,7 @@ def test_embedding_is_the_mean_token_of_the_windows_that_pretraining_saw(
     options = ["--seconds", 2, "--branches", "Motor", "-o", out.with_suffix(".csv")]
     brainpro("embed", "exam/4_busy.edf", "--model", pretrained, *options)
     flat = pl.read_csv(out.with_suffix(".csv"))
-    assert flat.columns[3:-1] == [f"embedding_{number}" for number in range(16)]
+    assert flat.columns[3:-2] == [f"embedding_{number}" for number in range(16)]
     assert flat["embedding_0"].is_null().to_list() == flat["reason"].is_not_null().to_list()
     said = brainpro(
         "embed", "lab", "--model", pretrained, "--branches", "other", "-o", out, status=1

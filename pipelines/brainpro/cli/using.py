@@ -54,13 +54,16 @@ def _score(
 
 @click.command()
 @_scoring_options
-def predict(model: str, **options: Any) -> None:
+@click.option(
+    "--score-anyway", is_flag=True, help="Also label windows that are unlike the training data."
+)
+def predict(model: str, score_anyway: bool, **options: Any) -> None:
     """Classify each window of a recording, or of a folder of them, with a decoder."""
     from brainpro.using.model import Model
 
     with plain_errors():
         loaded = Model.load(model)
-        _score(loaded, loaded.classifier(), **options)
+        _score(loaded, loaded.classifier(score_anyway), **options)
 
 
 @click.command()
@@ -105,7 +108,8 @@ def import_checkpoint(source: str, out: Path) -> None:
     help="An .onnx file.",
 )
 @click.option("--channels", callback=listed, help="Sites in order. Default: the trained cap.")
-def export_onnx(model: str, out: Path, channels: list[str]) -> None:
+@click.option("--score-anyway", is_flag=True, help="Allow a cap that has too few of its sites.")
+def export_onnx(model: str, out: Path, channels: list[str], score_anyway: bool) -> None:
     """Save a decoder as ONNX, once onnxruntime agrees with torch."""
     from brainpro.using.export import export_onnx
     from brainpro.using.model import Model
@@ -113,5 +117,5 @@ def export_onnx(model: str, out: Path, channels: list[str]) -> None:
     with plain_errors():
         loaded = Model.load(model)
         click.echo("Exporting, which takes up to a minute.")
-        error = export_onnx(loaded, out, channels)
+        error = export_onnx(loaded, out, channels, score_anyway)
         click.echo(f"Wrote {out}. On noise its logits are within {error:.1g} of torch's.")

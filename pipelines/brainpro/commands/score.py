@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from brainpro.artifacts import Report
 from brainpro.commands.examine import counted
 from brainpro.config.paths import FOLDER_FORMATS, ending_of
+from brainpro.datasets.advice import for_options
 from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.locating import Locator, likely_recordings, possible_recordings
 from brainpro.errors import BrainProError, SetAsideError, some
@@ -24,11 +25,14 @@ from brainpro.store.index import write_in_parts
 from brainpro.text import once_each, printable
 from brainpro.using.card import SIMULATED
 from brainpro.using.cutting import Piece
-from brainpro.using.model import Model, Scorer, opened, scored
+from brainpro.using.model import Model, opened, require_step
+from brainpro.using.scoring import Scorer
 
 ROWS_AT_ONCE = 2048
 _MARK = "brainpro_windows_of"
-_HEADER = re.compile(rb"(\xef\xbb\xbf)?file,onset,event,(label,\"?p_.*|embedding_0,.*),reason\r?\n")
+_HEADER = re.compile(
+    rb"(\xef\xbb\xbf)?file,onset,event,(label,\"?p_.*|embedding_0,.*),reason(,coverage)?\r?\n"
+)
 _HEADER_BYTES = 2**16
 
 
@@ -43,37 +47,39 @@ def score(
     settings: Mapping[str, Any],
     report: Report,
 ) -> None:
-    """In a folder, a file that cannot be read gets one row with the reason."""
+    """In a folder, a file that cannot be scored gets one row with the reason."""
     _require_writable(out)
+    require_step(events, step)
     files, locator = _recordings(path, report), Locator(Path.cwd().resolve(), dataset, settings)
-    reasons: Counter[str] = Counter()
-    labels: Counter[str] = Counter()
-    failures = []
+    tally = _Tally()
 
     def rows_of(name: str, file: Path) -> Iterator[pl.DataFrame]:
         def say(line: str) -> None:
             report(printable(f"{name}: {line}"))
 
+        placed = None
         try:
             placed = locator.place(file)
             if placed.dataset:
                 say(f"read as a recording of dataset {placed.dataset}")
             yield from model.parts(*opened(placed, settings), scorer, events, step, say)
-        except SetAsideError as why:
-            failures.append((name, str(why)))
-            if len(failures) == len(files):
-                hint = "Give a setting as an option, such as --unit uV, or name a --dataset."
-                lines = [*once_each(failures)[:5], hint * ("the dataset's YAML" in str(why))]
-                raise BrainProError("\n".join(map(printable, lines)).strip()) from None
-            (row,) = scored(scorer, iter([Piece(0, None, None, f"{why.reason}: {why}")]), [])
-            yield row.with_columns(onset=pl.lit(None, pl.Float64))
+        except BrainProError as error:
+            why = str(error) if placed and placed.dataset else for_options(str(error))
+            tally.failures.append((name, why))
+            if len(tally.failures) == len(files):
+                lines = once_each(tally.failures)[:5]
+                raise BrainProError("\n".join(map(printable, lines))) from None
+            heading = error.reason if isinstance(error, SetAsideError) else "failed"
+            (row,) = scorer.rows(iter([Piece(0, None, None, f"{heading}: {why}")]), [])
+            yield row.with_columns(
+                onset=pl.lit(None, pl.Float64), coverage=pl.lit(None, pl.Float64)
+            )
 
     def parts() -> Iterator[pl.DataFrame]:
         waiting: list[pl.DataFrame] = []
         for name, file in files.items():
             for part in rows_of(name, file):
-                reasons.update(part.drop_nulls("onset")["reason"].fill_null(""))
-                labels.update(part["label"].drop_nulls() if "label" in part.columns else [])
+                tally.add(name, part)
                 waiting.append(part.select(pl.lit(printable(name)).alias("file"), pl.all()))
                 if sum(map(len, waiting)) >= ROWS_AT_ONCE:
                     yield pl.concat(waiting, rechunk=True)
@@ -82,14 +88,49 @@ def score(
             yield pl.concat(waiting, rechunk=True)
 
     _write(out, parts(), model)
-    done = reasons.pop("", 0)
-    lines = [f"Wrote {out}: {done:,} of {done + reasons.total():,} windows scored."]
-    lines += [f"Labels: {counted(labels)}"] * bool(labels)
-    lines += [f"Not scored: {counted(reasons)}"] * bool(reasons)
-    lines += [f"{len(failures)} of {len(files)} files could not be read."] * bool(failures)
-    lines += once_each((name, f"not scored: {why}") for name, why in failures)
-    for line in filter(None, [*lines, SIMULATED * model.usage.simulated, model.usage.licence]):
+    lines = [f"Wrote {out}: {tally.scored:,} of {tally.windows:,} windows scored."]
+    lines += tally.lines(len(files))
+    if model.usage.simulated:
+        lines.append(SIMULATED)
+    for line in filter(None, [*lines, model.usage.licence]):
         report(printable(line))
+
+
+class _Tally:
+    """What became of the windows, for the closing lines."""
+
+    def __init__(self) -> None:
+        self.windows = self.scored = 0
+        self.failures: list[tuple[str, str]] = []
+        self._labels: Counter[str] = Counter()
+        self._unscored: Counter[str] = Counter()
+        self._forced: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, name: str, part: pl.DataFrame) -> None:
+        part = part.drop_nulls("onset")
+        answers = part["label" if "label" in part.columns else "embedding"]
+        self.windows += len(part)
+        self.scored += len(part) - answers.null_count()
+        self._labels.update(answers.drop_nulls() if answers.name == "label" else [])
+        for reason, is_unscored in zip(part["reason"], answers.is_null(), strict=True):
+            if reason:
+                heading, _, detail = reason.partition(": ")
+                (self._unscored if is_unscored else self._forced)[heading] += 1
+                if detail:
+                    self._examples.setdefault(heading, f"{name}: {reason}")
+
+    def lines(self, files: int) -> Iterator[str]:
+        counts = {"Labels": self._labels, "Not scored": self._unscored}
+        for title, each in (counts | {"Scored anyway": self._forced}).items():
+            if each:
+                yield f"{title}: {counted(each)}"
+        yield from map(for_options, self._examples.values())
+        if self._examples and not self._forced:
+            yield "--score-anyway labels these too, but the card's scores do not hold for them."
+        if self.failures:
+            yield f"{len(self.failures)} of {files} files could not be read."
+        yield from once_each((name, f"not scored: {why}") for name, why in self.failures)
 
 
 def _recordings(path: Path, report: Report) -> dict[str, Path]:

@@ -12,7 +12,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.signal import firwin
+from scipy.signal import firwin, sosfreqz
 
 from brainpro.config.cut import Filter
 from brainpro.datasets.readers.source import Block
@@ -53,6 +53,23 @@ def resample_and_filter(
         return iter(blocks)
     taps = _taps(band.low, high, mains if band.notch else None)
     return _convolved(_padded(blocks, len(taps) // 2), taps, length)
+
+
+def band_passed(
+    blocks: Iterable[Block], n_times: int, low: float | None, high: float | None, method: str
+) -> Iterator[Block]:
+    """Filter a stretch at 200 Hz as MNE's `filter(low, high, method=method)` does."""
+    taps = _butterworth_taps(low, high) if method == "iir" else _taps(low, high, None)
+    return _convolved(_padded(blocks, len(taps) // 2), taps, n_times)
+
+
+@cache
+def _butterworth_taps(low: float | None, high: float | None) -> NDArray[np.float32]:
+    """The response of MNE's IIR filter, forwards and backwards, until it has died down."""
+    design = mne.filter.create_filter(None, SFREQ, low, high, method="iir", verbose="error")
+    length = 4 * design["padlen"] + 1
+    gain = np.abs(sosfreqz(design["sos"], 2 * np.pi * fft.rfftfreq(length))[1]) ** 2
+    return fft.fftshift(fft.irfft(gain, length)).astype(np.float32)
 
 
 def _without_offset(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -160,7 +177,7 @@ def _convolved(blocks: Iterable[Block], taps: NDArray[np.float32], length: int) 
 
 
 @cache
-def _taps(low: float, high: float, mains: int | None) -> NDArray[np.float32]:
+def _taps(low: float | None, high: float | None, mains: int | None) -> NDArray[np.float32]:
     taps = mne.filter.create_filter(None, SFREQ, low, high, verbose="error")
     if mains:
         # The stop band of `mne.filter.notch_filter`. Harmonics lie above the low-pass.

@@ -196,6 +196,7 @@ def _map(files: _Files, folder: Path) -> Summary:
 def _filter(workspace: Workspace, files: _Files, cut: Cut, folder: Path) -> Summary:
     from brainpro.datasets.readers.bids import stated_mains
     from brainpro.datasets.readers.triggers import with_triggers
+    from brainpro.preprocess.band import present_band
     from brainpro.preprocess.filtering import low_pass_for
     from brainpro.preprocess.montage import Channel
     from brainpro.preprocess.screening import screen
@@ -217,6 +218,7 @@ def _filter(workspace: Workspace, files: _Files, cut: Cut, folder: Path) -> Summ
         "notes": source.notes,
         "file": largest_file(files.paths, files.known),
         "source_sfreq": source.sfreq,
+        "band": present_band(source),
         "mains": mains,
         "low_pass": low_pass_for(cut.filter, source.sfreq),
         "dead_sites": [

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from brainpro.config.cut import Filter
 from brainpro.config.dataset import Dataset
 from brainpro.text import escaped_line
-from brainpro.using.usage import CARD, DESCRIPTION, Usage, read_description
+from brainpro.using.usage import CARD, DESCRIPTION, Domain, Usage, read_description
 
 _FOR_THE_HUB = "---\nlibrary_name: brainpro\ntags: [eeg]\n---"
 _PAPER = (
@@ -51,6 +52,8 @@ def _input(usage: Usage) -> Iterator[str]:
     band, windows = shaping.filter, shaping.windows
     if usage.classes:
         yield f"Classes: {', '.join(usage.classes)}."
+    if len(usage.classes) == 2:
+        yield f"The positive class is {usage.classes[1]}."
     yield f"{len(usage.sites)} sites: {' '.join(usage.sites)}."
     steps = [
         "200 Hz",
@@ -62,3 +65,18 @@ def _input(usage: Usage) -> Iterator[str]:
     yield f"{', '.join(filter(None, steps))}."
     start = f", from {windows.offset:g} s after the events {', '.join(usage.events)}"
     yield f"Windows of {windows.seconds:g} s{start * bool(usage.events)}."
+    if usage.domain:
+        yield from _domain(usage.domain, band or Filter())
+
+
+def _domain(domain: Domain, band: Filter) -> Iterator[str]:
+    low, high = domain.widest if domain.bands else (band.low, band.high)
+    if low > band.low or high < band.high:
+        low, high = max(low, band.low), min(high, band.high)
+        yield (
+            f"Its recordings held only {low:g} to {high:g} Hz, so wider ones are filtered to that."
+        )
+    yield (
+        "A window gets no label if its sites, band, amplitude, spectrum or reference are clearly "
+        "unlike those of the training data."
+    )

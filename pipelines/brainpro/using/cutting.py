@@ -1,8 +1,10 @@
 """A new recording's windows, prepared as a model's were in training."""
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from heapq import merge
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -11,9 +13,11 @@ import numpy as np
 
 from brainpro.config.cut import Windows
 from brainpro.config.reading import AUTO, Reading
+from brainpro.config.selection import canonical
 from brainpro.datasets.readers.source import Block, Source
 from brainpro.errors import SetAsideError, some
 from brainpro.ledger.accounts import KEPT
+from brainpro.preprocess.band import Band, present_band
 from brainpro.preprocess.continuous import Continuous
 from brainpro.preprocess.screening import screen
 from brainpro.preprocess.shaping import shape_into
@@ -26,6 +30,8 @@ from brainpro.preprocess.windows import (
     quiet_rows,
 )
 from brainpro.store.shards import as_stored
+from brainpro.using.refiltering import filter_as_in_training
+from brainpro.using.refusals import WINDOWS_SAMPLED
 from brainpro.using.usage import Usage
 from brainpro_core.template import SFREQ
 
@@ -39,6 +45,12 @@ class Piece(NamedTuple):
     reason: str | None = None  # why there is none
 
 
+class Pieces(NamedTuple):
+    total: int
+    sample: Iterator[Block]  # the signals of some, spread over the recording
+    each: Iterator[Piece]
+
+
 @dataclass
 class Filtered:
     """On disk, so that memory does not grow with it."""
@@ -47,6 +59,7 @@ class Filtered:
     continuous: Continuous
     folder: Path
     notch: int | None
+    band: Band  # that it came with
     rows: list[int]  # of the electrodes in use
 
     @property
@@ -69,14 +82,16 @@ class Filtered:
     def _peaks(self, start: int) -> Block:
         return np.abs(self.read(start, self.usage.preprocessing.windows.samples)).max(1)
 
-    def pieces(self, events: Sequence[str], step: float | None) -> tuple[int, Iterator[Piece]]:
-        """How many there are, and each: at `events`, or else throughout."""
+    def pieces(self, events: Sequence[str], step: float | None) -> Pieces:
+        """Cut windows at `events`, or else throughout."""
         shaping = self.usage.preprocessing
         settings, flaws = shaping.windows, flaws_of(self.continuous, [*events], shaping.keep_faults)
 
         def windows() -> Iterable[Window]:
-            if events:
-                return at_events(self.continuous, settings, {each: [each] for each in events})
+            if events:  # each by itself, so that two at one instant get a row each
+                names = {canonical(name): name for name in reversed(events)}.values()
+                own = [at_events(self.continuous, settings, {name: [name]}) for name in names]
+                return merge(*own, key=lambda window: (window.part, window.onset))
             offset = 0 if self.usage.events else settings.offset
             return _throughout(self.continuous, settings, offset, step or settings.seconds)
 
@@ -85,11 +100,12 @@ class Filtered:
             beyond = (peaks(w.start) > settings.reject_uv for w in windows() if w.start is not None)
             if len(table := np.fromiter(beyond, np.dtype((bool, len(self.rows))))):
                 self.rows = quiet_rows(table.astype(bool))
-        count, peak = 0, 0.0
+        count, peak, starts = 0, 0.0, array("q")
         for window in windows():
             count += 1
             if window.start is not None and outcome_of(window, settings, flaws, peaks) == KEPT:
                 peak = max(peak, float(peaks(window.start).max()))
+                starts.append(window.start)
 
         def piece(window: Window) -> Piece:
             onset, outcome = round(window.onset, 9), outcome_of(window, settings, flaws, peaks)
@@ -100,8 +116,10 @@ class Filtered:
             )
 
         if not count:
-            return 1, iter([Piece(0.0, None, None, TOO_SHORT)])
-        return count, map(piece, windows())
+            return Pieces(1, iter([]), iter([Piece(0.0, None, None, TOO_SHORT)]))
+        spread = starts[:: -(-len(starts) // WINDOWS_SAMPLED) or 1]
+        sample = (as_stored(self.read(start, settings.samples), peak) for start in spread)
+        return Pieces(count, sample, map(piece, windows()))
 
 
 def coverage(sites: Sequence[str], usage: Usage, notch: int | None) -> str:
@@ -131,14 +149,15 @@ def filtered(
         why = f"it has {own}, and none of the model's sites: {some(usage.sites, ' ', 60)}."
         raise SetAsideError("another cap", why)
     mains = (found.hum or usage.fixed_mains) if reading.mains == AUTO else reading.mains
-    band = usage.preprocessing.filter
+    band, present = usage.preprocessing.filter, present_band(source)
     with TemporaryDirectory() as scratch:
         wanted = [*usage.events, *events]
         continuous = shape_into(
             Path(scratch), source, channels, usage.preprocessing, mains, wanted, watched
         )
+        filter_as_in_training(Path(scratch), continuous, source, present, usage)
         notch, rows = mains if band and band.notch else None, range(len(continuous.sites))
-        yield Filtered(usage, continuous, Path(scratch), notch, list(rows))
+        yield Filtered(usage, continuous, Path(scratch), notch, present, list(rows))
 
 
 def _throughout(

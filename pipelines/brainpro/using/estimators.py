@@ -22,16 +22,18 @@ from brainpro.config.files import checked, load
 from brainpro.config.launcher import Launcher
 from brainpro.config.reading import AUTO, Reading
 from brainpro.config.recipes import Finetuning, RecipeFile
-from brainpro.errors import BrainProError
+from brainpro.datasets.advice import for_keywords
+from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.launch.control import Control
 from brainpro.store.shards import write_windows
 from brainpro.training.finetune import head_of
 from brainpro.training.spectral import EQUAL
 from brainpro.training.whole import Choices, train_on_all
 from brainpro.using.card import describe
-from brainpro.using.model import Model, Scorer, as_names, scored_trials
-from brainpro.using.trials import Trials, as_epochs, cut_trials, has_clock
-from brainpro.using.usage import Usage, require_free
+from brainpro.using.domain import domain_of, some_of_each_class
+from brainpro.using.model import Model, as_names
+from brainpro.using.trials import Trials, as_epochs, cut_trials, has_clock, narrowed
+from brainpro.using.usage import Domain, Usage, require_free
 from brainpro_core import SITES, SIZES, BrainPro, Classifier
 from brainpro_core.config import SHARED
 from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SFREQ
@@ -63,18 +65,23 @@ class _OnTrials(BaseEstimator):  # type: ignore[misc]
         if "mains" not in reading.model_fields_set or reading.mains == AUTO:
             reading = reading.model_copy(update={"mains": mains})
         start = self.tmin_ if has_clock(X) else None
-        trials = cut_trials(as_epochs(X, self.ch_names, self.sfreq), reading, usage, start)
-        for number, (piece, _) in enumerate(trials.each):
+        try:
+            trials = cut_trials(as_epochs(X, self.ch_names, self.sfreq), reading, usage, start)
+        except SetAsideError as why:
+            why.detail = f"{for_keywords(why.detail)} Settings go in the parameter `reading`."
+            raise
+        for number, (piece, *_) in enumerate(trials.each):
             if piece.reason:
                 raise BrainProError(f"Trial {number} cannot be used: {piece.reason}. Drop it.")
         return trials
 
-    def _table(self, X: Any, scorer: Scorer) -> pl.DataFrame:
+    def _later_trials(self, X: Any) -> Trials:
+        check_is_fitted(self)
         usage = self.model_.usage
         trials = self._trials(X, usage, usage.mains)
         if lacking := trials.lacking(usage.sites):
-            warnings.warn(f"{lacking}, and are scored without them.", stacklevel=3)
-        return scored_trials(scorer, trials)
+            warnings.warn(f"{lacking}, and are taken without them.", stacklevel=3)
+        return trials
 
 
 class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
@@ -101,10 +108,9 @@ class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
-        check_is_fitted(self)
-        return self._table(X, self.model_.embedder(self.branches_))["embedding"].to_numpy(
-            writable=True
-        )
+        trials = self._later_trials(X)
+        table = self.model_.embedder(self.branches_).rows_of_trials(trials)
+        return table["embedding"].to_numpy(writable=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         check_is_fitted(self)
@@ -116,6 +122,7 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
     """Fine-tunes a pretrained `model` on whole trials, or without one trains a small one.
 
     `finetuning` overrides the recipe's settings, as in {"epochs": 10, "branches": ["motor"]}.
+    Trials unlike the fitted ones get no answer, unless `score_anyway` is set.
     """
 
     def __init__(
@@ -127,9 +134,10 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         ch_names: Sequence[str] | None = None,
         sfreq: float | None = None,
         reading: Mapping[str, Any] | None = None,
+        score_anyway: bool = False,
     ) -> None:
         self.model, self.recipe, self.finetuning = model, recipe, finetuning
-        self.random_state = random_state
+        self.random_state, self.score_anyway = random_state, score_anyway
         self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -141,14 +149,16 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         self.classes_, targets = np.unique(y, return_inverse=True)
         recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
         unshaped = Usage(sites=list(SITES), preprocessing=Shaping(windows=Windows(seconds=1)))
-        trials, usage = self._first_trials(X, start.usage if start else unshaped)
+        usage = start.usage if start else unshaped
+        band = narrowed(usage.preprocessing.filter, as_epochs(X, self.ch_names, self.sfreq))
+        shaping = usage.preprocessing.model_copy(update={"filter": band})
+        trials, usage = self._first_trials(X, usage.model_copy(update={"preprocessing": shaping}))
         if len(targets) != len(trials.each) or len(self.classes_) < 2:
             raise BrainProError(
                 f"Give a label for each of the {len(trials.each)} trials, of two classes or more."
             )
-        usage = usage.model_copy(
-            update={"classes": [*map(str, self.classes_)], "branches": [], "imported": None}
-        )
+        own = {"classes": [*map(str, self.classes_)], "domain": _domain(trials, targets)}
+        usage = usage.model_copy(update=own | {"branches": [], "imported": None})
         benchmark = Benchmark(
             dataset="trials",
             windows=usage.preprocessing.windows,
@@ -167,12 +177,18 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        return (
-            self._table(X, self.model_.classifier())
-            .select(pl.col("^p_.*$"))
-            .to_numpy(writable=True)
-        )
+        """Refuses trials that are mostly unlike the fitted ones. A stray one gets equal shares."""
+        trials = self._later_trials(X)
+        scorer = self.model_.classifier(self.score_anyway)
+        table = scorer.rows_of_trials(trials, scorer.refusal_of_trials(trials))
+        refused = table.with_row_index().filter(pl.col("label").is_null())
+        if 2 * len(refused) > len(table):
+            raise BrainProError(_about(refused, len(table), "get no answer"))
+        if len(refused):
+            outcome = "get equal probabilities, and so the first class"
+            warnings.warn(_about(refused, len(table), outcome), stacklevel=2)
+        chances = table.select(pl.col("^p_.*$")).fill_null(1 / len(self.classes_))
+        return chances.to_numpy(writable=True)
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(1)
@@ -209,12 +225,26 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         return recipe.model_copy(update={"branches": [each for each in chosen if each != SHARED]})
 
 
+def _domain(trials: Trials, targets: NDArray[Any]) -> Domain:
+    rows = some_of_each_class(pl.DataFrame({"target": targets}).with_row_index()).rows()
+    chosen = ((trials.each[row], target) for row, target in rows)
+    windows = ((np.asarray(each.piece.signal), each.sites, target) for each, target in chosen)
+    return domain_of(windows, [each.band for each in trials.each])
+
+
+def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:
+    return (
+        f"{len(refused)} of {total} trials ({some(refused['index'])}) are unlike the fitted ones, "
+        f"and {outcome}. The first has {refused['reason'][0]} `score_anyway=True` scores them."
+    )
+
+
 def _trained(
     benchmark: Benchmark, initial: Any, trials: Trials, targets: NDArray[Any]
 ) -> Classifier:
     """Through a shard for each cap, so that the pipeline's own training does the work."""
     recipe, by_cap, places = benchmark.finetuning, defaultdict[Any, list[Any]](list), []
-    for piece, sites in trials.each:
+    for piece, sites, _ in trials.each:
         places.append((fingerprint(sites), len(by_cap[sites])))
         by_cap[sites].append(piece.signal)
     share = EQUAL if recipe.spectral and not recipe.linear_probe else None

@@ -17,6 +17,7 @@ from google.protobuf.message import DecodeError
 from brainpro.artifacts import FORMAT_VERSION, write_atomically
 from brainpro.errors import BrainProError, some
 from brainpro.using.model import Model
+from brainpro.using.refusals import about_sites
 from brainpro_core import SITES, Classifier
 from brainpro_core.batch import Batch
 from brainpro_core.portable import PortableClassifier
@@ -26,7 +27,9 @@ INPUT, OUTPUTS = "microvolts", ["probabilities", "logits"]
 TOLERANCE = 1e-3  # of the logits, or of their size where that is above 1
 
 
-def export_onnx(model: Model, file: Path, ch_names: Sequence[str] | None = None) -> float:
+def export_onnx(
+    model: Model, file: Path, ch_names: Sequence[str] | None = None, score_anyway: bool = False
+) -> float:
     """For one cap, by default the trained one. Returns how far it is from torch on noise."""
     network, usage = model.network, model.usage
     if not isinstance(network, Classifier):
@@ -43,6 +46,8 @@ def export_onnx(model: Model, file: Path, ch_names: Sequence[str] | None = None)
         raise BrainProError(
             f"The model was not trained on {some(unknown)}, but on {' '.join(usage.sites)}."
         )
+    if not score_anyway and (reason := about_sites(model.domain, sites)):
+        raise BrainProError(f"That cap has {reason} Or give --score-anyway.")
     shape, draws = (len(sites), network.settings.n_times), torch.Generator().manual_seed(0)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
@@ -59,6 +64,7 @@ def export_onnx(model: Model, file: Path, ch_names: Sequence[str] | None = None)
     facts |= usage.model_dump(
         mode="json", include={"classes", "events", "preprocessing", "mains", "licence", "simulated"}
     )
+    facts["domain"] = model.domain.model_dump()
     program.model.metadata_props.update({key: json.dumps(value) for key, value in facts.items()})
     for node in program.model.graph.all_nodes():  # they hold tracebacks, with this machine's paths
         node.metadata_props.clear()

@@ -1,8 +1,9 @@
 """A model folder, ready to embed or classify recordings."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -19,6 +20,7 @@ from brainpro.config.cut import Windows
 from brainpro.config.files import checked
 from brainpro.config.paths import FOLDER_FORMATS, ending_of
 from brainpro.config.reading import AUTO, Reading
+from brainpro.datasets.advice import for_keywords
 from brainpro.datasets.locating import Locator, Placed
 from brainpro.datasets.readers import Source, configured, open_source, require_signal
 from brainpro.datasets.readers.bids import stated_mains
@@ -26,24 +28,21 @@ from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.source import Block
 from brainpro.datasets.readers.triggers import with_triggers
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.using.cutting import Piece, coverage, filtered
+from brainpro.using.cutting import coverage, filtered
+from brainpro.using.domain import inferred_domain
 from brainpro.using.finding import find_model
 from brainpro.using.recovering import recovered_usage
-from brainpro.using.trials import Trials, cut_trials
-from brainpro.using.usage import Usage, read_description
+from brainpro.using.refusals import about_events
+from brainpro.using.scoring import Scorer
+from brainpro.using.trials import cut_trials
+from brainpro.using.usage import Domain, Usage, read_description
 from brainpro_core import BrainPro, Classifier
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import pieces_of, probabilities
 from brainpro_core.config import SHARED
-from brainpro_core.template import MAX_SAMPLES, MICROVOLTS_PER_UNIT, SFREQ
+from brainpro_core.template import MAX_SAMPLES, SFREQ
 
-WINDOWS_AT_ONCE = 32
 Recorded: TypeAlias = str | Path | mne.io.BaseRaw | mne.BaseEpochs
-Scorer = Callable[[Sequence[Piece], Sequence[str]], pl.DataFrame]
-
-
-def _silent(_: str) -> None:
-    pass
 
 
 @dataclass(frozen=True)
@@ -72,19 +71,28 @@ class Model:
             raise BrainProError(f"{folder} is damaged: its classes do not fit its weights.")
         return cls(network, usage)
 
+    @cached_property
+    def domain(self) -> Domain:
+        """What a decoder's training data looked like, as far as it is known."""
+        assert isinstance(self.network, Classifier)
+        return self.usage.domain or inferred_domain(self.usage.sites, self.network.spectral)
+
     def predict(
         self,
         recording: Recorded,
         events: Sequence[str] | None = None,
         step: float | None = None,
-        report: Report = _silent,
+        report: Report | None = None,
+        score_anyway: bool = False,
         **settings: Any,
     ) -> pl.DataFrame:
-        """A row a window: `onset` or `epoch`, `event`, `label`, `p_CLASS` and `reason`.
+        """A row a window: `onset` or `epoch`, `event`, `label`, `p_CLASS`, `reason`, `coverage`.
 
-        `settings` are those of a dataset's YAML, such as `cap` or `mains`.
+        A window unlike the training data gets a `reason`, and a label only with `score_anyway`.
+        `settings` are those of a dataset, such as `cap` or `mains`. Without a `report`, remarks on
+        the recording are warnings.
         """
-        return self._table(recording, self.classifier(), events, step, report, settings)
+        return self._table(recording, self.classifier(score_anyway), events, step, report, settings)
 
     def embed(
         self,
@@ -93,7 +101,7 @@ class Model:
         step: float | None = None,
         seconds: float | None = None,
         branches: Sequence[str] | None = None,
-        report: Report = _silent,
+        report: Report | None = None,
         **settings: Any,
     ) -> pl.DataFrame:
         """As `predict`, with an `embedding`: the mean token of each branch, one after the other."""
@@ -110,7 +118,7 @@ class Model:
         update = {"preprocessing": shaping.model_copy(update={"windows": windows})}
         return replace(self, usage=self.usage.model_copy(update=update))
 
-    def classifier(self) -> Scorer:
+    def classifier(self, score_anyway: bool = False) -> Scorer:
         network, classes = self.network, self.usage.classes
         if not isinstance(network, Classifier):
             raise BrainProError(
@@ -118,15 +126,15 @@ class Model:
                 "decoder with `brainpro train`."
             )
 
-        def classify(pieces: Sequence[Piece], sites: Sequence[str]) -> pl.DataFrame:
-            chances = _applied(
-                lambda batch: probabilities(network(batch)), pieces, sites, len(classes)
-            )
+        def chances_of(batch: Batch) -> torch.Tensor:
+            return probabilities(network(batch))
+
+        def columns(chances: NDArray[np.float64]) -> pl.DataFrame:
             table = pl.DataFrame(chances, [f"p_{each}" for each in classes], orient="row")
             labels = [None if np.isnan(row[0]) else classes[row.argmax()] for row in chances]
             return table.fill_nan(None).insert_column(0, pl.Series("label", labels, pl.String))
 
-        return classify
+        return Scorer(chances_of, len(classes), columns, self.usage, self.domain, score_anyway)
 
     def embedder(self, branches: Sequence[str] | None = None) -> Scorer:
         network, chosen = self.network, self.branches(branches)
@@ -142,14 +150,13 @@ class Model:
             means = [torch.cat([encode(each).mean(1) for encode in encoders], 1) for each in parts]
             return torch.stack(means).mean(0)
 
-        def embed(pieces: Sequence[Piece], sites: Sequence[str]) -> pl.DataFrame:
-            vectors = _applied(mean_tokens, pieces, sites, len(chosen) * network.architecture.width)
+        def columns(vectors: NDArray[np.float64]) -> pl.DataFrame:
             is_scored = pl.Series(~np.isnan(vectors[:, 0]))
             return pl.select(
                 embedding=pl.when(is_scored).then(pl.Series(vectors.astype(np.float32)))
             )
 
-        return embed
+        return Scorer(mean_tokens, len(chosen) * network.architecture.width, columns, self.usage)
 
     def branches(self, asked: Sequence[str] | None = None) -> list[str]:
         """By default all that were trained, with the shared one first."""
@@ -170,24 +177,37 @@ class Model:
         scorer: Scorer,
         events: Sequence[str] | None,
         step: float | None,
-        report: Report,
+        report: Report | None,
         settings: Mapping[str, Any],
     ) -> pl.DataFrame:
-        reading = checked(Reading, {"mains": AUTO, **settings}, "The settings")
-        if isinstance(recording, mne.BaseEpochs):
-            if events is not None or step is not None:
-                raise BrainProError("Epochs are cut already, so they take no `events` or `step`.")
-            start = self.usage.preprocessing.windows.offset if self.usage.events else None
-            trials = cut_trials([recording], reading, self.usage, start)
+        reading, dataset = checked(Reading, {"mains": AUTO, **settings}, "The settings"), None
+        try:
+            if isinstance(recording, mne.BaseEpochs):
+                if events is not None or step is not None:
+                    raise BrainProError(
+                        "Epochs are cut already, so they take no `events` or `step`."
+                    )
+                return self._table_of_epochs(recording, reading, scorer, report)
+            if isinstance(recording, mne.io.BaseRaw):
+                source = configured(require_signal(from_mne(recording)), reading)
+            else:
+                placed = Locator(Path.cwd(), None, settings).place(_file(recording))
+                dataset = placed.dataset
+                source, reading = opened(placed, settings)
+            return pl.concat(self.parts(source, reading, scorer, as_names(events), step, report))
+        except SetAsideError as why:
+            why.detail = why.detail if dataset else for_keywords(why.detail)
+            raise
+
+    def _table_of_epochs(
+        self, epochs: mne.BaseEpochs, reading: Reading, scorer: Scorer, report: Report | None
+    ) -> pl.DataFrame:
+        start = self.usage.preprocessing.windows.offset if self.usage.events else None
+        trials = cut_trials([epochs], reading, self.usage, start)
+        if report:
             report(trials.coverage(self.usage))
-            table = scored_trials(scorer, trials).drop("onset", "event")
-            return table.insert_column(0, pl.Series("epoch", recording.selection))
-        if isinstance(recording, mne.io.BaseRaw):
-            source = configured(require_signal(from_mne(recording)), reading)
-        else:
-            placed = Locator(Path.cwd(), None, settings).place(_file(recording))
-            source, reading = opened(placed, settings)
-        return pl.concat(self.parts(source, reading, scorer, as_names(events), step, report))
+        table = scorer.rows_of_trials(trials, scorer.refusal_of_trials(trials))
+        return table.drop("onset", "event").insert_column(0, pl.Series("epoch", epochs.selection))
 
     def parts(
         self,
@@ -196,11 +216,10 @@ class Model:
         scorer: Scorer,
         events: list[str],
         step: float | None,
-        report: Report,
+        report: Report | None,
     ) -> Iterator[pl.DataFrame]:
         """The rows of one recording, a few at a time."""
-        if step is not None and (events or not 1 / SFREQ <= step < np.inf):
-            raise BrainProError(f"The step is {1 / SFREQ:g} s or more, and cannot go with events.")
+        require_step(events, step)
         wanted = events or ([] if step else self.usage.events)
         if wanted:
             source.events = with_triggers(source, reading)
@@ -215,20 +234,27 @@ class Model:
                     yield block
 
         with filtered(source, reading, self.usage, events, watched) as found:
-            count, pieces = found.pieces(wanted if is_found else [], step)
-            for line in [coverage(found.sites, self.usage, found.notch), *source.notes]:
-                report(line)
+            pieces, notes = found.pieces(wanted if is_found else [], step), [*source.notes]
+            refusal = scorer.refusal(found.sites, found.band, pieces.sample)
             if absent := [name for name in events if not _has_event(source, [name])]:
-                report(_no_event(source, absent))
-            if wanted and not is_found:
-                report(
-                    f"the model learnt from windows at the events {some(wanted)}, and this has "
-                    "none, so its windows follow each other. Name its own cues with --events."
-                )
-            with _progress("scoring", count, "window") as bar:
-                for part in scored(scorer, pieces, found.sites):
+                notes.append(_no_event(source, absent))
+            if wanted and not is_found and scorer.domain:
+                refusal = refusal or about_events(wanted)
+            elif wanted and not is_found:
+                notes.append(f"{_no_event(source, wanted)} So its windows follow each other.")
+            if report:
+                report(coverage(found.sites, self.usage, found.notch))
+            for note in notes:
+                (report or warnings.warn)(note)
+            with _progress("scoring", pieces.total, "window") as bar:
+                for part in scorer.rows(pieces.each, found.sites, refusal):
                     bar.update(len(part))
                     yield part
+
+
+def require_step(events: Sequence[str], step: float | None) -> None:
+    if step is not None and (events or not 1 / SFREQ <= step < np.inf):
+        raise BrainProError(f"The step is {1 / SFREQ:g} s or more, and cannot go with events.")
 
 
 def as_names(events: Any) -> list[str]:
@@ -272,36 +298,3 @@ def opened(placed: Placed, settings: Mapping[str, Any]) -> tuple[Source, Reading
 
 def _progress(what: str, total: int, unit: str) -> "tqdm[Any]":
     return tqdm(desc=what, total=total, unit=unit, delay=2, leave=False, disable=None)
-
-
-def scored(scorer: Scorer, pieces: Iterator[Piece], sites: Sequence[str]) -> Iterator[pl.DataFrame]:
-    schema = {"onset": pl.Float64, "event": pl.String}
-    while some_pieces := list(islice(pieces, WINDOWS_AT_ONCE)):
-        places = pl.DataFrame([each[:2] for each in some_pieces], schema, orient="row")
-        reasons = pl.Series("reason", [each.reason for each in some_pieces], pl.String)
-        yield places.hstack(scorer(some_pieces, sites)).with_columns(reasons)
-
-
-def scored_trials(scorer: Scorer, trials: Trials) -> pl.DataFrame:
-    return pl.concat(
-        part
-        for sites, alike in groupby(trials.each, lambda trial: trial.sites)
-        for part in scored(scorer, (trial.piece for trial in alike), sites)
-    )
-
-
-@torch.no_grad()
-def _applied(
-    function: Callable[[Batch], torch.Tensor],
-    pieces: Sequence[Piece],
-    sites: Sequence[str],
-    width: int,
-) -> NDArray[np.float64]:
-    """A row for each piece, which is not a number if it has no signal."""
-    rows = np.full((len(pieces), width), np.nan)
-    if usable := {n: each.signal for n, each in enumerate(pieces) if each.signal is not None}:
-        signal = torch.from_numpy(np.stack([*usable.values()])) / MICROVOLTS_PER_UNIT
-        rows[list(usable)] = function(Batch.from_names(signal, sites)).numpy()
-        if not np.isfinite(rows[list(usable)]).all():
-            raise BrainProError("The model's output is not finite, so its weights are damaged.")
-    return rows

@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import mne
 import numpy as np
+from pydantic import ValidationError
 
+from brainpro.config.cut import Filter
 from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.readers import configured, require_signal
 from brainpro.datasets.readers.mne_objects import from_epochs
 from brainpro.datasets.readers.source import Source
 from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.preprocess.band import Band, present_band, recorded_band
 from brainpro.preprocess.bridging import Stretch
 from brainpro.preprocess.faults import MISSING
 from brainpro.preprocess.screening import EXCERPTS, screen
@@ -25,6 +29,7 @@ from brainpro_core.template import SFREQ, SITES
 class Trial(NamedTuple):
     piece: Piece
     sites: tuple[str, ...]
+    band: Band  # that it came with
 
 
 @dataclass(frozen=True)
@@ -103,16 +108,27 @@ def cut_trials(
         try:
             with filtered(source, reading, usage) as found:
                 notch, window = found.notch, _window(found.continuous.stretches, skipped, usage)
-                trials.append(Trial(found.only_piece(window), tuple(found.sites)))
+                trials.append(Trial(found.only_piece(window), tuple(found.sites), found.band))
         except SetAsideError as why:
             problems.append(why)
             is_whole = np.isfinite(source.read(source.names, 0, source.n_times)).all()
-            trials.append(
-                Trial(Piece(skipped, None, None, why.reason if is_whole else MISSING), ())
-            )
+            piece = Piece(skipped, None, None, why.reason if is_whole else MISSING)
+            trials.append(Trial(piece, (), present_band(source)))
     if len(problems) == len(trials):
         raise problems[0]
     return Trials(trials, notch)
+
+
+def narrowed(band: Filter | None, parts: Sequence[mne.BaseEpochs]) -> Filter | None:
+    """Return what is left of a filter's band after the filters that the epochs record."""
+    if not band:
+        return None
+    lows, highs, _ = zip(*(recorded_band(next(_one_by_one(each))) for each in parts), strict=True)
+    low, high = max(band.low, *lows), min(band.high, *highs)
+    # Where no filter of ours has that band, the epochs' own is still applied to wider input.
+    with suppress(ValidationError):
+        return Filter(low=low, high=high, notch=band.notch)
+    return band
 
 
 def _one_by_one(epochs: mne.BaseEpochs) -> Iterator[Source]:

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -15,6 +16,28 @@ from brainpro.errors import BrainProError
 WEIGHTS, DESCRIPTION, CARD = "model.safetensors", "model.json", "README.md"
 
 
+class Limits(Settings):
+    """Of one of a window's measures, in decibels."""
+
+    low: float
+    usual: float
+    high: float
+
+
+class Domain(Settings):
+    """What a decoder's training data looked like."""
+
+    caps: Annotated[list[Annotated[list[str], Field(min_length=1)]], Field(min_length=1)]
+    # That its recordings had been filtered to, in Hz. Empty if that is not known.
+    bands: list[Annotated[list[float], Field(min_length=2, max_length=2)]]
+    method: Literal["fir", "iir"] = "fir"  # of most of those filters
+    limits: dict[str, Limits]
+
+    @property
+    def widest(self) -> tuple[float, float]:
+        return min(low for low, _ in self.bands), max(high for _, high in self.bands)
+
+
 class Usage(Settings):
     sites: list[str]  # that it was trained on
     preprocessing: Shaping
@@ -25,6 +48,7 @@ class Usage(Settings):
     simulated: bool = False
     licence: str = ""  # of the weights that it stems from, where they have one
     imported: Imported | None = None
+    domain: Domain | None = None
 
     @property
     def fixed_mains(self) -> int | None:

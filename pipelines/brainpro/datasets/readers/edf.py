@@ -52,6 +52,8 @@ def open_edf(path: Path, trigger: str | None) -> Source:
         _reader(records, signals, coded, per_record, segments),
         {},
         events=events,
+        highpass=max(_cut_offs("HP", signals, coded), default=0.0),
+        lowpass=min(_cut_offs("LP", signals, coded), default=np.inf),
         segments=segments,
         block_samples=per_record * -(-BLOCK_SAMPLES // per_record),
     )
@@ -73,6 +75,13 @@ def open_edf(path: Path, trigger: str | None) -> Source:
         elif not signal.gain:
             source.unusable[name] = "its range in the header is empty"
     return source
+
+
+def _cut_offs(kind: str, signals: list[Signal], coded: set[str]) -> list[float]:
+    """In Hz, from the channels that MNE goes by, so that a file and its Raw agree."""
+    filters = " ".join(each.filters for each in signals if each.label not in coded)
+    stated = re.findall(rf"{kind}:\s*(\d*\.?\d+)(?:Hz|(?![\w.]))", filters.replace(",", "."))
+    return [hz for hz in map(float, stated) if hz]
 
 
 def _require_whole(records: Records, per_record: int) -> None:

@@ -27,6 +27,7 @@ class Signal:
     start: int  # of those, within the record
     gain: float  # 0 if the header gives no range
     offset: float
+    filters: str  # as in "HP:0.1Hz LP:75Hz"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Records:
             )
             gain = (high - low) / (last - first) if last != first else 0.0
             label, unit = fields["label"][row], fields["unit"][row]
-            signals.append(Signal(label, unit, samples[row], start, gain, low - first * gain))
+            offset, filters = low - first * gain, fields["filters"][row]
+            signals.append(Signal(label, unit, samples[row], start, gain, offset, filters))
         promised = int(_tidy(fixed[236:244]))
         size = path.stat().st_size - 256 * (count + 1)
         widest = max(abs(_number(each)) for each in fields["digital_max"])

@@ -43,6 +43,8 @@ def described_by(info: mne.Info, n_times: int, values: Values) -> Source:
         unusable,
         triggers=[name for name, kind in kinds.items() if kind == "stim"],
         positions=positions_in(info),
+        highpass=float(info["highpass"] or 0),
+        lowpass=float(info["lowpass"] or np.inf),
     )
 
 

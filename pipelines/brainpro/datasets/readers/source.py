@@ -1,5 +1,6 @@
 """What every reader gives: a recording whose samples are read a block at a time."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -70,6 +71,8 @@ class Source:
     units: dict[str, str] = field(default_factory=dict)  # as the header states them
     problems: dict[str, SetAsideError] = field(default_factory=dict)  # if that channel is used
     notes: list[str] = field(default_factory=list)  # what was not read, or is in doubt
+    highpass: float = 0.0  # in Hz, as the header says that it was filtered
+    lowpass: float = math.inf
     worn: Worn | None = None
     clock: Clock | None = None
     lost: list[tuple[int, int]] = field(default_factory=list)  # samples that only fill their place

@@ -7,12 +7,14 @@ import polars as pl
 
 from brainpro.artifacts import Workspace
 from brainpro.config.rows import MAIN
+from brainpro.evaluation.features import windows_of
 from brainpro.evaluation.notes import RowNotes, TableNotes, about_pretraining
 from brainpro.stages.runs.base import Place, Setting, Splits
 from brainpro.store.integrity import sites_in
+from brainpro.store.shards import ARRAY
 from brainpro.using.card import credit_of, describe
-from brainpro.using.usage import Usage, read_description
-from brainpro_core import Architecture
+from brainpro.using.usage import Domain, Usage, read_description
+from brainpro_core import SITES, Architecture
 
 
 def describe_fold(
@@ -50,6 +52,7 @@ def describe_decoder(
         classes=list(benchmark.classes),
         simulated=bool(dataset.simulate) or summary.get("simulated", False),
         licence=before.get("licence", ""),
+        domain=_domain(setting.workspace, train),
     )
     verb = "Fine-tuned" if isinstance(start, Path) else "Trained from scratch"
     data = [
@@ -59,6 +62,22 @@ def describe_decoder(
         *about_pretraining(summary),
     ]
     describe(folder, usage, title, data, scores)
+
+
+def _domain(workspace: Workspace, train: pl.DataFrame) -> Domain:
+    from brainpro.preprocess.band import Band
+    from brainpro.using.domain import domain_of, some_of_each_class
+
+    bands = []
+    for shard in train["shard"].unique():
+        cut = workspace.manifest(shard.removesuffix(f"/{ARRAY}"))
+        filtered = cut and workspace.manifest(cut["inputs"]["filtered"])
+        if filtered and (band := filtered["summary"].get("band")):
+            bands.append(Band(*band))
+    chosen = some_of_each_class(train)
+    pairs = zip(windows_of(workspace.home, chosen), chosen["target"], strict=True)
+    windows = ((signal, [SITES[n] for n in cap], target) for (signal, cap), target in pairs)
+    return domain_of(windows, bands)
 
 
 def _extent(windows: pl.DataFrame) -> str:

@@ -1,0 +1,73 @@
+"""A few numbers that describe a window of EEG, whatever its cap. All are in decibels."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from brainpro_core.template import SFREQ
+
+Values = NDArray[np.floating]
+Measures = dict[str, Values]  # each with a value for every window
+
+AMPLITUDE, DRIFT, CORRELATION, COMMON = "amplitude", "drift", "correlation", "common"
+# They avoid the mains, and end where a rate of 128 Hz does.
+BANDS_HZ = ((0, 1), (1, 4), (4, 8), (8, 13), (13, 20), (20, 30), (30, 38), (38, 45), (52, 56))
+BANDS = {f"{low} to {high} Hz": (low, high) for low, high in BANDS_HZ}
+# Blinks lie below these, and muscles mostly above.
+_OF_THE_AMPLITUDE = [name for name, (low, high) in BANDS.items() if low >= 4 and high <= 30]
+_COUPLING_HZ, _BESIDE_DRIFT_HZ = (8, 30), (0.75, 2)
+# Below these, a band or the common signal is absent, and by how much says nothing.
+_ABSENT_DB, _NO_COMMON_DB = -45, -15
+_RANGE_DB = 40  # below the strongest band, so that a filter's stop band does not set the amplitude
+_SHORTEST_FFT = 4 * SFREQ  # so that each band has bins in a short window too
+
+
+def measures_of(windows: Values) -> Measures:
+    """Measure (window, site, time) signals in µV. Power is the median over the sites."""
+    samples = windows.shape[-1]
+    length, taper = max(samples, _SHORTEST_FFT), np.hanning(samples + 2)[1:-1].astype(np.float32)
+    spectra = fft.rfft((windows - windows.mean(-1, keepdims=True)) * taper, length)
+
+    def within(band: tuple[float, float]) -> NDArray[np.complex64]:
+        first, last = (int(np.ceil(hz * length / SFREQ)) for hz in band)
+        return spectra[..., first:last]
+
+    def level(power: Values) -> Values:
+        return np.median(decibels(power / (taper @ taper)), axis=1)
+
+    measures = spectrum_measures({k: level(_power(within(v))) for k, v in BANDS.items()})
+    measures[DRIFT] = level((windows @ taper) ** 2) - level(_power(within(_BESIDE_DRIFT_HZ)))
+    if windows.shape[1] > 1:
+        # As real numbers, whose products are the covariances within the band.
+        fast = np.ascontiguousarray(within(_COUPLING_HZ), np.complex64).view(np.float32)
+        fast = fast.astype(float)
+        measures[CORRELATION] = correlation_measure(fast @ fast.swapaxes(1, 2))
+        share = decibels(_power(fast.mean(1))) - decibels(_power(fast).mean(1))
+        measures[COMMON] = np.maximum(share, _NO_COMMON_DB)
+    return measures
+
+
+def spectrum_measures(levels: Mapping[str, Values]) -> Measures:
+    """Turn the levels of bands into an amplitude, and each band's level above that."""
+    lowest = np.max([*levels.values()], axis=0) - _RANGE_DB
+    amplitude = np.mean([np.maximum(levels[name], lowest) for name in _OF_THE_AMPLITUDE], axis=0)
+    shape = {name: np.maximum(level - amplitude, _ABSENT_DB) for name, level in levels.items()}
+    return {AMPLITUDE: amplitude, **shape}
+
+
+def correlation_measure(covariances: Values) -> Values:
+    """Measure how alike the sites are. The 0.1 steadies it where they are unrelated."""
+    sizes = np.sqrt(covariances.diagonal(axis1=1, axis2=2)) + 1e-12
+    rows, columns = np.triu_indices(sizes.shape[1], 1)
+    correlations = covariances[:, rows, columns] / (sizes[:, rows] * sizes[:, columns])
+    return decibels(np.abs(correlations).mean(1) + 0.1)
+
+
+def decibels(power: Values) -> Values:
+    return 10 * np.log10(power + 1e-12)
+
+
+def _power(values: NDArray[np.inexact]) -> Values:
+    return (np.abs(values) ** 2).mean(-1)
