@@ -2,6 +2,7 @@
 
 import os
 
+import mne
 import numpy as np
 import pytest
 from scipy.io import savemat
@@ -261,3 +262,10 @@ def test_unused_inputs_bring_no_advice_to_scale(tmp_path, unused, used):
     assert (facts["problem"], [*filter(None, sites_of(facts).values())]) == (None, names[:used])
     writers.csv(file, np.clip(500_000 * slow, -187_500, 187_500), names[used:])
     assert "every electrode is saturated" in inspected(file, sfreq=SFREQ, unit="uV")["problem"]
+
+
+def test_zeros_at_the_ends_of_what_mne_filtered_are_no_loss():
+    trials = np.random.default_rng(0).normal(0, 10, (40, 64, 400))
+    filtered = mne.filter.filter_data(trials, 200, 8, 30, verbose=False).astype(np.float32)
+    assert np.abs(filtered[..., [0, -1]]).max() < 0.1
+    assert not any(filler_in(trial, 200).any() for trial in filtered)

@@ -61,6 +61,8 @@ def filler_in(block: Block, sfreq: float) -> NDArray[np.bool_]:
     is_filler &= 2 * (steps < 1.5 * least).sum() <= len(block)
     doubtful = np.flatnonzero(~is_filler & (is_alike | (lengths > 1)))
     distances = np.fmax.reduce(_jumps(block, starts[doubtful], stops[doubtful]) / steps[:, None])
+    # MNE's high-pass leaves a zero at both ends of what it filtered, and that is no loss.
+    is_alike &= (lengths > 1) | ((starts > 0) & (stops < block.shape[1]))
     far = np.where(is_alike[doubtful], max(FAR / len(block), FAR_TOGETHER), FAR)
     is_filler[doubtful] = distances > far
     found = np.tile(np.repeat(is_filler, lengths), (len(block), 1))

@@ -31,6 +31,7 @@ from brainpro.training.spectral import EQUAL
 from brainpro.training.whole import Choices, train_on_all
 from brainpro.using.card import describe
 from brainpro.using.domain import domain_of, some_of_each_class
+from brainpro.using.measures import DRIFT
 from brainpro.using.model import Model, as_names
 from brainpro.using.trials import Trials, as_epochs, cut_trials, has_clock, narrowed
 from brainpro.using.usage import Domain, Usage, require_free
@@ -229,7 +230,9 @@ def _domain(trials: Trials, targets: NDArray[Any]) -> Domain:
     rows = some_of_each_class(pl.DataFrame({"target": targets}).with_row_index()).rows()
     chosen = ((trials.each[row], target) for row, target in rows)
     windows = ((np.asarray(each.piece.signal), each.sites, target) for each, target in chosen)
-    return domain_of(windows, [each.band for each in trials.each])
+    domain = domain_of(windows, [each.band for each in trials.each])
+    del domain.limits[DRIFT]  # a trial that is filtered by itself has lost its recording's
+    return domain
 
 
 def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:

@@ -18,8 +18,8 @@ BANDS = {f"{low} to {high} Hz": (low, high) for low, high in BANDS_HZ}
 # Blinks lie below these, and muscles mostly above.
 _OF_THE_AMPLITUDE = [name for name, (low, high) in BANDS.items() if low >= 4 and high <= 30]
 _COUPLING_HZ, _BESIDE_DRIFT_HZ = (8, 30), (0.75, 2)
-# Below these, a band or the common signal is absent, and by how much says nothing.
-_ABSENT_DB, _NO_COMMON_DB = -45, -15
+# Below these, a band, the drift or the common signal is absent, and by how much says nothing.
+_ABSENT_DB, _NO_DRIFT_DB, _NO_COMMON_DB = -45, -25, -15
 _RANGE_DB = 40  # below the strongest band, so that a filter's stop band does not set the amplitude
 _SHORTEST_FFT = 4 * SFREQ  # so that each band has bins in a short window too
 
@@ -38,7 +38,11 @@ def measures_of(windows: Values) -> Measures:
         return np.median(decibels(power / (taper @ taper)), axis=1)
 
     measures = spectrum_measures({k: level(_power(within(v))) for k, v in BANDS.items()})
-    measures[DRIFT] = level((windows @ taper) ** 2) - level(_power(within(_BESIDE_DRIFT_HZ)))
+    drift, beside = (
+        np.maximum(level(power), measures[AMPLITUDE] + _NO_DRIFT_DB)
+        for power in ((windows @ taper) ** 2, _power(within(_BESIDE_DRIFT_HZ)))
+    )
+    measures[DRIFT] = drift - beside
     if windows.shape[1] > 1:
         # As real numbers, whose products are the covariances within the band.
         fast = np.ascontiguousarray(within(_COUPLING_HZ), np.complex64).view(np.float32)
