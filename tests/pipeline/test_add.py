@@ -147,7 +147,7 @@ def test_inspect_uses_the_settings_of_the_files_dataset(project, brainpro):
     project.record("lab/sub1.edf", np.array([sine + 900, 2 * sine]), ["Ch1", "ECG"], 500)
     refused = brainpro("inspect lab/sub1.edf --json")
     assert refused.exit_code == 1
-    assert 'as in {"Ch1": Fp1}' in refused.stderr
+    assert "or the electrodes with `--channels`" in refused.stderr
     assert [channel["site"] for channel in json.loads(refused.stdout)["channels"]] == [None, None]
 
     brainpro(f"{ADD} --channels C3,")

@@ -46,7 +46,7 @@ def test_commands_advise_their_options(tmp_path, monkeypatch, words, name, optio
     said = CliRunner().invoke(main, [*words, *target, *options], catch_exceptions=False).output
     has_yaml = (tmp_path / "configs/datasets/lab.yaml").exists()
     assert has_yaml or advice in said
-    assert has_yaml or not any(word in said for word in ("YAML", "exclude", "overrides"))
+    assert has_yaml or not any(word in said for word in ("YAML", "`exclude`", "overrides"))
 
 
 def test_python_is_advised_keywords():

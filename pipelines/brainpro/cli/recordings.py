@@ -52,6 +52,7 @@ def add(folder: Path, name: str, replace: bool, **options: Any) -> None:
 def inspect(file: Path, dataset: str | None, as_json: bool, **options: Any) -> None:
     """Show how one recording will be read. Exits with 1 if it would be set aside."""
     from brainpro.commands import inspect
+    from brainpro.datasets.advice import for_options
 
     with plain_errors():
         try:
@@ -60,10 +61,12 @@ def inspect(file: Path, dataset: str | None, as_json: bool, **options: Any) -> N
         except SetAsideError as why:
             # Only here, on the user's own screen, since a parser may quote the header.
             said = f" The parser said: {why.__cause__}"[:300] if why.__cause__ else ""
-            raise BrainProError(printable(f"{file.name}: {why}{said}")) from None
+            advice = why.detail if dataset else for_options(why.detail)
+            raise BrainProError(printable(f"{file.name}: {advice}{said}")) from None
         click.echo(json.dumps(facts, indent=1) if as_json else inspect.as_text(facts))
-        if facts["problem"]:
-            raise BrainProError(printable(f"{file.name}: {facts['problem']}"))
+        if problem := facts["problem"]:
+            advice = problem if facts["dataset"] else for_options(problem)
+            raise BrainProError(printable(f"{file.name}: {advice}"))
 
 
 @click.command()

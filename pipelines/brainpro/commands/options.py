@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from brainpro.datasets.advice import for_options
 from brainpro.errors import BrainProError
 
 _SETTING = re.compile(r"`(files|table|exclude|ids_per|compound_ids)(?:: ([^`]+))?`")
@@ -28,4 +29,4 @@ def errors_name_options() -> Iterator[None]:
     try:
         yield
     except BrainProError as error:
-        raise BrainProError(_SETTING.sub(option, str(error))) from None
+        raise BrainProError(for_options(_SETTING.sub(option, str(error)))) from None

@@ -41,7 +41,7 @@ def checked_folds(
         try:
             folds[protocol] = folds_for(benchmark, split, data)
             require_usable(benchmark, folds[protocol], index)
-            index = with_targets(benchmark, index)
+            index = with_targets(benchmark, index, folds[protocol])
             tested = pl.concat(fold.windows(index, "test") for fold in folds[protocol])
             require_unseen(tested, seen)
             for fold in folds[protocol]:
