@@ -17,15 +17,17 @@ test: $(READY)
 test-slow: $(READY)
 	$(BIN)/pytest -m slow
 
-# make bench [BENCH="steps decoding loader speed memory files upkeep"]. Run nothing else beside it.
-BENCH ?= steps decoding loader speed memory files upkeep
-PREPARATION = $(filter-out steps decoding loader upkeep,$(BENCH))
+# make bench [BENCH="steps decoding loader speed memory files upkeep overlaps"].
+# Run nothing else beside it.
+BENCH ?= steps decoding loader speed memory files upkeep overlaps
+PREPARATION = $(filter-out steps decoding loader upkeep overlaps,$(BENCH))
 bench: $(READY)
 	$(if $(filter steps,$(BENCH)),$(BIN)/brainpro bench && $(BIN)/python benchmarks/steps.py)
 	$(if $(filter decoding,$(BENCH)),$(BIN)/python benchmarks/decoding.py)
 	$(if $(filter loader,$(BENCH)),$(BIN)/python benchmarks/loader.py)
 	$(if $(PREPARATION),$(BIN)/python benchmarks/preparation.py $(PREPARATION))
 	$(if $(filter upkeep,$(BENCH)),$(BIN)/python benchmarks/upkeep.py)
+	$(if $(filter overlaps,$(BENCH)),$(BIN)/python benchmarks/overlaps.py)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -37,6 +37,7 @@ FILTERS: dict[str, Callable[[Signal, float, tuple[float, float]], Signal]] = {
         butter(4, band, "band", fs=sfreq, output="sos"), x - x[:, :1]
     ),
 }
+FILTERS |= dict.fromkeys(["FIR, standardised", "FIR, same reference, standardised"], FILTERS["FIR"])
 CAPS = ["all but one", "four, then three"]
 
 
@@ -67,12 +68,15 @@ def altered(
     # The outermost two sites stand in for mastoids, which most files lack.
     ears = [sites.index(site) for site in ("T7", "T8") if site in sites] or [0, -1]
     references = [signal.mean(0), signal[rng.integers(len(sites))], signal[ears].mean(0)]
-    signal = signal - references[rng.integers(3)]
+    if "same reference" not in kind:
+        signal = signal - references[rng.integers(3)]
     signal = FILTERS[kind](signal, sfreq, BANDS[rng.integers(len(BANDS))])
     signal = filtfilt(*iirnotch(rng.choice([50, 60]), 30, sfreq), signal)
     rate = float(rng.choice(RATES))
     signal = mne.filter.resample(signal, rate, sfreq, npad="auto")
-    signal = np.round(signal * rng.uniform(0.5, 2) * rng.uniform(0.9, 1.1, (len(sites), 1)), 1)
+    if kind.endswith("standardised"):
+        signal = 10 * signal / signal.std(1, keepdims=True).clip(1e-9)
+    signal = np.round(signal * rng.uniform(0.5, 2), 1)
     lost = rng.choice([site for site in ("C3", "C4", "O1", "F4", "Pz") if site in sites])
     rows = [row for row in rng.permutation(len(sites)) if sites[row] != lost and signal[row].any()]
     return signature_of(signal[rows], [sites[row] for row in rows], rate)

@@ -51,6 +51,12 @@ def test_fifteen_seconds_are_found_after_every_change_at_once(sites):
     assert shifts == pytest.approx(np.divide(starts, 250), abs=0.08)
 
 
+def test_a_gain_for_each_channel_hides_nothing_even_where_the_reference_dominates():
+    signal = eeg(0) + 20 * eeg(1, channels=1)
+    scaled = signal * np.arange(1, 10)[:, None]
+    assert len(overlaps([signature_of(signal), signature_of(scaled[:, :4000])])) == 1
+
+
 def test_two_crops_match_by_what_they_share():
     signal = eeg(0, 200)
     crops = [signal[:, 250 * a : 250 * b] for a, b in ((0, 80), (65, 140), (140, 200))]
@@ -84,7 +90,7 @@ def test_blocks_change_nothing_and_memory_does_not_hold_the_signal():
         signature.see(block)
     assert tracemalloc.get_traced_memory()[1] < 4e6
     tracemalloc.stop()
-    assert len(signature_of(signal)) < 30 * 200
+    assert len(signature_of(signal)) < 36 * 200
 
 
 def test_long_pauses_survive_storage():

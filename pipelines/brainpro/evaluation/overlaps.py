@@ -50,9 +50,9 @@ def overlaps(ones: Signatures, others: Signatures | None = None) -> list[Overlap
     passing = indexed if others is None else _by_pair(others)
     found: dict[tuple[int, int], Overlap] = {}
     for pair in sorted(indexed.keys() & passing.keys()):
-        index = _Index(time_line(indexed[pair]))
+        index = _Index(time_line(indexed[pair]), is_own=others is None)
         for part in _in_parts(passing[pair]):
-            for each in index.matches(time_line(part), only_earlier=others is None):
+            for each in index.matches(time_line(part)):
                 found[each[:2]] = min(each, found.get(each[:2], each))
     return sorted(found.values())
 
@@ -93,17 +93,22 @@ def _seeds(ticks: Ticks) -> tuple[NDArray[np.uint64], Positions]:
 class _Index:
     """The peaks of one pair of sites, in many recordings."""
 
-    def __init__(self, ticks: Ticks) -> None:
-        self._ticks = ticks
+    def __init__(self, ticks: Ticks, is_own: bool) -> None:
+        """`is_own` says that it will be asked about these same recordings."""
+        self._ticks, self._is_own = ticks, is_own
         self._hashes, self._starts = _seeds(ticks)
+        if is_own:  # then a seed that occurs once would find only itself
+            repeats = np.flatnonzero(self._hashes[1:] == self._hashes[:-1])
+            kept = np.union1d(repeats, repeats + 1)
+            self._hashes, self._starts = self._hashes[kept], self._starts[kept]
 
-    def matches(self, ticks: Ticks, only_earlier: bool) -> Iterator[Overlap]:
+    def matches(self, ticks: Ticks) -> Iterator[Overlap]:
         hashes, starts = _seeds(ticks)
         first = self._hashes.searchsorted(hashes)
         counts = (self._hashes.searchsorted(hashes, "right") - first).clip(max=MOST_EQUAL_SEEDS)
         places = np.arange(counts.sum()) + np.repeat(first + counts - counts.cumsum(), counts)
         seeds = np.column_stack([self._starts[places], np.repeat(starts, counts)])
-        if only_earlier:
+        if self._is_own:
             seeds = seeds[self._ticks[seeds[:, 0]] >> OWNER_BITS < ticks[seeds[:, 1]] >> OWNER_BITS]
         for at in range(0, len(seeds), SEEDS_AT_ONCE):
             some = seeds[at : at + SEEDS_AT_ONCE]

@@ -28,10 +28,10 @@ ALONE_SECONDS = 0.2  # a peak is the highest within this time on either side
 # Peaks are larger than what rounding makes of a tone: in µV, and in the file's own steps.
 LEAST_MICROVOLTS, LEAST_STEPS = 0.003, 0.25
 _SAMPLES_FOR_STEP = 512  # of each block
-# Five peaks at equal steps are a machine's. A step may span this many peaks.
+# Five peaks at equal steps are periodic. A step may span this many peaks.
 PERIODIC_RUN, PERIODIC_LAGS, PERIODIC_TICKS = 5, 12, 2
-# So are those among whose neighbours this share is periodic, or whose sizes vary less than this:
-# by the mean step in their logarithm, which is about 0.4 for EEG.
+# A peak is a machine's if this share of its neighbours is periodic, or if their sizes vary less
+# than this, as the mean step in their logarithm.
 NEIGHBOURS, MOST_PERIODIC, LEAST_VARIATION = 25, 0.3, 0.15
 SECONDS_AT_ONCE = 60
 _PAIRS_APART = 2**32  # ticks, which puts all pairs on one time line
@@ -45,8 +45,9 @@ class Signature:
     def __init__(self, sites: Sequence[str], sfreq: float) -> None:
         chosen = sorted(sites, key=_RANKED.index)[:N_SITES]
         self._rows = [sites.index(site) for site in chosen]
-        # A lone electrode can only be taken against its own reference.
-        self._pairs = list(combinations(range(len(chosen)), 2)) or [(0, 0)]
+        # Two sites also go alone, which survives a gain for each channel, if the reference stays.
+        alone = [(row, row) for row in range(min(len(chosen), 2))]
+        self._pairs = [*combinations(range(len(chosen)), 2), *alone]
         self._names = [(chosen[one], chosen[other]) for one, other in self._pairs]
         self._hop = max(round(sfreq / POWER_HZ), 1)
         self._rate, self._matrix = sfreq / self._hop, _wavelets(sfreq, self._hop)
@@ -139,7 +140,7 @@ def _are_natural(ticks: Ticks, sizes: NDArray[np.float64], large: Mask) -> Mask:
     is_irregular = uniform_filter1d(periodic, NEIGHBOURS, output=float) < MOST_PERIODIC
     # Where most are too small, the others are only the largest of the rounding.
     is_signal = uniform_filter1d(large, NEIGHBOURS, output=float) > 0.5
-    return ~periodic & is_varied & is_irregular & is_signal
+    return is_varied & is_irregular & is_signal
 
 
 def _are_periodic(ticks: Ticks) -> Mask:
