@@ -133,7 +133,7 @@ def scale() -> None:
 
     def drawn() -> bytes:
         ticks = rng.choice(intervals, (len(pairs), peaks)).cumsum(1)
-        return encode(dict(zip(pairs, ticks, strict=True)))
+        return encode(zip(pairs, ticks, strict=True))
 
     corpus = [drawn() for _ in range(100_000)]
     tested = [*corpus[:100], *(drawn() for _ in range(900))]

@@ -86,16 +86,17 @@ def test_blocks_change_nothing_and_memory_does_not_hold_the_signal():
     np.testing.assert_allclose(*(time_line([*enumerate(each)]) for each in tracks), rtol=0, atol=1)
     signature, block = Signature(CAP, 250), signal[:, :8192].astype(np.float32)
     tracemalloc.start()
-    for _ in range(110):  # an hour, which is 32 MB
+    for _ in range(220):  # two hours, which is 65 MB
         signature.see(block)
-    assert tracemalloc.get_traced_memory()[1] < 4e6
+    assert len(signature.encoded()) > 25 * 7200
+    assert tracemalloc.get_traced_memory()[1] < 8e6
     tracemalloc.stop()
     assert len(signature_of(signal)) < 36 * 200
 
 
 def test_long_pauses_survive_storage():
     ticks = np.cumsum([1, 254, 255, 508, 509, 100_000, 60])
-    (track,) = tracks_of(encode({("Fp1", "O2"): ticks})).values()
+    (track,) = tracks_of(encode([(("Fp1", "O2"), ticks)])).values()
     assert time_line([(0, track), (1, b""), (2, track)]).tolist() == [*ticks, *(ticks + 2 * 2**32)]
 
 

@@ -33,7 +33,7 @@ PERIODIC_RUN, PERIODIC_LAGS, PERIODIC_TICKS = 5, 12, 2
 # A peak is a machine's if this share of its neighbours is periodic, or if their sizes vary less
 # than this, as the mean step in their logarithm.
 NEIGHBOURS, MOST_PERIODIC, LEAST_VARIATION = 25, 0.3, 0.15
-SECONDS_AT_ONCE = 60
+SECONDS_AT_ONCE, PEAKS_AT_ONCE = 60, 2**15
 _PAIRS_APART = 2**32  # ticks, which puts all pairs on one time line
 
 Mask = NDArray[np.bool_]
@@ -54,8 +54,9 @@ class Signature:
         self._rest = np.empty((len(chosen), 0), np.float32)
         self._power: list[Block] = []
         self._first = self._settled = 0  # frames: where `_power` begins, and where peaks may
-        self._peaks: list[Ticks] = [np.empty(0, np.int64)]
-        self._sizes = [np.empty(0)]
+        self._peaks: Ticks = np.empty(0, np.int64)  # not yet sifted
+        self._sizes = np.empty(0)
+        self._tracks = [[np.empty(0, np.uint32)] for _ in self._pairs]
         self._steps = np.full(len(chosen), np.inf, np.float32)  # between two values of a site
 
     def see(self, block: Block) -> None:
@@ -77,17 +78,26 @@ class Signature:
         self._rest = rest
         if sum(each.shape[1] for each in self._power) > SECONDS_AT_ONCE * self._rate:
             self._find_peaks(is_last=False)
+            if len(self._peaks) > PEAKS_AT_ONCE:
+                self._sift()
 
     def encoded(self) -> bytes:
         if self._power:
             self._find_peaks(is_last=True)
+            self._sift()
+        tracks = (np.concatenate(parts, dtype=np.int64) for parts in self._tracks)
+        return encode(zip(self._names, tracks, strict=True))
+
+    def _sift(self) -> None:
+        """Add the natural ones of the waiting peaks to their tracks."""
+        order = self._peaks.argsort()
+        peaks, sizes = self._peaks[order], self._sizes[order]
         steps = np.nan_to_num(self._steps, posinf=0)[self._pairs].max(1)
-        peaks, sizes = np.concatenate(self._peaks), np.concatenate(self._sizes)
         least = np.maximum(LEAST_STEPS * steps, LEAST_MICROVOLTS)[peaks // _PAIRS_APART]
-        order = peaks.argsort()
-        peaks, sizes, least = peaks[order], sizes[order], least[order]
         pair, ticks = np.divmod(peaks[_are_natural(peaks, sizes, sizes > least)], _PAIRS_APART)
-        return encode({name: ticks[pair == row] for row, name in enumerate(self._names)})
+        for row, parts in enumerate(self._tracks):
+            parts.append(ticks[pair == row].astype(np.uint32))
+        self._peaks, self._sizes = peaks[:0], sizes[:0]
 
     def _find_peaks(self, is_last: bool) -> None:
         """Those near the end wait for the next frames, which may hold a higher one."""
@@ -112,8 +122,8 @@ class Signature:
             if not near.any():
                 break
         kept &= (frame >= self._settled) & (frame < end)
-        self._peaks.append(np.rint(ticks[kept]).astype(np.int64) + 1)
-        self._sizes.append(np.exp(top[kept] / 2))
+        self._peaks = np.append(self._peaks, np.rint(ticks[kept]).astype(np.int64) + 1)
+        self._sizes = np.append(self._sizes, np.exp(top[kept] / 2))
         self._power, self._first, self._settled = [power[:, -2 * margin :]], end - margin, end
 
 

@@ -4,7 +4,7 @@ A zero byte ends the version, and each track but the last. A track is the number
 from 1, and then the ticks from each peak to the next. 255 stands for 254 ticks without a peak.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +21,10 @@ _WAIT, _WAIT_TICKS = 255, 254
 Ticks = NDArray[np.int64]
 
 
-def encode(tracks: Mapping[tuple[str, str], Ticks]) -> bytes:
+def encode(tracks: Iterable[tuple[tuple[str, str], Ticks]]) -> bytes:
     """Each pair of sites has rising ticks, from 1 on."""
     parts = [_VERSION]
-    for pair, ticks in tracks.items():
+    for pair, ticks in tracks:
         waits, rest = np.divmod(np.diff(ticks, prepend=0) - 1, _WAIT_TICKS)
         steps = np.full(len(ticks) + waits.sum(), _WAIT, np.uint8)
         steps[np.cumsum(waits + 1) - 1] = rest + 1
