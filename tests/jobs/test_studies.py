@@ -138,6 +138,7 @@ def test_report_has_every_study(studied):
     for study in ("ablations", "branches", "linear probe", "dropped electrodes", "calibration"):
         assert f"sound: {study}</h3>" in page
     assert "ablation: no-separation" in page
+    assert "Model tiny, laptop recipe." in page
 
 
 @needs_chromium

@@ -7,9 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from brainpro.artifacts import Artifact, Summary, Workspace, fingerprint
+from brainpro.artifacts import Artifact, Summary, Workspace
 from brainpro.config import Plan
-from brainpro.config.recipes import Finetuning, Pretraining
 from brainpro.using.usage import WEIGHTS, read_description
 
 if TYPE_CHECKING:
@@ -42,21 +41,25 @@ def settings_behind(workspace: Workspace, upstream: "Upstream") -> Summary:
 def about_profile(workspace: Workspace, plan: Plan, upstream: "Upstream") -> str:
     """The names of the profile's model and recipe, if they are what was trained."""
     profile, benchmarks = plan.profile, _benchmarks(workspace, upstream)
-    pairs: list[tuple[Any, Any]] = []
+    pairs: list[tuple[Summary, Summary]] = []
     if trained := _model(upstream.pretrained_model, benchmarks):
-        pairs.append((trained["architecture"], plan.model.core_architecture()))
+        pairs.append((trained["architecture"], vars(plan.model.core_architecture())))
     if recipe := upstream.pretrained_model.inputs.get("recipe"):
-        own = profile.pretraining.model_copy(update={"start_from": None, "imported": None})
-        pairs.append((Pretraining(**recipe), own))
+        pairs.append((recipe, profile.pretraining.in_use()))
     for name in benchmarks.keys() & plan.benchmarks.keys():
         for row in plan.rows(name):
             stored = benchmarks[name]["rows"].get(row.model, {}).get("finetuning")
             if stored and row.recipe:
-                # Whether a row has a spectral head is no setting of its network.
-                pairs.append((Finetuning(**stored | {"spectral": row.recipe.spectral}), row.recipe))
-    if any(fingerprint(then) != fingerprint(now) for then, now in pairs):
+                pairs.append((stored, row.recipe.in_use() | {"spectral": row.kind == "combined"}))
+    if any(_compared(then) != _compared(now) for then, now in pairs):
         return OTHER_SETTINGS
     return f"{profile.description} Model {profile.model}, {profile.recipe} recipe.".strip()
+
+
+def _compared(settings: Summary) -> Summary:
+    """A manifest has the identity of an earlier model in place of its folder."""
+    earlier = ("start_from", "imported")
+    return {key: each for key, each in settings.items() if each is not None and key not in earlier}
 
 
 def _inputs(workspace: Workspace, name: str | None) -> Summary:
