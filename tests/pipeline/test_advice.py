@@ -11,7 +11,7 @@ from support import noise, write_recording
 
 def test_options_are_those_of_the_command():
     taken = {parameter.name for parameter in main.commands["predict"].params}
-    assert OPTIONS == taken - {"path", "model", "out", "dataset", "score_anyway"}
+    assert taken - {"path", "model", "out", "dataset", "score_anyway"} == OPTIONS
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_commands_advise_their_options(tmp_path, monkeypatch, words, name, optio
 def test_python_is_advised_keywords():
     text = (
         "it suits `unit: uV` or `scale: 1e-06`. Set `axes: [trial, channel, time]` or give "
-        "`--headset openbci-cyton` in the dataset's YAML, under `overrides` if other files are right."
+        "`--headset openbci-cyton` in the dataset's YAML, under `overrides` if files differ."
     )
     assert for_keywords(text) == (
         'it suits `unit="uV"` or `scale=1e-06`. Set `axes=["trial", "channel", "time"]` or give '
