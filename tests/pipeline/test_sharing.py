@@ -57,6 +57,22 @@ def project(project):
     return project
 
 
+def test_ids_that_restart_in_each_group_still_name_the_corpuss_people(project):
+    for group in ("hc", "mdd"):
+        for subject in (1, 2, 3):
+            for task in ("task", "rest"):
+                signal = noise([subject, len(group), task == "rest"])
+                project.record(f"clinic/{group}/{subject}_{task}.edf", signal)
+    common = {"folder": "clinic", "process": "motor", "mains": 50}
+    tested = {"files": "{group}/{subject}_task.edf", "ids_per": "group", "exclude": "**/*_rest.edf"}
+    project.configure("datasets/exam", **common, **tested)
+    project.configure("datasets/lab", **common, files="hc/{subject}_rest.edf", max_loss=1)
+    classes = {group: {"group": group} for group in ("hc", "mdd")}
+    project.configure("benchmarks/task", classes=classes, protocols={"sound": {"folds": 3}})
+    with pytest.raises(BrainProError, match="people who are tested: subject 1 of lab"):
+        check(project)
+
+
 @pytest.fixture(scope="module")
 def theirs(tmp_path_factory):
     """A model of another lab, whose dataset is `exam` too and has a subject 4, and its export."""

@@ -27,11 +27,15 @@ def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame) -> None:
             "the model and the windows are from releases that hash samples differently, so copies "
             "of test recordings could go unnoticed. Run `brainpro run`."
         )
-    tested = set(map(bare_id, test["subject"].unique()))
+    subjects = test["subject"].unique()
+    tested = set(map(bare_id, subjects))
+    # Only one of two datasets on a folder may have `ids_per`, and then 01 may be HC 01.
+    spellings = tested | set(map(_without_group, subjects))
 
     def is_tested(column: str) -> pl.Expr:
         ids = corpus[column].drop_nulls().unique()
-        return pl.col(column).is_in([each for each in ids if bare_id(each) in tested])
+        own = [each for each in ids if bare_id(each) in spellings or _without_group(each) in tested]
+        return pl.col(column).is_in(own)
 
     may_be_anyone = (pl.col("subject") == UNKNOWN_SUBJECT) & pl.col("owner").is_null()
     by_id = (pl.col("ids") != OTHER_IDS) & (is_tested("subject") | may_be_anyone)
@@ -55,6 +59,10 @@ def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame) -> None:
             f"Start from no model that saw them.{doubtful}{proof}"
         )
     )
+
+
+def _without_group(subject: str) -> str:
+    return bare_id(subject.rpartition(" ")[2])
 
 
 def _proof(row: Mapping[str, Any]) -> str:
