@@ -9,7 +9,7 @@ import dagster as dg
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError, some
-from brainpro.evaluation.leakage import about_import
+from brainpro.evaluation.leakage import about_import, about_signatures
 from brainpro.stages.earlier import earlier_model, seen_by
 from brainpro.stages.folds import checked_folds
 from brainpro.stages.joining import recordings_behind
@@ -79,6 +79,8 @@ def leak_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDef
         text = f"The splits of {name} are apart."
         if not seen.is_empty():
             text += " No test person or recording is found among those of pretraining."
+        if unsigned := about_signatures(seen):
+            text += f" {unsigned}"
         if earlier and (imported := earlier.summary.get("imported")):
             text += f" {about_import(imported)}"
         context.log.info(printable(text))

@@ -57,7 +57,9 @@ def tables_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
         """Scores from the saved predictions, as Parquet, CSV, Markdown and LaTeX."""
         predictions = [*taken(upstream, "predictions", plan.benchmarks).values()]
         with step(context, plan.broken.in_profile) as own:
-            made = stages.tables(workspace, own, predictions, upstream["pretrained"])
+            made = stages.tables(
+                workspace, own, predictions, upstream["pretrained"], context.log.info
+            )
             text = (made.path / MARKDOWN).read_text(encoding="utf-8")
             folder = stages.results_folder(workspace, own)
             extra = {"table": dg.MetadataValue.md(text), "results": folder}
@@ -85,6 +87,7 @@ def report_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
                 workspace,
                 own,
                 Upstream(upstream.pop("tables"), upstream.pop("corpus", None), **upstream),
+                context.log.info,
             )
             file = stages.results_folder(workspace, own) / REPORT
             result = output(context, workspace, made, {"report": file})

@@ -21,6 +21,7 @@ from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.locating import Locator, likely_recordings, possible_recordings
 from brainpro.errors import BrainProError, SetAsideError, some
 from brainpro.evaluation.export import inert
+from brainpro.publishing import note_written, require_unedited
 from brainpro.store.index import write_in_parts
 from brainpro.text import once_each, printable
 from brainpro.using.card import SIMULATED
@@ -148,6 +149,7 @@ def _require_writable(out: Path) -> None:
     """A slip of the keyboard must not cost a recording or a table of labels."""
     if out.suffix.lower() not in (".parquet", ".csv"):
         raise BrainProError(f"{out}: give a name that ends in .parquet or .csv.")
+    require_unedited(out)
     if out.exists() and out.stat().st_size and not _is_ours(out):
         raise BrainProError(f"{out} exists, and is not from this command. Choose another name.")
 
@@ -176,6 +178,7 @@ def _write(out: Path, parts: Iterator[pl.DataFrame], model: Model) -> None:
                         file, include_bom=part is first, include_header=part is first
                     )
         aside.replace(out)
+        note_written(out)
     finally:
         aside.unlink(missing_ok=True)
 

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
+from brainpro.artifacts import CARD, Artifact, Recipe, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.stages.earlier import earlier_model, seen_by
 from brainpro.stages.pretraining import CURVES
 from brainpro.store.index import HISTORY, SEEN, write_table
-from brainpro.using.usage import CARD, DESCRIPTION, WEIGHTS, read_description
+from brainpro.using.usage import DESCRIPTION, WEIGHTS, read_description
 
 VERSIONS = {"given": 2}
 NO_MODEL = "unpretrained"

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from brainpro.artifacts import MANIFEST, VERIFIED, Recipe, Summary, Workspace
+from brainpro.artifacts import CARD, MANIFEST, VERIFIED, Recipe, Summary, Workspace
 from brainpro.config.benchmark import ROLES
 from brainpro.config.dataset import UNKNOWN_SUBJECT
 from brainpro.config.paths import ALL_FORMATS
@@ -21,7 +21,7 @@ from brainpro.stages.pretraining import CURVES
 from brainpro.store.index import HISTORY, PREDICTIONS, SEEN, VALIDATION, read_table, write_table
 from brainpro.using.finding import find_model
 from brainpro.using.model import Model
-from brainpro.using.usage import CARD, DESCRIPTION, WEIGHTS, read_description, require_free
+from brainpro.using.usage import DESCRIPTION, WEIGHTS, read_description, require_free
 from brainpro_core.template import SITES
 
 REMOVED = "…"

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 from pydantic_core import to_json
 
-from brainpro.artifacts import Artifact, Report, Summary, Workspace, fingerprint, write_atomically
+from brainpro.artifacts import Artifact, Report, Summary, Workspace, fingerprint
 from brainpro.config import Plan
 from brainpro.config.benchmark import WINDOW_FIELDS
 from brainpro.config.cut import Cut
@@ -35,13 +35,14 @@ from brainpro.stages.per_recording import (
     gather,
     report_set_aside,
 )
-from brainpro.stages.results import results_folder
+from brainpro.stages.results import publish_ledger, results_folder
 from brainpro.store.index import INDEX, index_of, write_table
 from brainpro.store.seen import SIGNATURES, SIGNATURES_SCHEMA
 from brainpro.store.shards import ARRAY, write_windows
 from brainpro.store.signatures import SIGNATURE
 
 ONSETS = "onsets.json"
+_SELECTS = {"select", "only", "leave_out", "classes", "keep_copies"}
 
 
 def ledger_file(workspace: Workspace, plan: Plan, name: str) -> Path:
@@ -124,7 +125,10 @@ def windows(
                 **summary_of(ledger),
             }
 
-        return gather(workspace, "windows", name, done, make, described=described)
+        # For the report and for `why`. Results built on the windows depend on `described` alone.
+        selection = cut.model_dump(include=_SELECTS, exclude_defaults=True)
+        settings = {"described": described, "selection": selection}
+        return gather(workspace, "windows", name, done, make, **settings)
 
     results = {use: cut_all(use, cut) for use, cut in cuts.items()}
     ledgers = {
@@ -137,7 +141,7 @@ def windows(
     # Before anything can fail for lack of windows, since this says why.
     notes = {(r.name, n) for done in results.values() for r in done.recordings for n in r.notes}
     page = ledger_markdown(name, ledgers, sorted(notes))
-    write_atomically(ledger_file(workspace, plan, name), page.encode())
+    publish_ledger(workspace, plan, ledger_file(workspace, plan, name), page, report)
     return {use: indexed(use, cut) for use, cut in cuts.items()}
 
 

@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from brainpro.artifacts import CARD
 from brainpro.config.cut import Filter
 from brainpro.config.dataset import Dataset
 from brainpro.text import escaped_line
-from brainpro.using.usage import CARD, DESCRIPTION, Domain, Usage, read_description
+from brainpro.using.usage import DESCRIPTION, Domain, Usage, read_description
 
 _FOR_THE_HUB = "---\nlibrary_name: brainpro\ntags: [eeg]\n---"
 _PAPER = (

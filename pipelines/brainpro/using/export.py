@@ -16,6 +16,7 @@ from google.protobuf.message import DecodeError
 
 from brainpro.artifacts import FORMAT_VERSION, write_atomically
 from brainpro.errors import BrainProError, some
+from brainpro.publishing import note_written, require_unedited
 from brainpro.using.model import Model
 from brainpro.using.refusals import about_sites
 from brainpro_core import SITES, Classifier
@@ -36,6 +37,7 @@ def export_onnx(
         raise BrainProError("This model is only pretrained. Give a decoder.")
     if file.suffix.lower() != ".onnx":
         raise BrainProError(f"{file}: give a name that ends in .onnx.")
+    require_unedited(file)
     if file.exists() and file.stat().st_size and not _is_ours(file):
         raise BrainProError(f"{file} exists, and is not from this command. Choose another name.")
     try:
@@ -79,6 +81,7 @@ def export_onnx(
     if not error <= TOLERANCE:
         raise BrainProError(f"The export differs from torch by {error:.2g}, so it was not saved.")
     write_atomically(file, content)
+    note_written(file)
     return error
 
 

@@ -13,7 +13,7 @@ from brainpro.config.reading import AUTO, Mains
 from brainpro.config.recipes import Imported
 from brainpro.errors import BrainProError
 
-WEIGHTS, DESCRIPTION, CARD = "model.safetensors", "model.json", "README.md"
+WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
 
 
 class Limits(Settings):
