@@ -10,10 +10,10 @@ from collections.abc import Callable
 
 import mne
 import numpy as np
-import polars as pl
 
 from brainpro import Model
 from brainpro.errors import SetAsideError
+from brainpro.preprocess.names import plain_label, why_not_scalp
 from brainpro.text import markdown_table
 
 Raw = mne.io.BaseRaw
@@ -43,6 +43,13 @@ CASES: dict[str, Callable[[Raw], Raw]] = {
     "`filter(1, 40)`": lambda raw: raw.filter(1, 40),
     "The same, not recorded": lambda raw: unrecorded(raw.filter(1, 40)),
     "`filter(1, None)`, not recorded": lambda raw: unrecorded(raw.filter(1, None)),
+    "One electrode 30 times too large": lambda raw: raw.apply_function(
+        lambda x: x * 30, picks=[len(raw.ch_names) // 3]
+    ),
+    "Channels in a wrong order": lambda raw: raw.apply_function(
+        draws.permutation, channel_wise=False
+    ),
+    "3 times too small": lambda raw: raw.apply_function(lambda x: x / 3),
     "Average reference": lambda raw: raw.set_eeg_reference(),
 }
 
@@ -53,13 +60,15 @@ def main(decoder: str, *files: str) -> None:
     counts = {case: np.zeros(2, int) for case in CASES}
     for file in files:
         raw = mne.io.read_raw(file, preload=True).pick("eeg")
+        raw.drop_channels([name for name in raw.ch_names if why_not_scalp(plain_label(name))])
         for case, spoiled in CASES.items():
             try:
-                table = model.predict(spoiled(raw.copy()), report=lambda _: None, score_anyway=True)
+                table = model.predict(spoiled(raw.copy()), report=lambda _: None)
             except SetAsideError:  # for a fault that stopped it before these checks did
                 continue
-            reasons = table.filter(pl.col("label").is_not_null())["reason"]
-            counts[case] += reasons.is_not_null().sum(), len(reasons)
+            # A refusal's reason has a heading, unlike that of a fault such as a flat spell.
+            refused = int(table["reason"].str.contains(": ").sum())
+            counts[case] += refused, refused + table["label"].count()
     rows = [
         [case, f"{refused / total:.1%}", f"{total:,}"] for case, (refused, total) in counts.items()
     ]

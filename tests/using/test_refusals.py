@@ -21,9 +21,11 @@ from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.errors import BrainProError
 from brainpro.preprocess.band import recorded_band
 from brainpro.preprocess.filtering import band_passed
+from brainpro.stages.earlier import seen_by
+from brainpro.stages.folds import checked_folds
 from brainpro.using.domain import domain_of
 from brainpro.using.measures import measures_of
-from brainpro.using.refusals import about_sites, about_windows
+from brainpro.using.refusals import about_signals, about_sites, about_windows
 from support import CAP, REAL_DATA, Project, needs_real_data, write_recording
 
 QUICK = {"epochs": 1, "warmup_epochs": 0}
@@ -93,6 +95,7 @@ SPOILED = {
         "noise or another reference",
     ),
     "average": (lambda raw: raw.set_eeg_reference(verbose="error"), "noise or another reference"),
+    "loose": (lambda raw: raw.apply_function(lambda x: x * 15, "C3"), "loose electrode: its C3"),
     "filtered": (lambda raw: raw.filter(1, 40), "another band.* below 1 Hz and above 40 Hz"),
     "high-passed": (lambda raw: raw.filter(1, None), "another band.* below 1 Hz,"),
     "slow rate": (lambda raw: raw.resample(100), "another band.* above 45 Hz"),
@@ -100,6 +103,7 @@ SPOILED = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*lack some of")
 @pytest.mark.parametrize("case", SPOILED)
 def test_what_is_unlike_the_training_data_gets_a_reason_everywhere(
     classifier, decoder, tmp_path, case
@@ -114,8 +118,7 @@ def test_what_is_unlike_the_training_data_gets_a_reason_everywhere(
         assert table.select("label", "^p_.*$").null_count().row(0) == (8, 8, 8)
         assert table["reason"].str.contains(words).sum() == 8
         assert table["coverage"].to_list() == pytest.approx([len(raw.ch_names) / 9] * 8)
-    with pytest.raises(BrainProError, match=words), np.testing.suppress_warnings() as ignored:
-        ignored.filter(UserWarning, ".*lack some of")
+    with pytest.raises(BrainProError, match=words):
         classifier.predict(epochs_of(raw))
 
 
@@ -219,7 +222,7 @@ def test_pipelines_decoder_knows_the_band_of_its_files(tmp_path, monkeypatch):
     project.train_in_this_process(monkeypatch)
     project.materialise()
     card = (project.decoder() / "README.md").read_text()
-    assert "Its recordings held only 8 to 30 Hz" in card
+    assert "Its recordings held at most 8 to 30 Hz" in card
     assert "The positive class is alpha." in card
     model = Model.load(project.decoder())
     found, expected = (model.predict(raw) for raw in (raw_of(7), raw_of(7).filter(8, 30)))
@@ -279,16 +282,68 @@ def test_rare_class_and_second_cap_are_within_the_domain():
     domain = domain_of(windows, [])
     assert domain.caps == [CAP, CAP[:3]]
     assert [bool(about_sites(domain, cap)) for cap in (CAP[:3], CAP[3:], ["O1"])] == [0, 1, 1]
-    assert about_windows(domain, large.swapaxes(0, 1)) == [None] * 4
-    assert all(about_windows(domain, 10 * large.swapaxes(0, 1)))
+    assert about_windows(domain, large.swapaxes(0, 1), CAP) == [None] * 4
+    assert all(about_windows(domain, 10 * large.swapaxes(0, 1), CAP))
+
+
+def test_many_people_of_one_size_narrow_the_amplitude():
+    windows = [(microvolts(seed, seconds=2), CAP, 0) for seed in range(20)]
+    for people, expected in ((5, (-13.5, 9)), (20, (-6, 6))):
+        limits = domain_of(windows, [], people).limits["amplitude"]
+        found = limits.low - limits.usual, limits.high - limits.usual
+        assert found == pytest.approx(expected, abs=0.02)
+
+
+def test_names_in_a_wrong_order_are_refused():
+    sites = "F3 Fz F4 C3 Cz C4 P3 Pz P4".split()  # noqa: SIM905
+    places = np.array([divmod(number, 3) for number in range(9)])
+    mixing = np.exp(-(np.linalg.norm(places[:, None] - places, axis=2) ** 2))
+    windows = mixing @ np.random.default_rng(0).normal(0, 10, (16, 9, 400))
+    domain = domain_of([(each, sites, 0) for each in windows[:8]], [])
+    assert about_signals(domain, [(each, sites) for each in windows[8:]]) is None
+    wrong = [sites[number] for number in (0, 8, 1, 6, 5, 3, 2, 4, 7)]
+    assert "another order" in about_signals(domain, [(each, wrong) for each in windows[8:]])
+
+
+def test_classes_that_differ_in_their_filter_are_not_scored(project):
+    for subject in range(3):
+        raw_of(subject, "rest").save(project.lab / f"{subject}_rest_raw.fif")
+        raw_of(subject, "alpha").filter(1, 30).save(project.lab / f"{subject}_alpha_raw.fif")
+    project.configure("datasets/lab", files="{subject}_{task}_raw.fif")
+    classes, folds = {task: {"task": task} for task in TASKS}, {"sound": {"folds": 3}}
+    project.configure(
+        "benchmarks/task", dataset="lab", windows={"seconds": 2}, classes=classes, protocols=folds
+    )
+    project.configure("profiles/test", corpus=[], benchmarks=["task"], rows="bandpower")
+
+    def check():
+        nothing = seen_by(None)
+        return checked_folds(project.workspace, project.plan, "task", project.windows(), nothing)
+
+    with pytest.raises(BrainProError, match=r"alpha hold 1 to 30 Hz \(3 of 3\) .* 0.1 to 75 Hz"):
+        check()
+    project.configure("benchmarks/task", filter={"low": 1, "high": 30})
+    assert len(check()["sound"]) == 3
+
+
+def test_arrays_have_no_clock_and_no_record_of_their_filter(tmp_path):
+    volts = epochs_of(raw_of(0).filter(8, 30)).get_data()
+    classifier = BrainProClassifier(finetuning=QUICK, ch_names=CAP, sfreq=250)
+    classifier.fit(volts[..., :250], TASKS * 4).save(tmp_path)
+    assert "38 to 45 Hz, 52 to 56 Hz." in (tmp_path / "README.md").read_text()
+    assert len(classifier.predict(volts[..., :251])) == 8
+    with pytest.raises(BrainProError, match="longer than the fitted 1 s"):
+        classifier.predict(volts)
 
 
 @settings(max_examples=25)
 @given(st.integers(1, 9), st.sampled_from([20, 200, 1000]), st.floats(0.1, 100), st.randoms())
 def test_gain_moves_only_the_amplitude_and_order_nothing(sites, samples, gain, draws):
     window = microvolts(0, seconds=4)[None, :sites, :samples]
-    before = measures_of(window)
-    after = measures_of(gain * window[:, draws.sample(range(sites), sites)])
+    order = draws.sample(range(sites), sites)
+    before = measures_of(window, CAP[:sites])
+    after = measures_of(gain * window[:, order], [CAP[row] for row in order])
+    assert order[after.pop("which")[0]] == before.pop("which")[0]
     after["amplitude"] -= 20 * np.log10(gain)
     assert np.hstack([*after.values()]) == pytest.approx(np.hstack([*before.values()]), abs=0.01)
 
@@ -316,5 +371,6 @@ class TestOnRealPeople:
             lambda raw: raw.apply_function(lambda x: x * 10),
             lambda raw: raw.apply_function(lambda x: draws.normal(0, x.std(), len(x))),
             lambda raw: raw.filter(1, 40),
+            lambda raw: raw.apply_function(draws.permutation, channel_wise=False),
         ):
             assert refused(spoil(raw.copy()) for raw in new[::3]) >= 0.95

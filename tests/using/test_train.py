@@ -252,7 +252,7 @@ def test_dry_run_counts_only_what_can_be_used(train, tmp_path):
     assert "30% of the data cannot be used" in said
     assert "YAML" not in said
     train([], "--replace", "--exclude", "sub-1_*")
-    assert "5 of 8, and 4 can be read" in train.said
+    assert "5 as a sample, of which 4 can be read" in train.said
 
     for name in names:
         (train.folder / name).write_text("not EEG")

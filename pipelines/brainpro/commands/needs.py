@@ -74,8 +74,7 @@ class Needs:
         for most in (FIRST_OPENED, MAX_OPENED):
             found = look_at(self.plan.datasets[name], folder, chosen, Path(self.plan.project), most)
             if found.seconds:
-                of = f"{found.opened} of {sum(not each.reason for each in chosen):,}"
-                return f"{of}, and {len(found.seconds)} can be read"
+                return f"{found.opened} as a sample, of which {len(found.seconds)} can be read"
         start = f"No recording of {name} can be used, of {found.opened} that were opened."
         raise BrainProError(f"{start}\n{plain_table(found.set_aside_rows())}".strip())
 

@@ -176,10 +176,10 @@ def require_no_copies(
     for pair in wrong.head(1).iter_rows(named=True):
         other = f"{pair['other']}, a {pair['role_other']} recording"
         how = f"overlaps {other} ({pair['where']})" if pair["where"] else f"is a copy of {other}"
-        more = f" The same goes for {count - 1} more pairs." if count > 1 else ""
+        more = f" There are {count} such pairs." if count > 1 else ""
         raise BrainProError(
             printable(
                 f"the {pair['role']} recording {pair['one']} {how}. Leave one out with "
-                f"`exclude`.{more}"
+                f"`exclude` in the dataset's YAML.{more}"
             )
         )

@@ -8,6 +8,7 @@ from brainpro.artifacts import Artifact, Workspace
 from brainpro.config import Plan
 from brainpro.config.benchmark import ROLES
 from brainpro.errors import BrainProError
+from brainpro.evaluation.confounds import require_alike_bands
 from brainpro.evaluation.leakage import (
     copies_among,
     require_apart,
@@ -19,6 +20,7 @@ from brainpro.evaluation.retests import require_enough_trials, without_electrode
 from brainpro.stages.people import traced
 from brainpro.stages.per_recording import for_use
 from brainpro.store.index import read_index
+from brainpro.store.integrity import bands_in
 from brainpro.store.seen import read_signatures
 
 
@@ -41,6 +43,8 @@ def checked_folds(
         try:
             folds[protocol] = folds_for(benchmark, split, data)
             require_usable(benchmark, folds[protocol], index)
+            if not plan.datasets[dataset].expect:  # a published task is taken as it is
+                require_alike_bands(index, bands_in(workspace, index), benchmark.filter)
             index = with_targets(benchmark, index, folds[protocol])
             tested = pl.concat(fold.windows(index, "test") for fold in folds[protocol])
             require_unseen(tested, seen)

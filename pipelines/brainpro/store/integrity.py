@@ -1,6 +1,9 @@
 """The shards that an index points to, and whether they are as they were written."""
 
 import json
+from typing import Any
+
+import polars as pl
 
 from brainpro.artifacts import Artifact, Workspace
 from brainpro.errors import BrainProError, some
@@ -23,6 +26,17 @@ def sites_in(workspace: Workspace, indexed: Artifact) -> list[str]:
     files = (workspace.home / name / ARRAY / "zarr.json" for name in shards_of(indexed))
     found = {s for file in files for s in json.loads(file.read_bytes())["attributes"]["ch_names"]}
     return [site for site in SITES if site in found]
+
+
+def bands_in(workspace: Workspace, index: pl.DataFrame) -> dict[str, list[Any]]:
+    """The `Band` that each recording came with, which a store from before 0.7.0 does not know."""
+    bands = {}
+    for recording, shard in index.select("recording", "shard").unique().sort(pl.all()).iter_rows():
+        cut = workspace.manifest(shard.removesuffix(f"/{ARRAY}"))
+        filtered = cut and workspace.manifest(cut["inputs"]["filtered"])
+        if filtered and (band := filtered["summary"].get("band")):
+            bands[recording] = band
+    return bands
 
 
 def require_whole_shards(workspace: Workspace, indexed: Artifact, reread: bool = False) -> int:

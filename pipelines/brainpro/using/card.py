@@ -10,6 +10,7 @@ from brainpro.config.dataset import Dataset
 from brainpro.text import escaped_line
 from brainpro.using.usage import DESCRIPTION, Domain, Usage, read_description
 
+_ABSENT_DB = -40
 _FOR_THE_HUB = "---\nlibrary_name: brainpro\ntags: [eeg]\n---"
 _PAPER = (
     'The architecture is that of Ding et al., "Process-conditioned Pretraining with Topographic '
@@ -75,8 +76,11 @@ def _domain(domain: Domain, band: Filter) -> Iterator[str]:
     if low > band.low or high < band.high:
         low, high = max(low, band.low), min(high, band.high)
         yield (
-            f"Its recordings held only {low:g} to {high:g} Hz, so wider ones are filtered to that."
+            f"Its recordings held at most {low:g} to {high:g} Hz, so wider ones are filtered to "
+            "that."
         )
+    if absent := [k for k, v in domain.limits.items() if k.endswith("Hz") and v.usual < _ABSENT_DB]:
+        yield f"Its training windows had next to nothing from {', '.join(absent)}."
     yield (
         "A window gets no label if its sites, band, amplitude, spectrum or reference are clearly "
         "unlike those of the training data."

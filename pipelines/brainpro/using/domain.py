@@ -26,18 +26,23 @@ class Tolerance(NamedTuple):
 
     below: float
     above: float
-    tail: float  # or as far as this percentile of the class's windows, from either end
+    tail: float = 0.5  # or as far as this percentile of the class's windows, from either end
 
 
 _ANY = 100
 TOLERANCES = {
     # People differ by up to a factor of 4, and a gain that is 10 times too high must stand out.
     measures.AMPLITUDE: Tolerance(13.5, 9, 2.5),
+    measures.LARGEST: Tolerance(_ANY, 17),
     measures.DRIFT: Tolerance(17, _ANY, 5),
-    measures.CORRELATION: Tolerance(2.5, _ANY, 0.5),
-    measures.COMMON: Tolerance(8, 8, 0.5),
-    **dict.fromkeys(measures.BANDS, Tolerance(18, 18, 0.5)),
+    measures.CORRELATION: Tolerance(2.5, _ANY),
+    measures.COMMON: Tolerance(8, 8),
+    measures.NEIGHBOURS: Tolerance(1.5, _ANY),
+    **dict.fromkeys(measures.BANDS, Tolerance(18, 18)),
 }
+# So many people show how far amplitudes spread. The limits then shrink to twice that, or to 6 dB.
+ENOUGH_PEOPLE, SPREADS, CLOSEST_AMPLITUDE = 15, 2, 6
+LEAST_OF_NEIGHBOURS = 0.25  # of their usual likeness, which a denser cap has more of
 
 
 def some_of_each_class(index: pl.DataFrame) -> pl.DataFrame:
@@ -48,23 +53,29 @@ def some_of_each_class(index: pl.DataFrame) -> pl.DataFrame:
 
 
 def domain_of(
-    windows: Iterable[tuple[Values, Sequence[str], int]], bands: Sequence[Band]
+    windows: Iterable[tuple[Values, Sequence[str], int]], bands: Sequence[Band], people: int = 0
 ) -> Domain:
     """Describe training windows, each given with its sites and its class.
 
-    The limits hold every class, so that a rare one with its own look is not refused for it.
+    `people` is how many gave them, if that is known. The limits hold every class, so that
+    a rare one with its own look is not refused for it.
     """
     caps: Counter[tuple[str, ...]] = Counter()
     values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for signal, sites, target in windows:
         caps[tuple(sites)] += 1
-        for name, (value,) in measures.measures_of(signal[None]).items():
-            values[name][target].append(value)
+        found = measures.measures_of(signal[None], sites)
+        for name in TOLERANCES.keys() & found.keys():
+            values[name][target].append(found[name][0])
     return Domain(
         caps=_usual_caps(caps),
         bands=[[*each] for each in sorted({band[:2] for band in bands})],
         method=mode([band.method for band in bands] or ["fir"]),
-        limits={name: _limits(name, [*each.values()]) for name, each in values.items()},
+        limits={
+            name: _limits(name, [*values[name].values()], people)
+            for name in TOLERANCES
+            if name in values
+        },
     )
 
 
@@ -81,9 +92,16 @@ def _usual_caps(counts: Counter[tuple[str, ...]]) -> list[list[str]]:
     return [list(cap) for cap, count in kinds.most_common() if count >= enough]
 
 
-def _limits(name: str, classes: Sequence[Sequence[float]]) -> Limits:
+def _limits(name: str, classes: Sequence[Sequence[float]], people: int = 0) -> Limits:
+    below: Values | float
+    above: Values | float
     below, above, tail = TOLERANCES[name]
     low, median, high = np.array([np.percentile(e, (tail, 50, 100 - tail)) for e in classes]).T
+    if name == measures.AMPLITUDE and people >= ENOUGH_PEOPLE:
+        spread = np.maximum(SPREADS * (high - low) / 2, CLOSEST_AMPLITUDE)
+        below, above = np.minimum(below, spread), np.minimum(above, spread)
+    if name == measures.NEIGHBOURS:
+        below = np.maximum(below, (1 - LEAST_OF_NEIGHBOURS) * median)
     return Limits(
         low=round(float(np.minimum(median - below, low).min()), 2),
         usual=round(float(median.mean()), 2),

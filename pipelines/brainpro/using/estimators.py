@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+import mne
 import numpy as np
 import polars as pl
 import torch
@@ -49,9 +50,7 @@ class _OnTrials(BaseEstimator):  # type: ignore[misc]
     def _first_trials(self, X: Any, usage: Usage) -> tuple[Trials, Usage]:
         """Fixes the window, the sites and the notch, so that no later trial depends on another."""
         epochs = as_epochs(X, self.ch_names, self.sfreq)[0]
-        samples = int(len(epochs.times) * SFREQ / epochs.info["sfreq"] + 1e-6)
-        samples -= samples % (PATCH_SAMPLES if samples <= MAX_SAMPLES else MAX_SAMPLES)
-        if not samples:
+        if not (samples := _window_samples(epochs)):
             raise BrainProError("A trial must last 0.1 s or more.")
         # Every trial must get an answer, so none is dropped for a peak or for a flat spell.
         own = {"windows": Windows(seconds=samples / SFREQ), "keep_faults": True}
@@ -78,7 +77,13 @@ class _OnTrials(BaseEstimator):  # type: ignore[misc]
 
     def _later_trials(self, X: Any) -> Trials:
         check_is_fitted(self)
-        usage = self.model_.usage
+        usage, epochs = self.model_.usage, as_epochs(X, self.ch_names, self.sfreq)[0]
+        has_place = has_clock(X) and self.tmin_ is not None
+        if not has_place and _window_samples(epochs) > usage.preprocessing.windows.samples:
+            raise BrainProError(
+                f"These trials are longer than the fitted {usage.preprocessing.windows.seconds:g} "
+                "s, and an array does not say where the window lies. Crop them as for `fit`."
+            )
         trials = self._trials(X, usage, usage.mains)
         if lacking := trials.lacking(usage.sites):
             warnings.warn(f"{lacking}, and are taken without them.", stacklevel=3)
@@ -226,6 +231,11 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         return recipe.model_copy(update={"branches": [each for each in chosen if each != SHARED]})
 
 
+def _window_samples(epochs: mne.BaseEpochs) -> int:
+    samples = int(len(epochs.times) * SFREQ / epochs.info["sfreq"] + 1e-6)
+    return samples - samples % (PATCH_SAMPLES if samples <= MAX_SAMPLES else MAX_SAMPLES)
+
+
 def _domain(trials: Trials, targets: NDArray[Any]) -> Domain:
     rows = some_of_each_class(pl.DataFrame({"target": targets}).with_row_index()).rows()
     chosen = ((trials.each[row], target) for row, target in rows)
@@ -238,7 +248,8 @@ def _domain(trials: Trials, targets: NDArray[Any]) -> Domain:
 def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:
     return (
         f"{len(refused)} of {total} trials ({some(refused['index'])}) are unlike the fitted ones, "
-        f"and {outcome}. The first has {refused['reason'][0]} `score_anyway=True` scores them."
+        f"and {outcome}. The first has {refused['reason'][0]} Settings go in the parameter "
+        "`reading`, and `score_anyway=True` scores such trials."
     )
 
 

@@ -1,19 +1,31 @@
 """Why a decoder gives no answer. Each reason is a heading, what differs, and what to do."""
 
 from collections.abc import Iterable, Sequence
+from statistics import mode
 
 import numpy as np
 
 from brainpro.errors import some
 from brainpro.preprocess.band import SAME_HIGH_PASS, SAME_LOW_PASS, Band
 from brainpro.using.domain import MIN_COVERAGE, covers
-from brainpro.using.measures import AMPLITUDE, COMMON, CORRELATION, DRIFT, Measures, measures_of
+from brainpro.using.measures import (
+    AMPLITUDE,
+    COMMON,
+    CORRELATION,
+    DRIFT,
+    LARGEST,
+    NEIGHBOURS,
+    WHICH_LARGEST,
+    Measures,
+    measures_of,
+)
 from brainpro.using.measures import Values as Signals
 from brainpro.using.usage import Domain, Limits, Usage
 
 WINDOWS_SAMPLED = 32  # of a recording, to judge it as a whole
 FEWEST_FOR_A_MEDIAN = 4
 WINDOW_SLACK = 0.25  # one window strays further than a median, so its limits are this much wider
+_ONLY_AS_MEDIANS = (DRIFT, NEIGHBOURS)  # they vary too much from one window to the next
 # Cut-offs outside this band are an amplifier's, and change little that a decoder sees.
 JUDGED_HZ = Band(0.2, 56)
 # For a decoder that does not say how its recordings were filtered: most are at least this wide.
@@ -57,39 +69,57 @@ def about_events(events: Sequence[str]) -> str:
     )
 
 
-def about_signals(domain: Domain, windows: Iterable[Signals]) -> str | None:
-    """Judge a recording by the medians over some of its windows, which may differ in cap."""
-    each = [measures_of(window[None]) for window in windows]
+def about_signals(domain: Domain, windows: Iterable[tuple[Signals, Sequence[str]]]) -> str | None:
+    """Judge a recording by the medians over some of its windows, each given with its sites."""
+    each, largest = [], []
+    for window, sites in windows:
+        each.append(measures_of(window[None], sites))
+        largest += _largest(each[-1], sites)
     if len(each) < FEWEST_FOR_A_MEDIAN:
         return None
     shared = [name for name in each[0] if all(name in own for own in each)]
     medians = {name: np.median([own[name] for own in each], axis=0) for name in shared}
-    return _about_measures(domain, medians, "its", 0)[0]
+    return _about_measures(domain, medians, [mode(largest)], "its", 0)[0]
 
 
-def about_windows(domain: Domain, windows: Signals) -> list[str | None]:
-    measures = measures_of(windows)
-    del measures[DRIFT]  # it varies too much from one window to the next
-    return _about_measures(domain, measures, "this window's", WINDOW_SLACK)
+def about_windows(domain: Domain, windows: Signals, sites: Sequence[str]) -> list[str | None]:
+    measures = measures_of(windows, sites)
+    steady = {name: each for name, each in measures.items() if name not in _ONLY_AS_MEDIANS}
+    return _about_measures(domain, steady, _largest(measures, sites), "this window's", WINDOW_SLACK)
+
+
+def _largest(measures: Measures, sites: Sequence[str]) -> list[str]:
+    return [sites[int(row)] for row in measures[WHICH_LARGEST]]
 
 
 def _about_measures(
-    domain: Domain, measures: Measures, whose: str, slack: float
+    domain: Domain, measures: Measures, largest: Sequence[str], whose: str, slack: float
 ) -> list[str | None]:
-    reasons: list[str | None] = [None] * len(measures[AMPLITUDE])
-    # Noise differs in most measures, so the one that names the cause best comes first.
-    for name in dict.fromkeys([CORRELATION, COMMON, AMPLITUDE, *reversed(measures)]):
+    reasons: list[str | None] = [None] * len(largest)
+    # A fault shows in several measures, so those that name its cause best come first.
+    for name in dict.fromkeys([LARGEST, CORRELATION, COMMON, AMPLITUDE, *reversed(measures)]):
         if name in measures and (limits := domain.limits.get(name)):
             values = measures[name]
             low, high = (end + slack * (end - limits.usual) for end in (limits.low, limits.high))
             for row in np.flatnonzero((values < low) | (values > high)):
-                reasons[row] = reasons[row] or _in_words(name, values[row], limits, whose)
+                words = _in_words(name, values[row], limits, whose, largest[int(row)])
+                reasons[row] = reasons[row] or words
     return reasons
 
 
-def _in_words(name: str, value: float, limits: Limits, whose: str) -> str:
+def _in_words(name: str, value: float, limits: Limits, whose: str, largest: str) -> str:
     is_more, ratio = value > limits.usual, 10 ** (abs(value - limits.usual) / 20)
     size = f"about {float(f'{ratio:.2g}'):g} times {'larger' if is_more else 'smaller'}"
+    if name == LARGEST:
+        return (
+            f"a loose electrode: {whose} {largest} is far larger than the other sites. Mark it as "
+            "bad, or leave it out."
+        )
+    if name == NEIGHBOURS:
+        return (
+            f"another order of channels: {whose} neighbouring electrodes are hardly more alike "
+            "than distant ones. Check that the channels have the right names."
+        )
     if name == AMPLITUDE:
         return (
             f"another amplitude: {whose} signal is {size} than in training. Check the electrodes "

@@ -40,7 +40,7 @@ class Scorer:
         return (
             refusals.about_sites(self.domain, sites)
             or refusals.about_band(self.domain, self.usage, band)
-            or refusals.about_signals(self.domain, sample)
+            or refusals.about_signals(self.domain, ((each, sites) for each in sample))
         )
 
     def rows(
@@ -69,7 +69,7 @@ class Scorer:
     def refusal_of_trials(self, trials: Trials) -> str | None:
         """Judge trials together, as the windows of one recording are."""
         sample = trials.each[:: -(-len(trials.each) // refusals.WINDOWS_SAMPLED)]
-        signals = [each.piece.signal for each in sample if each.piece.signal is not None]
+        signals = [(e.piece.signal, e.sites) for e in sample if e.piece.signal is not None]
         return refusals.about_signals(self.domain, signals) if self.domain else None
 
     @torch.no_grad()
@@ -84,7 +84,7 @@ class Scorer:
         rows, signals = np.array([*usable]), np.stack([*usable.values()])
         doubts = [refusal] * len(rows)
         if self.domain and not refusal:
-            doubts = refusals.about_windows(self.domain, signals)
+            doubts = refusals.about_windows(self.domain, signals, sites)
         for row, doubt in zip(rows, doubts, strict=True):
             reasons[row] = doubt
         if (kept := np.array([self.anyway or not doubt for doubt in doubts])).any():

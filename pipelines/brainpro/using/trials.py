@@ -72,6 +72,8 @@ def as_epochs(
     except (TypeError, ValueError):
         raise BrainProError(f"{wanted} This {type(trials).__name__} is neither.") from None
     is_shaped = volts.size and volts.ndim == 3
+    if is_shaped and (ch_names is None or not sfreq):
+        raise BrainProError("For an array, set the parameters `ch_names` and `sfreq`.")
     if ch_names is None or not sfreq or not is_shaped or volts.shape[1] != len(ch_names):
         raise BrainProError(f"{wanted} This has the shape {volts.shape}.")
     return [mne.EpochsArray(volts, mne.create_info([*ch_names], sfreq, "eeg"), verbose="error")]

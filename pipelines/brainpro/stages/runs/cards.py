@@ -10,8 +10,7 @@ from brainpro.config.rows import MAIN
 from brainpro.evaluation.features import windows_of
 from brainpro.evaluation.notes import RowNotes, TableNotes, about_pretraining
 from brainpro.stages.runs.base import Place, Setting, Splits
-from brainpro.store.integrity import sites_in
-from brainpro.store.shards import ARRAY
+from brainpro.store.integrity import bands_in, sites_in
 from brainpro.using.card import credit_of, describe
 from brainpro.using.usage import Domain, Usage, read_description
 from brainpro_core import SITES, Architecture
@@ -68,16 +67,11 @@ def _domain(workspace: Workspace, train: pl.DataFrame) -> Domain:
     from brainpro.preprocess.band import Band
     from brainpro.using.domain import domain_of, some_of_each_class
 
-    bands = []
-    for shard in train["shard"].unique():
-        cut = workspace.manifest(shard.removesuffix(f"/{ARRAY}"))
-        filtered = cut and workspace.manifest(cut["inputs"]["filtered"])
-        if filtered and (band := filtered["summary"].get("band")):
-            bands.append(Band(*band))
+    bands = [Band(*each) for each in bands_in(workspace, train).values()]
     chosen = some_of_each_class(train)
     pairs = zip(windows_of(workspace.home, chosen), chosen["target"], strict=True)
     windows = ((signal, [SITES[n] for n in cap], target) for (signal, cap), target in pairs)
-    return domain_of(windows, bands)
+    return domain_of(windows, bands, train["subject"].n_unique())
 
 
 def _extent(windows: pl.DataFrame) -> str:
