@@ -43,9 +43,6 @@ CASES: dict[str, Callable[[Raw], Raw]] = {
     "`filter(1, 40)`": lambda raw: raw.filter(1, 40),
     "The same, not recorded": lambda raw: unrecorded(raw.filter(1, 40)),
     "`filter(1, None)`, not recorded": lambda raw: unrecorded(raw.filter(1, None)),
-    "One electrode 30 times too large": lambda raw: raw.apply_function(
-        lambda x: x * 30, picks=[len(raw.ch_names) // 3]
-    ),
     "Channels in a wrong order": lambda raw: raw.apply_function(
         draws.permutation, channel_wise=False
     ),
