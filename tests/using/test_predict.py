@@ -135,7 +135,7 @@ def test_other_cues_no_cues_and_a_sliding_window(brainpro, trained, predict, tmp
     assert predict(file, "--events", "go", model=cued)["onset"].to_list() == [1.3]
     predict(file, "--events", "go,stpo", model=cued)
     assert "it has no event stpo. It has: Go" in predict.said
-    assert predict(file, model=cued)["onset"].to_list() == [0, 1, 2, 3]
+    assert predict(file, "--score-anyway", model=cued)["onset"].to_list() == [0, 1, 2, 3]
     assert "this has none. Name its own cues as `--events`" in predict.said
     assert predict(file, "--step", 0.75, model=cued)["onset"].to_list() == [0, 0.75, 1.5, 2.25, 3]
     said = brainpro("predict", file, "--model", cued, "-o", out, "--events", "T1", status=1)

@@ -111,7 +111,7 @@ def test_what_is_unlike_the_training_data_gets_a_reason_everywhere(
     spoil, words = SPOILED[case]
     model, raw = Model.load(decoder), spoil(raw_of(7, "alpha"))
     raw.export(file := tmp_path / "new.edf", verbose="error")
-    said = command("predict", file, "--model", decoder, "-o", out := tmp_path / "out.csv")
+    said = command("predict", file, "--model", decoder, "-o", out := tmp_path / "out.csv", status=1)
     assert "0 of 8 windows scored" in said
     assert re.search(words, said)
     for table in (pl.read_csv(out), model.predict(raw), model.predict(epochs_of(raw))):

@@ -95,6 +95,8 @@ def score(
         lines.append(SIMULATED)
     for line in filter(None, [*lines, model.usage.licence]):
         report(printable(line))
+    if tally.refusals and not tally.scored:
+        raise BrainProError("No window got a label. The table has each one's reason.")
 
 
 class _Tally:
@@ -103,10 +105,10 @@ class _Tally:
     def __init__(self) -> None:
         self.windows = self.scored = 0
         self.failures: list[tuple[str, str]] = []
+        self.refusals: dict[str, str] = {}  # an example of each kind
         self._labels: Counter[str] = Counter()
         self._unscored: Counter[str] = Counter()
         self._forced: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
 
     def add(self, name: str, part: pl.DataFrame) -> None:
         part = part.drop_nulls("onset")
@@ -119,15 +121,15 @@ class _Tally:
                 heading, _, detail = reason.partition(": ")
                 (self._unscored if is_unscored else self._forced)[heading] += 1
                 if detail:
-                    self._examples.setdefault(heading, f"{name}: {reason}")
+                    self.refusals.setdefault(heading, f"{name}: {reason}")
 
     def lines(self, files: int) -> Iterator[str]:
         counts = {"Labels": self._labels, "Not scored": self._unscored}
         for title, each in (counts | {"Scored anyway": self._forced}).items():
             if each:
                 yield f"{title}: {counted(each)}"
-        yield from map(for_options, self._examples.values())
-        if self._examples and not self._forced:
+        yield from map(for_options, self.refusals.values())
+        if self.refusals and not self._forced:
             yield "--score-anyway labels these too, but the card's scores do not hold for them."
         if self.failures:
             yield f"{len(self.failures)} of {files} files could not be read."
