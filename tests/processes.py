@@ -69,6 +69,8 @@ class Running:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                # Tests that a shell runs in the background would pass on an ignored Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     def __enter__(self):

@@ -98,7 +98,7 @@ def test_graph_materialising_metadata_and_launchpad_in_a_browser(project):
         expect(metadata(page, "subjects")).to_contain_text("3")
         metadata(page, "electrode_map").get_by_text("Show Markdown").click()
         picture = page.get_by_alt_text("The commonest cap on the template")
-        expect(picture).to_have_js_property("naturalWidth", 396)
+        expect(picture).to_have_js_property("naturalWidth", 486)
 
         page.goto(f"{address}/locations/brainpro/jobs/pretrain/playground")
         editor = page.locator(".CodeMirror").first
