@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from statistics import mode
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,7 @@ from brainpro.preprocess.band import Band
 from brainpro.using import measures
 from brainpro.using.measures import Values
 from brainpro.using.usage import Domain, Limits
+from brainpro_core.template import BAND_EDGES_HZ, MICROVOLTS_PER_UNIT, SFREQ
 
 if TYPE_CHECKING:
     from brainpro_core.spectra import SpectralHead
@@ -117,12 +119,9 @@ def inferred_domain(sites: list[str], head: "SpectralHead | None") -> Domain:
 
 def _measures_in(head: "SpectralHead") -> measures.Measures:
     """The head keeps the mean of its features: log power, and the log of the correlations."""
-    from itertools import pairwise
-
     from scipy.linalg import expm
 
     from brainpro_core.spectra import SHRINKAGE
-    from brainpro_core.template import BAND_EDGES_HZ, MICROVOLTS_PER_UNIT, SFREQ
 
     bands = [f"{low} to {high} Hz" for low, high in pairwise(BAND_EDGES_HZ)]
     centre = head.centre[head.known][:, head.known].double().numpy()

@@ -186,7 +186,7 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         """Refuses trials that are mostly unlike the fitted ones. A stray one gets equal shares."""
         trials = self._later_trials(X)
         scorer = self.model_.classifier(self.score_anyway)
-        table = scorer.rows_of_trials(trials, scorer.refusal_of_trials(trials))
+        table = scorer.rows_of_trials(trials)
         refused = table.with_row_index().filter(pl.col("label").is_null())
         if 2 * len(refused) > len(table):
             raise BrainProError(_about(refused, len(table), "get no answer"))

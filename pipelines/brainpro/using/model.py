@@ -206,7 +206,7 @@ class Model:
         trials = cut_trials([epochs], reading, self.usage, start)
         if report:
             report(trials.coverage(self.usage))
-        table = scorer.rows_of_trials(trials, scorer.refusal_of_trials(trials))
+        table = scorer.rows_of_trials(trials)
         return table.drop("onset", "event").insert_column(0, pl.Series("epoch", epochs.selection))
 
     def parts(

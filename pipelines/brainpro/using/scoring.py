@@ -55,7 +55,8 @@ class Scorer:
             ending = [pl.Series("reason", reasons, pl.String), pl.Series("coverage", coverage)]
             yield table.hstack([*self.columns(values), *ending])
 
-    def rows_of_trials(self, trials: Trials, refusal: str | None = None) -> pl.DataFrame:
+    def rows_of_trials(self, trials: Trials) -> pl.DataFrame:
+        refusal = self._refusal_of_trials(trials)
         return pl.concat(
             part
             for (sites, band), alike in groupby(
@@ -66,7 +67,7 @@ class Scorer:
             )
         )
 
-    def refusal_of_trials(self, trials: Trials) -> str | None:
+    def _refusal_of_trials(self, trials: Trials) -> str | None:
         """Judge trials together, as the windows of one recording are."""
         sample = trials.each[:: -(-len(trials.each) // refusals.WINDOWS_SAMPLED)]
         signals = [(e.piece.signal, e.sites) for e in sample if e.piece.signal is not None]
