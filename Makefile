@@ -45,5 +45,5 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@# Builds the CPU kernels if there is a C compiler, so that no run waits for it.
-	@$(BIN)/python -c 'from brainpro_core.fused.library import library; library()'
+	@$(BIN)/python -c 'from brainpro_core.kernels.cpu.library import library; library()'
 	touch $@

@@ -14,13 +14,13 @@ import onnxruntime
 import torch
 
 import literal
-from brainpro.config.cut import Shaping, Windows
+from brainpro.config.preprocessing import Shaping, Windows
+from brainpro.inference.model import Model
+from brainpro.inference.onnx import INPUT, export_onnx
+from brainpro.inference.windows import Piece
+from brainpro.models.domain import domain_of
+from brainpro.models.metadata import Usage
 from brainpro.text import markdown_table
-from brainpro.using.cutting import Piece
-from brainpro.using.domain import domain_of
-from brainpro.using.export import INPUT, export_onnx
-from brainpro.using.model import Model
-from brainpro.using.usage import Usage
 from brainpro_core import SIZES, Classifier, Head
 from brainpro_core.template import cap_of
 from isolation import in_own_process

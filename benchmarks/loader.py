@@ -19,7 +19,7 @@ import zarr
 from brainpro.store.index import write_in_parts
 from brainpro.store.shards import MICROVOLTS_PER_STEP, write_windows
 from brainpro.text import markdown_table
-from brainpro.training.batches import Loader
+from brainpro.training.dataloader import Loader
 from brainpro.training.device import keep_freed_memory
 from brainpro.training.sampler import Catalogue, Sampler
 from brainpro_core import SITES

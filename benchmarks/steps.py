@@ -14,8 +14,8 @@ from brainpro.bench import steps
 from brainpro.bench.steps import Case, Step, Timer
 from brainpro.text import markdown_table
 from brainpro.training.device import choose_device, describe, keep_freed_memory, precision
+from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import PRETRAINING_BETAS
-from brainpro.training.ranks import Ranks
 from brainpro.training.steps import Stepper
 from brainpro_core import SIZES, BrainPro
 from brainpro_core.masking import random_mask

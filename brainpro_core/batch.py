@@ -8,8 +8,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from brainpro_core.device import send, take
 from brainpro_core.template import PATCH_SAMPLES, Cap, cap_of
-from brainpro_core.transfer import send, take
 
 MIN_ELECTRODES_TO_AVERAGE = 8  # the average of fewer holds much of what each one measures
 SILENCE = 1e-8

@@ -14,9 +14,9 @@ from torch.nn import functional as F
 
 from brainpro_core.batch import Batch, reassemble, rows_by
 from brainpro_core.config import NORM_EPSILON, NORM_GROUPS, Architecture
-from brainpro_core.fused import can_fuse, fused_front_end
+from brainpro_core.device import send, take
+from brainpro_core.kernels.cpu import can_fuse, fused_front_end
 from brainpro_core.template import PATCH_SAMPLES, REGIONS, SITES, Cap, region_of
-from brainpro_core.transfer import send, take
 
 KERNELS = (15, 3, 3)
 # Values in one activation. A CPU is fastest on what fits its cache, a GPU on much more.

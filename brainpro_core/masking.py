@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from brainpro_core.batch import Batch
+from brainpro_core.device import send
 from brainpro_core.template import PATCH_SAMPLES
-from brainpro_core.transfer import send
 
 MASK_RATIO = 0.5
 

@@ -17,11 +17,11 @@ from brainpro_core.config import (
     Process,
     require_distinct,
 )
+from brainpro_core.device import send, take
 from brainpro_core.encoder import Decoder, Encoder
 from brainpro_core.losses import reconstruction_loss, separation_loss
 from brainpro_core.masking import apply_mask
 from brainpro_core.template import PATCH_SAMPLES, Cap
-from brainpro_core.transfer import send, take
 from brainpro_core.weights import read_model, write_model
 
 

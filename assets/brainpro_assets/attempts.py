@@ -9,9 +9,9 @@ from typing import Any
 import dagster as dg
 
 from brainpro.artifacts import Workspace
+from brainpro.artifacts.locks import is_running
 from brainpro.config import Plan, load_plan
 from brainpro.errors import BrainProError
-from brainpro.upkeep.activity import is_running
 
 TRIGGER, TARGET, INPUTS = "brainpro/trigger", "brainpro/target", "brainpro/inputs"
 KILLED = "brainpro/killed"  # its training process was, which Dagster takes for a failed step

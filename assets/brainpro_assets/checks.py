@@ -10,13 +10,13 @@ from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.errors import BrainProError, some
 from brainpro.evaluation.leakage import about_import, about_signatures
-from brainpro.stages.earlier import earlier_model, seen_by
-from brainpro.stages.folds import checked_folds
-from brainpro.stages.joining import recordings_behind
-from brainpro.stages.verdicts import Verdict, check_name, judges_of, shards_verdict
+from brainpro.stages.checks.folds import checked_folds
+from brainpro.stages.checks.windows import Verdict, check_name, judges_of, shards_verdict
+from brainpro.stages.pretrain.corpus import recordings_behind
+from brainpro.stages.pretrain.start_from import earlier_model, seen_by
 from brainpro.text import printable
+from brainpro_assets.assets.metadata import passing
 from brainpro_assets.failures import plain_errors
-from brainpro_assets.steps import passing
 
 _NEXT_LINE = "\n  "
 

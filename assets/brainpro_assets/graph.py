@@ -5,17 +5,17 @@ import dagster as dg
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.datasets.availability import with_what_is_there
-from brainpro_assets.broken import broken_assets
+from brainpro_assets.assets.broken import broken_assets
+from brainpro_assets.assets.code_versions import with_code_versions
+from brainpro_assets.assets.evaluate import benchmark_asset, report_asset, tables_asset
+from brainpro_assets.assets.prepare import STAGES, dataset_assets, keys_of
+from brainpro_assets.assets.pretrain import pretraining_assets
+from brainpro_assets.automation.schedule import retraining_schedule
+from brainpro_assets.automation.sensor import arrivals_sensor
 from brainpro_assets.checks import dataset_checks, leak_check, runs_check
-from brainpro_assets.code_versions import with_code_versions
-from brainpro_assets.data import STAGES, dataset_assets, keys_of
-from brainpro_assets.evaluation import benchmark_asset, report_asset, tables_asset
-from brainpro_assets.launchpad import SETTINGS, filled_in, launchpad
-from brainpro_assets.passing import latest_artifacts
-from brainpro_assets.pretraining import pretraining_assets
-from brainpro_assets.schedule import retraining_schedule
-from brainpro_assets.sensor import arrivals_sensor
-from brainpro_assets.terminal import AS_LOGGER, terminal
+from brainpro_assets.logger import AS_LOGGER, terminal
+from brainpro_assets.resources.io_manager import latest_artifacts
+from brainpro_assets.resources.settings import SETTINGS, filled_in, launchpad
 
 
 def _jobs(

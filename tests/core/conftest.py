@@ -1,7 +1,7 @@
 import pytest
 
 from brainpro_core import frontend
-from brainpro_core.fused import function
+from brainpro_core.kernels.cpu import function
 
 
 @pytest.fixture(params=["fused", "plain", "padded"])

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import literal
 from brainpro_core import SITES, SIZES, BrainPro
 from brainpro_core.batch import Batch
-from brainpro_core.fused import function, library
+from brainpro_core.kernels.cpu import function, library
 from brainpro_core.masking import random_mask
 
 needs_compiler = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no gcc")

@@ -13,7 +13,7 @@ from brainpro import cli
 from brainpro.config import load_plan
 from brainpro.config.files import all_names
 from brainpro.errors import BrainProError
-from brainpro.stages.folds import checked_folds
+from brainpro.stages.checks.folds import checked_folds
 from brainpro_assets.graph import build_definitions
 from processes import shell
 from support import REPOSITORY, noise, write_recording

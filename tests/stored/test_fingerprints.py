@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from brainpro import stages
-from brainpro.stages.reporting import Upstream
+from brainpro.report.upstream import Upstream
 
 PINNED = Path(__file__).with_name("fingerprints.json")
 # These hash trained values, whose last bits differ between machines.

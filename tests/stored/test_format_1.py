@@ -11,21 +11,22 @@ import torch
 
 from brainpro import Model, stages
 from brainpro.artifacts import Workspace
-from brainpro.commands.clean import clean
-from brainpro.commands.models import models
+from brainpro.artifacts.history import history_of
+from brainpro.artifacts.inventory import stock_of
+from brainpro.artifacts.latest import read_note
+from brainpro.artifacts.results import publish
+from brainpro.cli.clean import clean
+from brainpro.cli.models import models
 from brainpro.config import load_plan
 from brainpro.config.networks import Network
 from brainpro.errors import BrainProError
-from brainpro.evaluation.linear import Linear
-from brainpro.evaluation.metrics import probabilities_of
-from brainpro.stages.earlier import earlier_model
-from brainpro.stages.results import publish, write_tables
+from brainpro.metrics import probabilities_of
+from brainpro.models.external import FixedCap
+from brainpro.models.linear import Linear
+from brainpro.stages.evaluate.tables import write_tables
+from brainpro.stages.pretrain.start_from import earlier_model
 from brainpro.store.index import read_index
 from brainpro.store.shards import WindowReader
-from brainpro.training.fixed_cap import FixedCap
-from brainpro.upkeep.history import history_of
-from brainpro.upkeep.latest import read_note
-from brainpro.upkeep.stock import stock_of
 from brainpro_core import BrainPro, Classifier
 from brainpro_core.batch import Batch
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import torch
 
-from brainpro.training.compiling import compile_front_ends
 from brainpro.training.device import choose_device, describe
+from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import PRETRAINING_BETAS, Optimiser, Schedule
-from brainpro.training.ranks import Ranks
 from brainpro.training.steps import Share, Stepper
 from brainpro_core import SITES, SIZES, Architecture, BrainPro, Classifier, Head
 from brainpro_core.batch import Batch
+from brainpro_core.compiled import compile_front_ends
 from brainpro_core.masking import random_mask
 from brainpro_core.template import MAX_SAMPLES
 

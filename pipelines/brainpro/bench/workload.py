@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from brainpro.artifacts import Artifact, Workspace
+from brainpro.artifacts.latest import read_note
 from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
 from brainpro.evaluation.protocols import folds_for
 from brainpro.store.index import INDEX, read_in_parts, read_index
 from brainpro.store.shards import WindowReader
 from brainpro.training.sampler import windows_per_epoch
-from brainpro.upkeep.latest import read_note
 from brainpro_core import SITES
 
 

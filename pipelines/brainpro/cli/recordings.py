@@ -19,7 +19,7 @@ from brainpro.text import printable
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def datasets(names: tuple[str, ...], as_json: bool) -> None:
     """List the datasets, or describe the named ones in full. Contacts nobody."""
-    from brainpro.commands import datasets
+    from brainpro.cli import datasets
 
     with plain_errors():
         entries = datasets.catalogue(Path.cwd().resolve(), names)
@@ -38,7 +38,7 @@ def datasets(names: tuple[str, ...], as_json: bool) -> None:
 @click.option("--replace", is_flag=True, help="Overwrite the dataset's YAML if there is one.")
 def add(folder: Path, name: str, replace: bool, **options: Any) -> None:
     """Look at a folder of recordings, and write configs/datasets/NAME.yaml for it."""
-    from brainpro.commands import add
+    from brainpro.cli import add
 
     with plain_errors():
         click.echo(add.add(folder, name, Path.cwd().resolve(), given(options), replace)[1])
@@ -51,7 +51,7 @@ def add(folder: Path, name: str, replace: bool, **options: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def inspect(file: Path, dataset: str | None, as_json: bool, **options: Any) -> None:
     """Show how one recording will be read. Exits with 1 if it would be set aside."""
-    from brainpro.commands import inspect
+    from brainpro.cli import inspect
     from brainpro.datasets.advice import for_options
 
     with plain_errors():
@@ -75,7 +75,7 @@ def inspect(file: Path, dataset: str | None, as_json: bool, **options: Any) -> N
 )
 def init(folder: Path) -> None:
     """Make DIR a project, in which Dagster's own commands work too. Overwrites nothing."""
-    from brainpro.commands.init import init
+    from brainpro.cli.init import init
 
     with plain_errors():
         click.echo(init(folder))

@@ -29,7 +29,7 @@ def run(job: str, profile: str | None, dry_run: bool, allow_partial: bool, local
         os.environ["BRAINPRO_ALLOW_PARTIAL"] = "1"
     if local:
         os.environ["BRAINPRO_LOCAL"] = "1"
-    from brainpro.commands.needs import needs_of
+    from brainpro.cli.preflight import needs_of
 
     with plain_errors():
         needs = needs_of(job)
@@ -38,7 +38,7 @@ def run(job: str, profile: str | None, dry_run: bool, allow_partial: bool, local
         needs.require_met()
     if dry_run:
         return
-    hand_over("brainpro_assets.run", job)
+    hand_over("brainpro_assets.server.run", job)
 
 
 @click.command()
@@ -51,7 +51,7 @@ def ui(profile: str | None, port: int, automate: bool) -> None:
         os.environ["BRAINPRO_PROFILE"] = profile
     if automate:
         os.environ["BRAINPRO_AUTOMATE"] = "1"
-    hand_over("brainpro_assets.ui", str(port))
+    hand_over("brainpro_assets.server.ui", str(port))
 
 
 @click.command()
@@ -65,7 +65,7 @@ def bench(profile: str | None, as_json: bool) -> None:
     with plain_errors():
         plan = load_plan(profile)
         click.echo("Timing steps. That takes minutes, and more on a GPU, which compiles.", err=True)
-        from brainpro.commands import bench
+        from brainpro.cli import bench
 
         facts = bench.bench(Workspace.from_environment(), plan)
         click.echo(json.dumps(facts, indent=1) if as_json else bench.as_text(facts))
@@ -83,8 +83,9 @@ def tables(predictions: Path, out: Path | None) -> None:
     """Rebuild the tables from a predictions.parquet, or its folder. Needs no data or model."""
     from tempfile import TemporaryDirectory
 
+    from brainpro.artifacts.results import publish
     from brainpro.evaluation.notes import MARKDOWN
-    from brainpro.stages.results import publish, write_tables
+    from brainpro.stages.evaluate.tables import write_tables
     from brainpro.store.index import PREDICTIONS
 
     file = predictions / PREDICTIONS if predictions.is_dir() else predictions
@@ -103,7 +104,7 @@ def tables(predictions: Path, out: Path | None) -> None:
 def models(every_kind: bool, subject: str | None, dataset: str | None, as_json: bool) -> None:
     """List the pretrained models that are stored, oldest first."""
     from brainpro.artifacts import Workspace
-    from brainpro.commands import models
+    from brainpro.cli import models
 
     if dataset and not subject:
         raise click.UsageError("--dataset says whose id --subject is. Give that too.")
@@ -126,7 +127,7 @@ def clean(named: tuple[str, ...], finetuned: bool, yes: bool) -> None:
     start of its fingerprint.
     """
     from brainpro.artifacts import Workspace
-    from brainpro.commands import clean
+    from brainpro.cli import clean
 
     if finetuned and not named:
         raise click.UsageError("--finetuned needs the pretrained MODEL that they start from.")

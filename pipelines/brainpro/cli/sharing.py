@@ -12,8 +12,8 @@ from brainpro.cli.shared import plain_errors
 @click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="A new folder.")
 def export_model(model: str, out: Path) -> None:
     """Copy a model to share it, without subject ids, file names or local paths."""
+    from brainpro.cli.export_model import export_model
     from brainpro.errors import some
-    from brainpro.stages.sharing import export_model
     from brainpro.text import printable
 
     with plain_errors():

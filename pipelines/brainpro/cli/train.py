@@ -46,7 +46,7 @@ def train(
     **options: Any,
 ) -> None:
     """Make a decoder from a folder of labelled recordings, and test it on unseen people."""
-    from brainpro.commands.train import Task, set_up
+    from brainpro.cli.train_profile import Task, set_up
 
     if events and (label or classes):
         raise click.UsageError("Give either --events, or --label and --classes.")

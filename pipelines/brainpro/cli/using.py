@@ -47,7 +47,7 @@ def _score(
     dataset: str | None,
     **options: Any,
 ) -> None:
-    from brainpro.commands.score import score
+    from brainpro.cli.score import score
 
     score(path, out, model, scorer, events, step, dataset, given(options), click.echo)
 
@@ -59,7 +59,7 @@ def _score(
 )
 def predict(model: str, score_anyway: bool, **options: Any) -> None:
     """Classify each window of a recording, or of a folder of them, with a decoder."""
-    from brainpro.using.model import Model
+    from brainpro.inference.model import Model
 
     with plain_errors():
         loaded = Model.load(model)
@@ -72,7 +72,7 @@ def predict(model: str, score_anyway: bool, **options: Any) -> None:
 @click.option("--branches", callback=listed, help="As in shared,motor. Default: all trained ones.")
 def embed(model: str, seconds: float | None, branches: list[str], **options: Any) -> None:
     """Turn each window of a recording, or of a folder of them, into a vector."""
-    from brainpro.using.model import Model
+    from brainpro.inference.model import Model
 
     with plain_errors():
         loaded = Model.load(model).with_windows_of(seconds)
@@ -88,7 +88,7 @@ def embed(model: str, seconds: float | None, branches: list[str], **options: Any
 @click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="A new folder.")
 def import_checkpoint(source: str, out: Path) -> None:
     """Convert the authors' brainpro-base.pth, from a file or from dycs/BrainPro-V1 on the hub."""
-    from brainpro.using.checkpoint import LICENCE, import_checkpoint
+    from brainpro.models.import_checkpoint import LICENCE, import_checkpoint
 
     with plain_errors():
         model = import_checkpoint(source, out)
@@ -111,8 +111,8 @@ def import_checkpoint(source: str, out: Path) -> None:
 @click.option("--score-anyway", is_flag=True, help="Allow a cap that has too few of its sites.")
 def export_onnx(model: str, out: Path, channels: list[str], score_anyway: bool) -> None:
     """Save a decoder as ONNX, once onnxruntime agrees with torch."""
-    from brainpro.using.export import export_onnx
-    from brainpro.using.model import Model
+    from brainpro.inference.model import Model
+    from brainpro.inference.onnx import export_onnx
 
     with plain_errors():
         loaded = Model.load(model)

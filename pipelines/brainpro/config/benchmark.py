@@ -21,11 +21,11 @@ from brainpro.config.base import (
     problems_in,
     suggestion,
 )
-from brainpro.config.cut import Cut
 from brainpro.config.dataset import SUBJECT
 from brainpro.config.expected import Counts
-from brainpro.config.recipes import Finetuning
+from brainpro.config.preprocessing import Cut
 from brainpro.config.selection import Text, Where, canonical
+from brainpro.config.training import Finetuning
 
 PROTOCOLS = ("sound", "reference")
 ROLES = ("train", "validation", "test")

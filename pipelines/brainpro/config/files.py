@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from brainpro.config.base import Settings, lower_keys, merged, problems_in, suggestion
-from brainpro.config.cut import Cut
+from brainpro.config.preprocessing import Cut
 from brainpro.errors import BrainProError
 
 S = TypeVar("S", bound=Settings)

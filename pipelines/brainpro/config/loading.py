@@ -12,9 +12,9 @@ from brainpro.config.dataset import SUBJECT, Dataset
 from brainpro.config.files import S, all_names, checked, find, lineage, load
 from brainpro.config.plan import Broken, Plan
 from brainpro.config.profile import BRAINPRO, BenchmarkEntry, CorpusEntry, Profile
-from brainpro.config.recipes import Finetuning, Model, RecipeFile, Recipes
 from brainpro.config.registered import registered_folders
 from brainpro.config.studies import Studies
+from brainpro.config.training import Finetuning, Model, RecipeFile, Recipes
 from brainpro.errors import BrainProError
 
 DEFAULT_PROFILE = "demo"

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, JsonValue, field_serializer, field_validator
 
 from brainpro.config.base import Settings
-from brainpro.config.recipes import Finetuning
+from brainpro.config.training import Finetuning
 
 EEGNET = "eegnet"
 # BrainPro's rates are far too low for a small network that starts from nothing.

@@ -9,14 +9,14 @@ from pydantic import Field
 from brainpro.config.base import Settings, suggestion
 from brainpro.config.benchmark import PROTOCOLS, Benchmark
 from brainpro.config.code import code_version
-from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import find
+from brainpro.config.preprocessing import Cut
 from brainpro.config.profile import BRAINPRO, SCRATCH, CorpusEntry, Profile
-from brainpro.config.recipes import Model
 from brainpro.config.rows import Row, rows_of
 from brainpro.config.selection import Where
 from brainpro.config.studies import Studies
+from brainpro.config.training import Model
 from brainpro.errors import BrainProError, some
 
 CORPUS = "the corpus"  # names a cut; with its space, it cannot be a benchmark's name

@@ -9,9 +9,9 @@ from brainpro.config.base import Name, OneOrMore, Settings, lower_keys, suggesti
 from brainpro.config.benchmark import ProtocolName
 from brainpro.config.launcher import Launcher
 from brainpro.config.networks import EEGNET, Network
-from brainpro.config.recipes import Distinct, Finetuning, Recipes
 from brainpro.config.selection import Where
 from brainpro.config.studies import Studies
+from brainpro.config.training import Distinct, Finetuning, Recipes
 
 BRAINPRO, SCRATCH = "brainpro", "brainpro-scratch"
 ROWS = (BRAINPRO, SCRATCH, EEGNET, "riemann", "bandpower", "chance")

@@ -6,8 +6,8 @@ from typing import Literal
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.networks import EEGNET, EEGNET_EPOCHS, LEARNING_RATE, ONLY_BRAINPROS, Network
 from brainpro.config.profile import BRAINPRO, SCRATCH, Profile
-from brainpro.config.recipes import Finetuning
 from brainpro.config.studies import NO_PRETRAINING, Studies
+from brainpro.config.training import Finetuning
 from brainpro_core.config import SHARED
 
 MAIN, PARTS = "main", "parts"

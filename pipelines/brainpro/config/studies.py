@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
 from brainpro.config.base import AnyCase, Name, OneOrMore, Settings
-from brainpro.config.recipes import PretrainingAblation
+from brainpro.config.training import PretrainingAblation
 from brainpro_core.config import SHARED
 
 NO_PRETRAINING = "no-pretraining"

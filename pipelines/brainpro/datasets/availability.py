@@ -8,14 +8,14 @@ from typing import Literal
 
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
-from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
 from brainpro.config.paths import ARCHIVE_ENDINGS, ending_of, stem_of
-from brainpro.datasets.companions import Folder, walk
+from brainpro.config.preprocessing import Cut
 from brainpro.datasets.completeness import is_wanted, missing_recordings
 from brainpro.datasets.downloads import Remote
 from brainpro.datasets.layout import Layout, layout_of, tables_of
 from brainpro.datasets.places import folder_of, is_fetched
+from brainpro.datasets.sidecars import Folder, walk
 from brainpro.errors import BrainProError, some
 
 State = Literal["ready", "not downloaded", "partly downloaded", "incomplete", "missing"]

@@ -8,18 +8,18 @@ from itertools import product
 from typing import Any
 
 from brainpro.config import Plan
-from brainpro.config.cut import Cut
 from brainpro.config.dataset import SUBJECT, Dataset, full_id, is_simple_id
+from brainpro.config.preprocessing import Cut
 from brainpro.config.selection import bare_id, canonical, holds, is_among
 from brainpro.datasets.ambiguity import as_question, one_person_or_two
-from brainpro.datasets.companions import Folder
 from brainpro.datasets.completeness import missing_recordings
 from brainpro.datasets.inventory import inventory, not_in_table
 from brainpro.datasets.layout import layout_of
+from brainpro.datasets.ledger import MISSING, MISTYPED, NO_CLASS
 from brainpro.datasets.recordings import Recording
+from brainpro.datasets.sidecars import Folder
 from brainpro.datasets.words import likely_meant
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.ledger.accounts import MISSING, MISTYPED, NO_CLASS
 
 
 def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:

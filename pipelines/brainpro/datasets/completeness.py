@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 
-from brainpro.config.cut import Cut
+from brainpro.config.preprocessing import Cut
 from brainpro.datasets.layout import Layout
+from brainpro.datasets.ledger import MISSING
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import SetAsideError
-from brainpro.ledger.accounts import MISSING
 
 
 def is_wanted(fields: Mapping[str, str], cuts: Collection[Cut]) -> bool:

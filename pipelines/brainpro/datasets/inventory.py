@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from brainpro.config.base import suggestion
 from brainpro.config.dataset import SUBJECT, UNKNOWN_SUBJECT, WHOLE_DATASET, Table, full_id
-from brainpro.datasets.companions import Folder
 from brainpro.datasets.labels import TableEvents, agreed, table_events, table_fields
 from brainpro.datasets.layout import PARTICIPANTS, Layout
+from brainpro.datasets.ledger import STRAY_ROWS
 from brainpro.datasets.recordings import Recording
+from brainpro.datasets.sidecars import Folder
 from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.ledger.accounts import STRAY_ROWS
 
 
 def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], set[str]]:

@@ -16,9 +16,9 @@ from brainpro.config.paths import (
     fits,
 )
 from brainpro.config.selection import canonical
-from brainpro.datasets.companions import Folder, companion_endings, entities_of
+from brainpro.datasets.ledger import DUPLICATE, OTHER_FORMAT
+from brainpro.datasets.sidecars import Folder, companion_endings, entities_of
 from brainpro.errors import BrainProError, SetAsideError
-from brainpro.ledger.accounts import DUPLICATE, OTHER_FORMAT
 
 PARTICIPANTS = "participants.tsv"
 _BIDS_RECORDING = re.compile(r"sub-[^/]+/(ses-[^/]+/)?eeg/sub-[^/]+_eeg\.[^/]+", re.IGNORECASE)

@@ -13,14 +13,14 @@ from brainpro.config.dataset import Dataset
 from brainpro.config.files import all_names, checked, load, names
 from brainpro.config.paths import ALL_FORMATS, COMMON_ENDINGS, FORMATS, TEXT_FORMATS, ending_of
 from brainpro.config.reading import Reading
-from brainpro.datasets.companions import Folder, walk
 from brainpro.datasets.inventory import inventory
 from brainpro.datasets.layout import layout_of, recordings_in
 from brainpro.datasets.places import folder_of
+from brainpro.datasets.positions import cap_positions
 from brainpro.datasets.readers.column_layout import holds_signals
 from brainpro.datasets.recordings import Recording
+from brainpro.datasets.sidecars import Folder, walk
 from brainpro.errors import BrainProError, some
-from brainpro.preprocess.positions import cap_positions
 
 BIDS_DEPTH = 4  # the dataset, subject, session and eeg folders
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from brainpro.config.dataset import Simulation
+from brainpro.datasets.positions import Points, cap_positions, fit_cap, fit_sphere
 from brainpro.errors import BrainProError, some
-from brainpro.preprocess.positions import Points, cap_positions, fit_cap, fit_sphere
 from brainpro_core import SITES
 
 Signal = NDArray[np.float64]

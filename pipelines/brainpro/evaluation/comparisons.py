@@ -8,8 +8,8 @@ import numpy as np
 
 from brainpro.config.profile import BRAINPRO, SCRATCH
 from brainpro.config.rows import MAIN, network_of
-from brainpro.evaluation.metrics import Floats
 from brainpro.evaluation.scores import MAIN_METRIC, Scored
+from brainpro.metrics import Floats
 
 LEVEL = 0.05
 PERMUTATIONS = 10_000

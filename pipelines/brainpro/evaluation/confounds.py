@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from brainpro.config.cut import Filter
+from brainpro.config.preprocessing import Filter
 from brainpro.errors import BrainProError
 from brainpro.text import printable
 

@@ -6,9 +6,9 @@ from textwrap import fill
 
 import polars as pl
 
-from brainpro.evaluation.layout import LEGEND, Table, introduction, tables_of
 from brainpro.evaluation.notes import MARKDOWN
 from brainpro.evaluation.results import Results
+from brainpro.evaluation.tables import LEGEND, Table, introduction, tables_of
 from brainpro.store.index import write_table
 from brainpro.text import escaped_line, markdown_table, printable
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 import polars as pl
 
-from brainpro.evaluation.features import Array
+from brainpro.models.features import Array
 
 if TYPE_CHECKING:
     from brainpro.training.finetune import Finetuner, Trainable

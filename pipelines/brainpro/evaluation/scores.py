@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from brainpro.evaluation.metrics import (
+from brainpro.evaluation.notes import RowNotes, TableNotes
+from brainpro.metrics import (
     Classes,
     Floats,
     Tallies,
@@ -18,7 +19,6 @@ from brainpro.evaluation.metrics import (
     score,
     tallies,
 )
-from brainpro.evaluation.notes import RowNotes, TableNotes
 
 MAIN_METRIC = "balanced_accuracy"
 

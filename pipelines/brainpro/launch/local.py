@@ -7,10 +7,10 @@ from joblib import cpu_count
 
 from brainpro.artifacts import Workspace
 from brainpro.errors import BrainProError
-from brainpro.launch.control import Control
 from brainpro.launch.node import python
 from brainpro.launch.relay import Relay
 from brainpro.launch.task import Task
+from brainpro.progress import Control
 
 
 def run_here(task: Task, control: Control) -> None:

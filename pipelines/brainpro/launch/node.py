@@ -15,7 +15,7 @@ def python(module: str, *arguments: object) -> list[str]:
 
 def main(file: Path) -> None:
     launcher = Task.read(file).launcher
-    command = python("brainpro.launch.job", file)
+    command = python("brainpro.stages.worker", file)
     if launcher.ranks > 1:
         if launcher.ranks == launcher.ranks_per_node:
             meeting = ["--standalone", "--local-addr=127.0.0.1"]

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from brainpro.launch.control import Control
+from brainpro.progress import Control
 from brainpro.text import printable
 
 MARK = "brainpro-message "

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from brainpro.artifacts import Workspace
 from brainpro.errors import BrainProError, some
-from brainpro.launch.control import Control
 from brainpro.launch.relay import Relay
 from brainpro.launch.script import options_of, script_of
 from brainpro.launch.task import Task
+from brainpro.progress import Control
 from brainpro.text import printable
 
 ENDED = {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL"}

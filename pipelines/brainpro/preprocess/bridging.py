@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brainpro.datasets.readers.source import Block, Segment, Source
-from brainpro.preprocess.faults import MAX_SHARE_BRIDGED
 from brainpro.preprocess.filler import n_astray
 from brainpro.preprocess.filtering import resampled_length
+from brainpro.preprocess.quality import MAX_SHARE_BRIDGED
 from brainpro.preprocess.spans import Spans, covers, merged, pieces
 from brainpro_core.template import SFREQ
 

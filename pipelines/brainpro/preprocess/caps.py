@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from string import ascii_lowercase
 
+from brainpro.datasets.positions import cap_positions
 from brainpro.errors import SetAsideError, some
 from brainpro.preprocess.names import MIN_SOCKETS, plain_label, sockets
-from brainpro.preprocess.positions import cap_positions
 
 # MNE lists these by electrode, in the order of their sockets: A1 to A32, then B1 to B32.
 _NAMED_BY_ELECTRODE = ("biosemi16", "biosemi32", "biosemi64")

@@ -11,15 +11,15 @@ from typing import Self
 import numpy as np
 from pydantic_core import to_json
 
-from brainpro.config.cut import Filter, Shaping
+from brainpro.config.preprocessing import Filter, Shaping
 from brainpro.datasets.readers.source import Block, Segment, Source
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError
 from brainpro.preprocess.bridging import Chain, Stretch, astray_beside, chains_of, is_long_enough
 from brainpro.preprocess.digest import Digest, hashed_channels
-from brainpro.preprocess.faults import KINDS, LOST, MARKED, MISSING, Watch
 from brainpro.preprocess.filtering import between, resample_and_filter
 from brainpro.preprocess.montage import Channel
+from brainpro.preprocess.quality import KINDS, LOST, MARKED, MISSING, Watch
 from brainpro.preprocess.signature import Signature
 from brainpro.preprocess.spans import Spans, within
 from brainpro_core.template import SITES

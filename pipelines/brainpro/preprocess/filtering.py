@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import fft
 from scipy.signal import firwin, sosfreqz
 
-from brainpro.config.cut import Filter
+from brainpro.config.preprocessing import Filter
 from brainpro.datasets.readers.source import Block
 from brainpro_core.template import SFREQ
 

@@ -6,9 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from brainpro.preprocess.caps import electrodes_on
-from brainpro.preprocess.names import electrodes, plain_labels, repeated, sockets, why_not_scalp
-from brainpro.preprocess.positions import (
+from brainpro.datasets.positions import (
     NAMED_HEAD,
     Fit,
     Head,
@@ -18,6 +16,8 @@ from brainpro.preprocess.positions import (
     is_turned,
     standard_head,
 )
+from brainpro.preprocess.caps import electrodes_on
+from brainpro.preprocess.names import electrodes, plain_labels, repeated, sockets, why_not_scalp
 from brainpro_core.template import SITES
 
 # How far named electrodes may typically lie from their places, for the positions to be believed.

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import takewhile
 from string import ascii_lowercase
 
-from brainpro.preprocess.positions import NAMED_HEAD, cap_positions
+from brainpro.datasets.positions import NAMED_HEAD, cap_positions
 from brainpro_core.template import OLD_NAMES
 
 _PREFIX = re.compile(r"^eeg([\s_:.-]+|(?=\d|[a-z]{1,3}(\d|z)))")

@@ -13,10 +13,10 @@ from brainpro.config.reading import Reading
 from brainpro.datasets.readers import Source
 from brainpro.errors import SetAsideError, some
 from brainpro.preprocess.caps import likely_cap
-from brainpro.preprocess.faults import MIN_RANGE_MICROVOLTS
 from brainpro.preprocess.filler import filler_in, may_hold_filler
 from brainpro.preprocess.montage import Channel, Claim, award, claims_of
 from brainpro.preprocess.names import plain_labels
+from brainpro.preprocess.quality import MIN_RANGE_MICROVOLTS
 
 EXCERPTS = 24  # of a second each, spread over the recording
 BAND_HZ, HIGHEST_HZ = (1, 45), 70

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from brainpro.config.cut import Windows
+from brainpro.config.preprocessing import Windows
+from brainpro.datasets.ledger import KEPT, Share
 from brainpro.errors import BrainProError
-from brainpro.ledger.accounts import KEPT, Share
 from brainpro.preprocess.continuous import Continuous
-from brainpro.preprocess.faults import MARKED, costly
+from brainpro.preprocess.quality import MARKED, costly
 from brainpro.preprocess.spans import Spans, merged, pieces, touches
 from brainpro_core.template import SFREQ
 

@@ -10,8 +10,8 @@ from brainpro.artifacts import Workspace
 from brainpro.config.profile import BRAINPRO, SCRATCH
 from brainpro.config.rows import MAIN
 from brainpro.evaluation.comparisons import best_baseline
-from brainpro.evaluation.layout import Table, curve_of, tables_of
 from brainpro.evaluation.results import ProtocolResults, Results
+from brainpro.evaluation.tables import Table, curve_of, tables_of
 from brainpro.report import scores
 from brainpro.report.drawing import embedded
 from brainpro.store.index import HISTORY, read_table

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from brainpro.artifacts import Artifact, Workspace
+from brainpro.datasets.ledger import LEDGER
+from brainpro.datasets.ledger_text import totals
 from brainpro.datasets.recordings import read_listing
 from brainpro.errors import some
-from brainpro.ledger.accounts import LEDGER
-from brainpro.ledger.report import totals
 from brainpro.report.drawing import embedded
 from brainpro.report.scalp import cap_map, renamed
-from brainpro.stages.signals import CHANNELS
-from brainpro.store.index import read_table
+from brainpro.store.index import CHANNELS, read_table
 
 MOST_CAPS = 4  # of one dataset
 

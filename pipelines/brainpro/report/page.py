@@ -5,42 +5,40 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ruamel.yaml import YAML
 
 from brainpro.artifacts import Summary, Workspace, describe_file
+from brainpro.artifacts.history import Evaluated
 from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
-from brainpro.config.recipes import Pretraining
 from brainpro.config.rows import MAIN
-from brainpro.evaluation.curves import curves_figure
-from brainpro.evaluation.layout import LEGEND, STUDIES, introduction
+from brainpro.config.training import Pretraining
 from brainpro.evaluation.notes import read_predictions
 from brainpro.evaluation.results import Results
+from brainpro.evaluation.tables import LEGEND, STUDIES, introduction
+from brainpro.models.metadata import WEIGHTS, read_description
 from brainpro.report.benchmarks import sections_of
+from brainpro.report.curves import curves_figure
 from brainpro.report.data import caps_of, ledgers_of
 from brainpro.report.drawing import WIDTH, embedded, style
+from brainpro.report.previous_model import succession
 from brainpro.report.reconstruction import example_of, traces
 from brainpro.report.scalp import FEWEST_FOR_A_MAP, filter_maps
 from brainpro.report.settings import settings_behind
-from brainpro.report.succession import succession
+from brainpro.report.upstream import Upstream
 from brainpro.software import software
 from brainpro.store.index import HISTORY, INDEX, PREDICTIONS, read_table
-from brainpro.upkeep.history import Evaluated
-from brainpro.using.usage import WEIGHTS, read_description
 from brainpro_core import BrainPro
 from brainpro_core.config import SHARED
-
-if TYPE_CHECKING:
-    from brainpro.stages.reporting import Upstream
 
 
 def page(
     workspace: Workspace,
     plan: Plan,
-    upstream: "Upstream",
+    upstream: Upstream,
     texts: Summary,
     before: Evaluated | None,
 ) -> str:
@@ -86,7 +84,7 @@ def page(
         )
 
 
-def _pretraining(workspace: Workspace, upstream: "Upstream") -> Iterator[tuple[str, str]]:
+def _pretraining(workspace: Workspace, upstream: Upstream) -> Iterator[tuple[str, str]]:
     """Figures with their captions."""
     folder, facts = upstream.pretrained_model.path, upstream.pretrained_model.summary
     if not (folder / WEIGHTS).exists():

@@ -9,13 +9,13 @@ import polars as pl
 import torch
 from matplotlib.figure import Figure
 
-from brainpro.config.recipes import Pretraining
-from brainpro.evaluation.features import Array
+from brainpro.config.training import Pretraining
+from brainpro.models.features import Array
 from brainpro.report.drawing import BLUE, INK, SMALLEST_TEXT, new_figure
 from brainpro.store.index import read_in_parts
 from brainpro.store.shards import WindowReader
-from brainpro.training.batches import Loader
-from brainpro.training.feed import masked_share
+from brainpro.training.dataloader import Loader
+from brainpro.training.pretrain_data import masked_share
 from brainpro_core import SITES, BrainPro
 from brainpro_core.template import MICROVOLTS_PER_UNIT, PATCH_SAMPLES, SFREQ
 

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from brainpro.evaluation.layout import level_in_words
-from brainpro.evaluation.metrics import TITLES
 from brainpro.evaluation.notes import DROPPED
 from brainpro.evaluation.results import ProtocolResults
 from brainpro.evaluation.scores import MAIN_METRIC
+from brainpro.evaluation.tables import level_in_words
+from brainpro.metrics import TITLES
 from brainpro.report.drawing import BLUE, FAINT, colour_of, new_figure, shortened
 
 MOST_NAMED_PEOPLE = 45

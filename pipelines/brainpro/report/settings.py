@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from brainpro.artifacts import Artifact, Summary, Workspace
 from brainpro.config import Plan
-from brainpro.using.usage import WEIGHTS, read_description
+from brainpro.models.metadata import WEIGHTS, read_description
 
 if TYPE_CHECKING:
-    from brainpro.stages.reporting import Upstream
+    from brainpro.report.upstream import Upstream
 
 OTHER_SETTINGS = (
     "The profile has other settings now than those that made these results, which are listed at "

@@ -7,27 +7,26 @@ it when a change to the code changes what the stage makes.
 Heavy libraries are imported where they are needed, so that a run with nothing to do is quick.
 """
 
-from brainpro.stages.benchmark import predictions
-from brainpro.stages.given import given_model
-from brainpro.stages.joining import corpus
-from brainpro.stages.pretraining import pretrained_model
-from brainpro.stages.reporting import report
-from brainpro.stages.results import results_folder, tables
-from brainpro.stages.signals import filtered, montage
-from brainpro.stages.sources import raw
-from brainpro.stages.windowing import ledger_file, windows
+from brainpro.stages.evaluate.predictions import predictions
+from brainpro.stages.evaluate.report import report
+from brainpro.stages.evaluate.tables import tables
+from brainpro.stages.prepare.filtered import filtered
+from brainpro.stages.prepare.montage import montage
+from brainpro.stages.prepare.raw import raw
+from brainpro.stages.prepare.windows import windows
+from brainpro.stages.pretrain.corpus import corpus
+from brainpro.stages.pretrain.given_model import given_model
+from brainpro.stages.pretrain.pretrained_model import pretrained_model
 
 __all__ = [
     "corpus",
     "filtered",
     "given_model",
-    "ledger_file",
     "montage",
     "predictions",
     "pretrained_model",
     "raw",
     "report",
-    "results_folder",
     "tables",
     "windows",
 ]

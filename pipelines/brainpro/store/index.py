@@ -16,6 +16,7 @@ HISTORY = "history.parquet"
 PREDICTIONS = "predictions.parquet"
 VALIDATION = "validation.parquet"
 SEEN = "corpus.parquet"  # beside a pretrained model: the recordings behind it
+CHANNELS = "channels.json"
 KEPT_CHANNELS = "kept_channels"  # a column that is never stored: read only these of each window
 ROWS_AT_ONCE = 2**16
 SCHEMA = pa.schema(

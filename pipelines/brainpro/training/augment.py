@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from brainpro.config.recipes import Finetuning
+from brainpro.config.training import Finetuning
 from brainpro_core.batch import Batch
-from brainpro_core.transfer import send, take
+from brainpro_core.device import send, take
 
 
 def augmented(

@@ -16,8 +16,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from brainpro.artifacts import FORMAT_VERSION, require_readable, write_atomically
-from brainpro.launch.control import Control, PausedError
-from brainpro.training.ranks import Ranks
+from brainpro.progress import Control, PausedError
+from brainpro.training.distributed import Ranks
 
 KEPT = 2
 PATTERN = "step-*.safetensors"

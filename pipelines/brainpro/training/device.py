@@ -6,7 +6,7 @@ import platform
 import torch
 
 from brainpro.errors import BrainProError
-from brainpro_core.fused.library import library
+from brainpro_core.kernels.cpu.library import library
 
 _M_TRIM_THRESHOLD = -1
 _M_TOP_PAD = -2

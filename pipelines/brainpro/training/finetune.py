@@ -15,22 +15,22 @@ from torch import Tensor
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.launcher import Launcher
 from brainpro.errors import RunFailedError
-from brainpro.evaluation.metrics import choice_metric, score
-from brainpro.launch.control import Control
+from brainpro.metrics import choice_metric, score
+from brainpro.models.external import FixedCap
+from brainpro.progress import Control
 from brainpro.training.augment import augmented
-from brainpro.training.batches import Loader
 from brainpro.training.checkpoints import Checkpoints, Part
-from brainpro.training.compiling import compile_if_worthwhile
+from brainpro.training.dataloader import Loader
 from brainpro.training.device import choose_device
-from brainpro.training.fixed_cap import FixedCap
+from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser, Schedule
-from brainpro.training.ranks import Ranks
 from brainpro.training.steps import Stepper
 from brainpro_core import Architecture, Head
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import Classifier, classification_loss, probabilities
+from brainpro_core.compiled import compile_if_worthwhile
+from brainpro_core.device import send
 from brainpro_core.model import BrainPro
-from brainpro_core.transfer import send
 
 REPORT_SECONDS = 45
 SCORES = ("train_loss", "validation_loss", "validation_score")

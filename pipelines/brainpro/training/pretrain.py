@@ -9,17 +9,17 @@ from pathlib import Path
 import torch
 
 from brainpro.config import Plan
-from brainpro.launch.control import Control
+from brainpro.progress import Control
 from brainpro.training.checkpoints import Checkpoints, Part
-from brainpro.training.compiling import compile_if_worthwhile
 from brainpro.training.device import describe
-from brainpro.training.feed import Feed
-from brainpro.training.journal import Journal
+from brainpro.training.distributed import Ranks
+from brainpro.training.logger import Journal
 from brainpro.training.optimiser import PRETRAINING_BETAS, Optimiser, Schedule
-from brainpro.training.ranks import Ranks
+from brainpro.training.pretrain_data import Feed
 from brainpro.training.sampler import Catalogue
 from brainpro.training.steps import Stepper
 from brainpro.training.validation import validate
+from brainpro_core.compiled import compile_if_worthwhile
 from brainpro_core.model import BrainPro
 
 REPORT_SECONDS = 30

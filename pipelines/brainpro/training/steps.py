@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
+from brainpro.models.external import FixedCap
 from brainpro.training.device import precision
-from brainpro.training.fixed_cap import FixedCap
+from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser
-from brainpro.training.ranks import Ranks
 from brainpro_core import Architecture
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import Classifier, classification_loss
 from brainpro_core.config import SHARED
+from brainpro_core.device import send, take
 from brainpro_core.model import BrainPro
 from brainpro_core.template import Cap
-from brainpro_core.transfer import send, take
 
 # Values in one activation of a pass.
 CPU_PASS_VALUES = 2**23

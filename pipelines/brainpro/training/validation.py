@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from brainpro.config.recipes import Pretraining
-from brainpro.training.batches import Loader
-from brainpro.training.feed import masked_share
+from brainpro.config.training import Pretraining
+from brainpro.training.dataloader import Loader
+from brainpro.training.pretrain_data import masked_share
 from brainpro.training.sampler import Catalogue, Numbers
 from brainpro.training.steps import Share, Stepper
 from brainpro_core.masking import masked_mean_square

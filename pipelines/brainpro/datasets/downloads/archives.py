@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from brainpro.artifacts import describe_file
-from brainpro.datasets.companions import walk
 from brainpro.datasets.downloads.checksums import stays_inside
 from brainpro.datasets.downloads.content import require_space
+from brainpro.datasets.sidecars import walk
 from brainpro.errors import BrainProError
 
 RECORD = ".unpacked.json"

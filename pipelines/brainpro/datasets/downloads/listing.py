@@ -9,16 +9,16 @@ from xml.etree.ElementTree import ParseError
 from pydantic_core import to_json
 
 from brainpro.artifacts import FORMAT_VERSION, Workspace, write_atomically
-from brainpro.config.cut import Cut
 from brainpro.config.dataset import Dataset
 from brainpro.config.download import Download
 from brainpro.config.files import find
 from brainpro.config.paths import compiled, filled, stem_of
-from brainpro.datasets.companions import Folder, walk
+from brainpro.config.preprocessing import Cut
 from brainpro.datasets.completeness import is_wanted
 from brainpro.datasets.downloads import web
 from brainpro.datasets.downloads.checksums import parse_checksums, stays_inside
 from brainpro.datasets.downloads.hosts import HOSTS, SUMS, RemoteFile
+from brainpro.datasets.sidecars import Folder, walk
 from brainpro.errors import BrainProError
 
 # Both lie among the downloads, so a dataset stays as it was first seen, and works offline.

@@ -7,11 +7,11 @@ import mne
 import numpy as np
 
 from brainpro.config.reading import microvolts_in
-from brainpro.datasets.companions import brainvision_files
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.source import Block, Source, cut_short, disagreeing, multiplexed
 from brainpro.datasets.recordings import Event
+from brainpro.datasets.sidecars import brainvision_files
 from brainpro.datasets.spreadsheets import at_lines, text_of, whole
 from brainpro.errors import SetAsideError
 

@@ -12,7 +12,6 @@ import mne
 import numpy as np
 from mne.io.eeglab.eeglab import _check_load_mat, _get_info, _set_dig_montage_in_init
 
-from brainpro.datasets.companions import eeglab_samples
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import described_by
 from brainpro.datasets.readers.source import (
@@ -23,6 +22,7 @@ from brainpro.datasets.readers.source import (
     transposed,
 )
 from brainpro.datasets.recordings import Event
+from brainpro.datasets.sidecars import eeglab_samples
 from brainpro.datasets.spreadsheets import whole
 from brainpro.errors import some
 from brainpro.isolation import isolated

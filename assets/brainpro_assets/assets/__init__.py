@@ -1,0 +1,1 @@
+"""The assets of the three jobs, and the metadata that they report."""

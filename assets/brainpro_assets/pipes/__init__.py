@@ -1,0 +1,1 @@
+"""Running a training stage in a process of its own, through Dagster Pipes."""

@@ -1,0 +1,1 @@
+"""The resources that every asset is given: the I/O manager and the run's settings."""

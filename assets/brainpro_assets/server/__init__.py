@@ -1,0 +1,1 @@
+"""The processes behind `brainpro run` and `brainpro ui`."""

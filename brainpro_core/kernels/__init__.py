@@ -1,0 +1,1 @@
+"""Fast implementations of the front end, one for each kind of device."""

@@ -1,0 +1,69 @@
+"""`brainpro clean`: show what can go, and free it when asked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from brainpro.artifacts import Workspace
+from brainpro.artifacts.inventory import Item, descends_from, models_named, stock_of
+from brainpro.artifacts.locks import alone
+from brainpro.errors import some
+from brainpro.stages.cleanup import Garbage, garbage_of
+from brainpro.text import plain_table, printable, size_in_words
+
+
+def clean(
+    workspace: Workspace, project: Path, models: Sequence[str], finetuned: bool, remove: bool
+) -> str:
+    # Looking needs no lock, so it also works on a disk that is full.
+    with alone(workspace) if remove and workspace.home.exists() else nullcontext():
+        stock = stock_of(workspace)
+        named = models_named(stock, models)
+        if finetuned:
+            names = {each.name for each in named}
+            named += [e for e in stock.values() if e.is_model and descends_from(stock, e, names)]
+        garbage = garbage_of(workspace, project, stock, named)
+        text = "\n".join(_lines(workspace, garbage, remove))
+        if remove:
+            for folder in garbage.remove():
+                text += f"\nKept: the files that you made or changed, in {folder}."
+    return text
+
+
+def _heading(item: Item) -> str:
+    if item.is_model:
+        return f"the model {item.name}"
+    return "left by failed runs" if item.is_left_over else "/".join(item.name.split("/")[:-1][:2])
+
+
+def _lines(workspace: Workspace, garbage: Garbage, removed: bool) -> Iterator[str]:
+    sizes = defaultdict(list)
+    for item in garbage.items:
+        sizes[_heading(item)].append(item.size())
+    if sizes:
+        rows = [[key, f"{len(each):,}", size_in_words(sum(each))] for key, each in sizes.items()]
+        yield plain_table([["Unused", "Folders", "Size"], *rows]) + "\n"
+    for dataset, names in garbage.gone.items() if sizes else ():
+        yield printable(f"The files have gone of {some(sorted(names), most=3)} in {dataset}.")
+    for name, profiles in sorted(garbage.users.items()):
+        if profiles:
+            yield f"Profile {some(profiles)} uses {name}, and its next run may train it again."
+    if unused := garbage.unused_models:
+        size = size_in_words(sum(each.size() for each in unused))
+        yield (
+            f"Kept: {len(unused):,} earlier or unfinished models ({size}). `brainpro models --all` "
+            "lists them, and `brainpro clean MODEL` removes one."
+        )
+    for profile in garbage.unread_profiles:
+        yield (
+            f"Kept: all of profile {profile}, which was not last run from here or cannot be "
+            f"loaded. If it is gone for good, delete {workspace.home / 'latest' / profile}."
+        )
+    total = size_in_words(sum(map(sum, sizes.values())))
+    if not sizes:
+        yield f"Nothing to free in {workspace.home}."
+    elif removed:
+        yield f"Freed {total} in {workspace.home}."
+    else:
+        yield f"Nothing was removed. With --yes, this frees {total} in {workspace.home}."

@@ -1,0 +1,75 @@
+"""`brainpro models`: the stored models, or those that have seen a person."""
+
+from typing import Any
+
+from brainpro.artifacts import Workspace
+from brainpro.artifacts.history import history_of
+from brainpro.artifacts.inventory import Item, stock_of
+from brainpro.artifacts.latest import all_notes
+from brainpro.errors import BrainProError, some
+from brainpro.evaluation.exposure import Person
+from brainpro.text import plain_table, size_in_words
+
+
+def models(
+    workspace: Workspace, every_kind: bool, subject: str | None, dataset: str | None
+) -> list[dict[str, Any]]:
+    """Oldest first."""
+    stock, notes = stock_of(workspace), all_notes(workspace)
+    found = [each for each in stock.values() if each.is_model]
+    if not (every_kind or subject):
+        found = [each for each in found if each.kind == "pretrained"]
+    histories = {name: [each.model for each in history_of(workspace, name)] for name in notes}
+
+    def entry(model: Item) -> dict[str, Any]:
+        current = [k for k, v in notes.items() if model.name in (n.artifact for n in v.values())]
+        summary = model.artifact.summary
+        return {
+            "name": model.name,
+            "made": model.made.astimezone().isoformat(timespec="seconds"),
+            "bytes": model.size(),
+            "profiles": sorted({*current, *(k for k, v in histories.items() if model.name in v)}),
+            "current_in": current,
+            "corpus": model.inputs.get("corpus"),
+            "datasets": summary.get("datasets", []),
+            "windows": summary.get("windows", summary.get("train")),
+        }
+
+    entries = [entry(each) for each in sorted(found, key=lambda each: each.made)]
+    if subject is None:
+        return entries
+    _require_known(stock, dataset)
+    person = Person(stock, subject, dataset)
+    return [e | {"saw": person.seen_by(e["name"])} for e in entries if person.seen_by(e["name"])]
+
+
+def _require_known(stock: dict[str, Item], dataset: str | None) -> None:
+    """A misspelt name would show that no model saw them."""
+    known = {each.name.split("/")[1] for each in stock.values() if each.kind == "windows"}
+    for summary in (e.artifact.summary for e in stock.values() if e.kind == "pretrained"):
+        known |= {*summary.get("datasets", []), *summary.get("earlier_datasets", [])}
+        known |= {*(summary.get("imported") or {}).get("datasets", [])}
+    if dataset and dataset not in known:
+        raise BrainProError(
+            f"Nothing here is of dataset {dataset}. There are: {some(sorted(known))}."
+        )
+
+
+def as_table(entries: list[dict[str, Any]]) -> str:
+    def about(entry: dict[str, Any]) -> list[str]:
+        if "saw" in entry:
+            return ["; ".join(entry["saw"])]
+        profiles = [
+            each + " (current)" * (each in entry["current_in"]) for each in entry["profiles"]
+        ]
+        windows = "" if entry["windows"] is None else f"{entry['windows']:,}"
+        return [
+            size_in_words(entry["bytes"]),
+            windows,
+            some(entry["datasets"], most=4),
+            some(profiles),
+        ]
+
+    header = ["How"] if "saw" in entries[0] else ["Size", "Windows", "Corpus", "Profile"]
+    rows = [[e["name"], e["made"][:16].replace("T", " "), *about(e)] for e in entries]
+    return plain_table([["Model", "Made", *header], *rows])

@@ -1,0 +1,188 @@
+"""`brainpro train`: the dataset, benchmark and profile for a folder of labelled recordings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from brainpro.artifacts import Workspace, fingerprint, write_together
+from brainpro.cli.add import Proposal, as_yaml, free_file, included, proposal
+from brainpro.cli.advice import as_options, errors_name_options
+from brainpro.cli.classes import LABEL_FIELDS, Classes, by_events, by_field
+from brainpro.config.benchmark import Benchmark
+from brainpro.config.dataset import SUBJECT
+from brainpro.config.files import all_names, checked, load
+from brainpro.config.preprocessing import Windows
+from brainpro.config.training import Model
+from brainpro.datasets.ambiguity import as_question, guesses
+from brainpro.datasets.inventory import not_in_table
+from brainpro.datasets.ledger import KEPT, NO_CLASS, Share, ledger_of, lost_share
+from brainpro.datasets.recordings import Recording
+from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.evaluation.protocols import groups_of, have_every_class
+from brainpro.models.hub import find_model
+from brainpro.models.metadata import read_description
+from brainpro.text import printable
+
+FOLDS = (5, 4, 3)  # the first that gives each fold every class
+
+
+@dataclass(frozen=True)
+class Task:
+    label: str | None
+    classes: Sequence[str]
+    events: Sequence[str]
+    positive: str | None
+    seconds: float
+    offset: float
+
+
+@errors_name_options()
+def set_up(
+    folder: Path,
+    name: str,
+    project: Path,
+    task: Task,
+    pretrained: str | None,
+    settings: Mapping[str, Any],
+    overwrite: bool,
+) -> str:
+    """Write all three files, or none. Returns what was found."""
+    kinds = ("datasets", "benchmarks", "profiles")
+    try:
+        files = [free_file(project, kind, name, overwrite) for kind in kinds]
+    except BrainProError as error:
+        raise BrainProError(f"{error} `brainpro run --profile {name}` runs it as it is.") from None
+    profile, trained = _profile(project, files[0].stem.lower(), pretrained)
+    process = "other" if "other" in trained or not trained else trained[0]
+    windows = {"seconds": task.seconds} | ({"offset": task.offset} if task.offset else {})
+    checked(Windows, windows, "The options")
+    asked = [task.label] if task.label else [] if task.events else LABEL_FIELDS
+    proposed = proposal(folder, project, {"process": process, **settings}, asked)
+    if trained and proposed.dataset.process not in trained:
+        raise BrainProError(f"--process: {pretrained} was trained for {some(trained, ' and ')}.")
+    if proposed.dataset.subjects_unknown:
+        raise BrainProError(_whose(proposed))
+    classes = _classes(proposed, task)
+    (positive, why), folds = classes.positive(task.positive), _folds(classes)
+    benchmark = {
+        "dataset": files[0].stem.lower(),
+        "windows": windows,
+        "classes": {name: {classes.field: name} for name in classes.recordings},
+        **({"positive": positive} if positive else {}),
+        "protocols": {"sound": {"folds": folds}},
+    }
+    checked(Benchmark, benchmark, "The options")
+    contents = [proposed.yaml, as_yaml(benchmark, {}), as_yaml(profile, {})]
+    write_together(dict(zip(files, contents, strict=True)))
+    lines = [*_findings(proposed), "", *classes.lines(), ""]
+    lines += [f"Each person is tested once, in {folds} folds. {why}".strip(), ""]
+    lines += [f"Wrote {file}" for file in files]
+    lines.append(
+        f"After any change to them, `brainpro run --profile {files[0].stem}` trains again."
+    )
+    return "\n".join(map(printable, lines)) + "\n"
+
+
+def _profile(project: Path, name: str, pretrained: str | None) -> tuple[dict[str, Any], list[str]]:
+    """Also the branches that the pretrained model has trained."""
+    profile: dict[str, Any] = {"model": "small", "recipe": "laptop", "benchmarks": [name]}
+    if not pretrained:
+        return profile | {"rows": ["brainpro-scratch", "bandpower", "chance"]}, []
+    places = [project, Workspace.from_environment().home]
+    folder = find_model(pretrained, places)
+    description = read_description(folder)
+    if description.get("kind") != "pretrained":
+        raise BrainProError(f"--pretrained: {folder} is a decoder. Give a pretrained model.")
+    own = fingerprint([description["architecture"], description["processes"]])
+    for each in all_names(project, "models"):
+        model = load(Model, project, "models", each)
+        if fingerprint([model.core_architecture(), model.core_processes()]) == own:
+            profile |= {
+                "model": each,
+                "pretrained": pretrained,
+                "rows": ["brainpro", "bandpower", "chance"],
+            }
+            return profile, description.get("usage", {}).get("branches", [])
+    raise BrainProError(f"--pretrained: no file in configs/models has the sizes of {folder}.")
+
+
+def _whose(proposed: Proposal) -> str:
+    lines = ["The paths do not plainly say whose each recording is, so nobody could be tested."]
+    if found := guesses(included(proposed.listed, proposed.dataset.exclude)):
+        lines[0] += " If a reading below is true, run again with the options under it."
+        lines += as_question(found, as_options)
+    lines += [
+        "",
+        "You can give any pattern, as in --files '{subject}/{label}.edf', or a --table with the "
+        "columns file, subject and label.",
+    ]
+    return "\n".join(lines)
+
+
+def _classes(proposed: Proposal, task: Task) -> Classes:
+    """Of the recordings that can give a window, as far as they were opened."""
+    found = proposed.found
+    least = task.seconds + (0 if task.events else task.offset)
+    for each in found.recordings:
+        if (seconds := found.seconds.get(each.name, least)) < least:
+            why = SetAsideError(
+                "too short", f"it is shorter than {least:g} s. Lower --seconds.", seconds
+            )
+            found.set_aside[why.reason].append(each.set_aside(why))
+    aside = {each.name: each for own in found.set_aside.values() for each in own}
+    usable = [each for each in found.recordings if each.name not in aside]
+    if found.seconds.keys() <= aside.keys():
+        raise BrainProError("\n".join(["No recording can be used.", *_findings(proposed)]))
+    if task.events:
+        classes = by_events(found, usable, task.events)
+    else:
+        classes = by_field(found, usable, proposed.fields - {SUBJECT}, task.label, task.classes)
+    for each in classes.without_class(usable):
+        if task.events:
+            why = SetAsideError(NO_CLASS, "it has none of the events.")
+        elif classes.field in each.fields:
+            why = SetAsideError(
+                NO_CLASS, f"it has {classes.field} {each.fields[classes.field] or 'none'}."
+            )
+        else:
+            why = not_in_table([classes.field])
+        aside[each.name] = each.set_aside(why)
+        found.set_aside[why.reason].append(aside[each.name])
+    try:
+        classes.require_enough_people()
+        _require_small_loss(proposed, classes, list(aside.values()))
+    except BrainProError as error:
+        seen = ["", *_findings(proposed)] if aside else []
+        raise BrainProError("\n".join([str(error), *seen])) from None
+    return classes
+
+
+def _findings(proposed: Proposal) -> list[str]:
+    return [*proposed.found.lines(proposed.fields), *map(printable, proposed.notes)]
+
+
+def _require_small_loss(proposed: Proposal, classes: Classes, aside: list[Recording]) -> None:
+    """The run's own check, which would stop it only once everything is prepared."""
+    seconds = proposed.found.seconds
+    used = {each.name: each for own in classes.recordings.values() for each in own}
+    kept = [replace(each, seconds=seconds.get(name)) for name, each in used.items()]
+    lost = [each for each in aside if classes.may_hold(each)]
+    shares = {each.name: [Share(KEPT, each.seconds, 1, False)] for each in kept}
+    share, most = lost_share(ledger_of([*kept, *lost], shares)), proposed.dataset.max_loss
+    if share > most:
+        raise BrainProError(
+            f"{share:.0%} of the data cannot be used, and more than {most:.0%} stops a run. Mend "
+            "the files that are set aside below, or leave them out with --exclude."
+        )
+
+
+def _folds(classes: Classes) -> int:
+    people = classes.people
+    for count in FOLDS:
+        if have_every_class(groups_of(people, count), people):
+            return count
+    raise BrainProError(
+        "The people cannot be dealt into three groups that each have every class, for training, "
+        "validation and test. Choose fewer classes with --classes or --events."
+    )

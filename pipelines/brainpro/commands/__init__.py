@@ -1,1 +1,0 @@
-"""What the `brainpro` commands do, as functions."""

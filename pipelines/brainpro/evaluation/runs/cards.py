@@ -1,0 +1,100 @@
+"""Completing a fine-tuned model's folder with its preprocessing, its data and its scores."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from brainpro.artifacts import Workspace
+from brainpro.config.rows import MAIN
+from brainpro.evaluation.notes import RowNotes, TableNotes, about_pretraining
+from brainpro.evaluation.runs.base import Place, Setting, Splits
+from brainpro.models.card import credit_of, describe
+from brainpro.models.features import windows_of
+from brainpro.models.metadata import Domain, Usage, read_description
+from brainpro.store.integrity import bands_in, sites_in
+from brainpro_core import SITES, Architecture
+
+
+def describe_fold(
+    folder: Path,
+    place: Place,
+    setting: Setting,
+    start: Path | Architecture,
+    splits: Splits,
+    predictions: pl.DataFrame,
+) -> None:
+    title = f"Fold {place.fold} of {place.benchmark}, {place.protocol} protocol, seed {place.seed}"
+    tested = f"On this fold's test windows, {_extent(splits.test)}:"
+    own = predictions.with_columns(seed=place.seed, fold=place.fold)
+    scores = [tested, *score_lines(place, setting, own)]
+    describe_decoder(folder, title, setting, start, splits.train, scores)
+
+
+def describe_decoder(
+    folder: Path,
+    title: str,
+    setting: Setting,
+    start: Path | Architecture,
+    train: pl.DataFrame,
+    scores: list[str],
+) -> None:
+    benchmark, dataset, before, summary = setting.benchmark, setting.dataset, {}, {}
+    if isinstance(start, Path):
+        before = read_description(start).get("usage", {})
+        summary = Workspace(start.parent).open(start.name).summary
+    usage = Usage(
+        sites=sites_in(setting.workspace, setting.windows),
+        preprocessing=benchmark.shaping,
+        mains=dataset.mains,
+        events=list(dict.fromkeys(benchmark.events)),
+        classes=list(benchmark.classes),
+        simulated=bool(dataset.simulate) or summary.get("simulated", False),
+        licence=before.get("licence", ""),
+        domain=_domain(setting.workspace, train),
+    )
+    verb = "Fine-tuned" if isinstance(start, Path) else "Trained from scratch"
+    data = [
+        f"{verb} on {_extent(train)}. {benchmark.description} {benchmark.caveat}",
+        "Its labels were shuffled, as a control." * benchmark.shuffle_labels,
+        credit_of(benchmark.dataset, dataset),
+        *about_pretraining(summary),
+    ]
+    describe(folder, usage, title, data, scores)
+
+
+def _domain(workspace: Workspace, train: pl.DataFrame) -> Domain:
+    from brainpro.models.domain import domain_of, some_of_each_class
+    from brainpro.preprocess.band import Band
+
+    bands = [Band(*each) for each in bands_in(workspace, train).values()]
+    chosen = some_of_each_class(train)
+    pairs = zip(windows_of(workspace.home, chosen), chosen["target"], strict=True)
+    windows = ((signal, [SITES[n] for n in cap], target) for (signal, cap), target in pairs)
+    return domain_of(windows, bands, train["subject"].n_unique())
+
+
+def _extent(windows: pl.DataFrame) -> str:
+    people = windows["subject"].n_unique()
+    return f"{len(windows):,} windows of {people} {'person' if people == 1 else 'people'}"
+
+
+def score_lines(place: Place, setting: Setting, predictions: pl.DataFrame) -> Iterator[str]:
+    """As the tables compute them."""
+    from brainpro.evaluation.scores import Scored
+    from brainpro.evaluation.tables import interval_in_words
+    from brainpro.metrics import TITLES
+
+    classes, subjects = list(setting.benchmark.classes), predictions["subject"].unique().sort()
+    table = TableNotes.model_construct(**vars(place), classes=classes, folds=1)
+    row = RowNotes(model=place.model, study=MAIN, is_baseline=False, versus=None, seeds=[])
+    scored = Scored(table, row, predictions, subjects.to_list())
+    for each in scored.scores():
+        if each["value"] is not None:  # as where a fold's test people lack a class
+            interval = interval_in_words(each["ci_low"], each["ci_high"])
+            yield f"{TITLES[each['metric']]}: {each['value']:.3f}{interval}"
+    yield f"Chance is {1 / len(classes):.3f} in balanced accuracy."
+    if scored.may_be_chance:
+        yield "The score is not clearly above it, so the model may only be guessing."
+    if setting.benchmark.protocols[place.protocol].within_subject:
+        yield "The people tested were also trained on, so this says nothing about new ones."

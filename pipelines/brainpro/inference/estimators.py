@@ -1,0 +1,274 @@
+"""BrainPro for scikit-learn. `X` is MNE Epochs, or an array of (trial, channel, time) in volts."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import mne
+import numpy as np
+import polars as pl
+import torch
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from brainpro.artifacts import fingerprint
+from brainpro.config.benchmark import Benchmark
+from brainpro.config.files import checked, load
+from brainpro.config.launcher import Launcher
+from brainpro.config.preprocessing import Shaping, Windows
+from brainpro.config.reading import AUTO, Reading
+from brainpro.config.training import Finetuning, RecipeFile
+from brainpro.datasets.advice import for_keywords
+from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.inference.model import Model, as_names
+from brainpro.inference.trials import Trials, as_epochs, cut_trials, has_clock, narrowed
+from brainpro.models.card import describe
+from brainpro.models.domain import domain_of, some_of_each_class
+from brainpro.models.measures import DRIFT
+from brainpro.models.metadata import Domain, Usage, require_free
+from brainpro.models.spectral_head import EQUAL
+from brainpro.progress import Control
+from brainpro.store.shards import write_windows
+from brainpro.training.finetune import head_of
+from brainpro.training.refit import Choices, train_on_all
+from brainpro_core import SITES, SIZES, BrainPro, Classifier
+from brainpro_core.config import SHARED
+from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SFREQ
+
+
+class _OnTrials(BaseEstimator):  # type: ignore[misc]
+    ch_names: Sequence[str] | None
+    sfreq: float | None
+    reading: Mapping[str, Any] | None
+    model_: Model
+
+    def _first_trials(self, X: Any, usage: Usage) -> tuple[Trials, Usage]:
+        """Fixes the window, the sites and the notch, so that no later trial depends on another."""
+        epochs = as_epochs(X, self.ch_names, self.sfreq)[0]
+        if not (samples := _window_samples(epochs)):
+            raise BrainProError("A trial must last 0.1 s or more.")
+        # Every trial must get an answer, so none is dropped for a peak or for a flat spell.
+        own = {"windows": Windows(seconds=samples / SFREQ), "keep_faults": True}
+        shaping = usage.preprocessing.model_copy(update=own)
+        usage = usage.model_copy(update={"preprocessing": shaping, "events": []})
+        self.tmin_ = float(epochs.tmin) if has_clock(X) else None
+        trials = self._trials(X, usage, AUTO)
+        return trials, usage.model_copy(update={"sites": trials.sites, "mains": trials.notch})
+
+    def _trials(self, X: Any, usage: Usage, mains: object) -> Trials:
+        reading = checked(Reading, {**(self.reading or {})}, "reading")
+        if "mains" not in reading.model_fields_set or reading.mains == AUTO:
+            reading = reading.model_copy(update={"mains": mains})
+        start = self.tmin_ if has_clock(X) else None
+        try:
+            trials = cut_trials(as_epochs(X, self.ch_names, self.sfreq), reading, usage, start)
+        except SetAsideError as why:
+            why.detail = f"{for_keywords(why.detail)} Settings go in the parameter `reading`."
+            raise
+        for number, (piece, *_) in enumerate(trials.each):
+            if piece.reason:
+                raise BrainProError(f"Trial {number} cannot be used: {piece.reason}. Drop it.")
+        return trials
+
+    def _later_trials(self, X: Any) -> Trials:
+        check_is_fitted(self)
+        usage, epochs = self.model_.usage, as_epochs(X, self.ch_names, self.sfreq)[0]
+        has_place = has_clock(X) and self.tmin_ is not None
+        if not has_place and _window_samples(epochs) > usage.preprocessing.windows.samples:
+            raise BrainProError(
+                f"These trials are longer than the fitted {usage.preprocessing.windows.seconds:g} "
+                "s, and an array does not say where the window lies. Crop them as for `fit`."
+            )
+        trials = self._trials(X, usage, usage.mains)
+        if lacking := trials.lacking(usage.sites):
+            warnings.warn(f"{lacking}, and are taken without them.", stacklevel=3)
+        return trials
+
+
+class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
+    """Each trial's mean token in each of `branches`, by default all that were trained.
+
+    `model` is a folder or a hub id. `reading` takes a dataset's settings, as in {"mains": 50}.
+    """
+
+    def __init__(
+        self,
+        model: str | Path,
+        branches: Sequence[str] | None = None,
+        ch_names: Sequence[str] | None = None,
+        sfreq: float | None = None,
+        reading: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model, self.branches = model, branches
+        self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        model = Model.load(self.model)
+        self.branches_ = model.branches(self.branches)
+        self.model_ = Model(model.network, self._first_trials(X, model.usage)[1])
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        trials = self._later_trials(X)
+        table = self.model_.embedder(self.branches_).rows_of_trials(trials)
+        return table["embedding"].to_numpy(writable=True)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        width = self.model_.network.architecture.width
+        return np.array([f"{each}_{n}" for each in self.branches_ for n in range(width)], object)
+
+
+class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
+    """Fine-tunes a pretrained `model` on whole trials, or without one trains a small one.
+
+    `finetuning` overrides the recipe's settings, as in {"epochs": 10, "branches": ["motor"]}.
+    Trials unlike the fitted ones get no answer, unless `score_anyway` is set.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        recipe: str = "laptop",
+        finetuning: Mapping[str, Any] | None = None,
+        random_state: int = 0,
+        ch_names: Sequence[str] | None = None,
+        sfreq: float | None = None,
+        reading: Mapping[str, Any] | None = None,
+        score_anyway: bool = False,
+    ) -> None:
+        self.model, self.recipe, self.finetuning = model, recipe, finetuning
+        self.random_state, self.score_anyway = random_state, score_anyway
+        self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
+
+    def fit(self, X: Any, y: Any) -> Self:
+        with torch.random.fork_rng(devices=[]):  # training seeds torch's generator
+            return self._fit(X, y)
+
+    def _fit(self, X: Any, y: Any) -> Self:
+        check_classification_targets(y := column_or_1d(y, warn=True))
+        self.classes_, targets = np.unique(y, return_inverse=True)
+        recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
+        unshaped = Usage(sites=list(SITES), preprocessing=Shaping(windows=Windows(seconds=1)))
+        usage = start.usage if start else unshaped
+        band = narrowed(usage.preprocessing.filter, as_epochs(X, self.ch_names, self.sfreq))
+        shaping = usage.preprocessing.model_copy(update={"filter": band})
+        trials, usage = self._first_trials(X, usage.model_copy(update={"preprocessing": shaping}))
+        if len(targets) != len(trials.each) or len(self.classes_) < 2:
+            raise BrainProError(
+                f"Give a label for each of the {len(trials.each)} trials, of two classes or more."
+            )
+        own = {"classes": [*map(str, self.classes_)], "domain": _domain(trials, targets)}
+        usage = usage.model_copy(update=own | {"branches": [], "imported": None})
+        benchmark = Benchmark(
+            dataset="trials",
+            windows=usage.preprocessing.windows,
+            classes={str(number): {} for number in range(len(self.classes_))},
+            finetuning=self._recipe(recipes, start),
+        )
+
+        def initial() -> Classifier:
+            if start and isinstance(start.network, BrainPro):
+                keep = benchmark.finetuning.keep_positions
+                return Classifier.from_pretrained(start.network, head_of(benchmark), keep)
+            return Classifier(SIZES["small"], head_of(benchmark, recipes.pretraining.standardise))
+
+        self.model_ = Model(_trained(benchmark, initial, trials, targets), usage)
+        self.n_trials_ = len(targets)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Refuses trials that are mostly unlike the fitted ones. A stray one gets equal shares."""
+        trials = self._later_trials(X)
+        scorer = self.model_.classifier(self.score_anyway)
+        table = scorer.rows_of_trials(trials)
+        refused = table.with_row_index().filter(pl.col("label").is_null())
+        if 2 * len(refused) > len(table):
+            raise BrainProError(_about(refused, len(table), "get no answer"))
+        if len(refused):
+            outcome = "get equal probabilities, and so the first class"
+            warnings.warn(_about(refused, len(table), outcome), stacklevel=2)
+        chances = table.select(pl.col("^p_.*$")).fill_null(1 / len(self.classes_))
+        return chances.to_numpy(writable=True)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
+
+    def save(self, folder: str | Path, events: Sequence[str] = ()) -> None:
+        """A model folder for `brainpro predict`, which cuts its windows at `events` if given."""
+        check_is_fitted(self)
+        folder, events = Path(folder).expanduser(), as_names(events)
+        require_free(folder)
+        shaping, offset = self.model_.usage.preprocessing, self.tmin_ if events else None
+        windows = shaping.windows.model_copy(update={"offset": offset or 0.0})
+        shaping = shaping.model_copy(update={"windows": windows, "keep_faults": False})
+        usage = self.model_.usage.model_copy(update={"preprocessing": shaping, "events": events})
+        self.model_.network.save(folder)
+        data = f"Fitted on {self.n_trials_:,} trials, each filtered by itself. It was not tested."
+        describe(folder, usage, "A BrainPro decoder", [data])
+
+    def _start(self) -> Model | None:
+        start = None if self.model is None else Model.load(self.model)
+        if start and isinstance(start.network, Classifier):
+            raise BrainProError(f"{self.model} is a decoder. Give a pretrained model, or None.")
+        return start
+
+    def _recipe(self, recipes: RecipeFile, start: Model | None) -> Finetuning:
+        values = {
+            **recipes.finetuning.model_dump(exclude_unset=True),
+            **recipes.at_events.model_dump(exclude_unset=True),
+            "seeds": [int(self.random_state)],
+            **(self.finetuning or {}),
+        }
+        recipe = checked(Finetuning, values, "finetuning")
+        chosen = start.branches(recipe.branches) if start else recipe.branches or ["other"]
+        return recipe.model_copy(update={"branches": [each for each in chosen if each != SHARED]})
+
+
+def _window_samples(epochs: mne.BaseEpochs) -> int:
+    samples = int(len(epochs.times) * SFREQ / epochs.info["sfreq"] + 1e-6)
+    return samples - samples % (PATCH_SAMPLES if samples <= MAX_SAMPLES else MAX_SAMPLES)
+
+
+def _domain(trials: Trials, targets: NDArray[Any]) -> Domain:
+    rows = some_of_each_class(pl.DataFrame({"target": targets}).with_row_index()).rows()
+    chosen = ((trials.each[row], target) for row, target in rows)
+    windows = ((np.asarray(each.piece.signal), each.sites, target) for each, target in chosen)
+    domain = domain_of(windows, [each.band for each in trials.each])
+    del domain.limits[DRIFT]  # a trial that is filtered by itself has lost its recording's
+    return domain
+
+
+def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:
+    return (
+        f"{len(refused)} of {total} trials ({some(refused['index'])}) are unlike the fitted ones, "
+        f"and {outcome}. The first has {refused['reason'][0]} Settings go in the parameter "
+        "`reading`, and `score_anyway=True` scores such trials."
+    )
+
+
+def _trained(
+    benchmark: Benchmark, initial: Any, trials: Trials, targets: NDArray[Any]
+) -> Classifier:
+    """Through a shard for each cap, so that the pipeline's own training does the work."""
+    recipe, by_cap, places = benchmark.finetuning, defaultdict[Any, list[Any]](list), []
+    for piece, sites, _ in trials.each:
+        places.append((fingerprint(sites), len(by_cap[sites])))
+        by_cap[sites].append(piece.signal)
+    share = EQUAL if recipe.spectral and not recipe.linear_probe else None
+    index = pl.DataFrame(places, ["shard", "row"], orient="row").with_columns(target=targets)
+    with TemporaryDirectory() as scratch:
+        home = Path(scratch)
+        for sites, signals in by_cap.items():
+            shape, peak = (len(signals), benchmark.windows.samples), float(np.abs(signals).max())
+            write_windows(home / fingerprint(sites), signals, shape, [*sites], peak)
+        choices, control = Choices(recipe.last_epoch, share), Control(lambda _: None)
+        return train_on_all(
+            home, benchmark, Launcher(), initial, index, choices, home / "steps", control
+        )[0]

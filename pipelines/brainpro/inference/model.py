@@ -1,0 +1,300 @@
+"""A model folder, ready to embed or classify recordings."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import mne
+import numpy as np
+import polars as pl
+import torch
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from tqdm import tqdm
+
+from brainpro.artifacts import Report, Workspace
+from brainpro.config.files import checked
+from brainpro.config.paths import FOLDER_FORMATS, ending_of
+from brainpro.config.preprocessing import Windows
+from brainpro.config.reading import AUTO, Reading
+from brainpro.datasets.advice import for_keywords
+from brainpro.datasets.locating import Locator, Placed
+from brainpro.datasets.readers import Source, configured, open_source, require_signal
+from brainpro.datasets.readers.bids import stated_mains
+from brainpro.datasets.readers.mne_objects import from_mne
+from brainpro.datasets.readers.source import Block
+from brainpro.datasets.readers.triggers import with_triggers
+from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.inference.refusals import about_events
+from brainpro.inference.scoring import Scorer
+from brainpro.inference.trials import cut_trials
+from brainpro.inference.windows import coverage, filtered
+from brainpro.models.domain import inferred_domain
+from brainpro.models.hub import find_model
+from brainpro.models.metadata import Domain, Usage, read_description
+from brainpro.models.migration import recovered_usage
+from brainpro_core import BrainPro, Classifier
+from brainpro_core.batch import Batch
+from brainpro_core.classifier import pieces_of, probabilities
+from brainpro_core.config import SHARED
+from brainpro_core.template import MAX_SAMPLES, SFREQ
+
+Recorded: TypeAlias = str | Path | mne.io.BaseRaw | mne.BaseEpochs
+
+
+@dataclass(frozen=True)
+class Model:
+    """`network` is the torch module, and `usage` says how its input is prepared."""
+
+    network: BrainPro | Classifier
+    usage: Usage
+
+    @classmethod
+    def load(cls, model: str | Path) -> Self:
+        """From a folder, here or under `$BRAINPRO_HOME`, or by its id on the Hugging Face hub."""
+        folder = find_model(model, [Path.cwd(), Workspace.from_environment().home])
+        description = read_description(folder)
+        kinds: dict[Any, Any] = {"pretrained": BrainPro, "fine-tuned": Classifier}
+        if description.get("kind") not in kinds:
+            raise BrainProError(f"{folder} holds a baseline. Give a BrainPro model.")
+        try:
+            network = kinds[description["kind"]].load(folder)
+        except (ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:
+            raise BrainProError(f"{folder} is damaged: {str(error)[:300]}") from None
+        if "usage" not in description:
+            return cls(network, recovered_usage(folder, isinstance(network, Classifier)))
+        usage = checked(Usage, description["usage"], f"{folder}: usage")
+        if isinstance(network, Classifier) and len(usage.classes) != network.settings.n_classes:
+            raise BrainProError(f"{folder} is damaged: its classes do not fit its weights.")
+        return cls(network, usage)
+
+    @cached_property
+    def domain(self) -> Domain:
+        """What a decoder's training data looked like, as far as it is known."""
+        assert isinstance(self.network, Classifier)
+        return self.usage.domain or inferred_domain(self.usage.sites, self.network.spectral)
+
+    def predict(
+        self,
+        recording: Recorded,
+        events: Sequence[str] | None = None,
+        step: float | None = None,
+        report: Report | None = None,
+        score_anyway: bool = False,
+        **settings: Any,
+    ) -> pl.DataFrame:
+        """A row a window: `onset` or `epoch`, `event`, `label`, `p_CLASS`, `reason`, `coverage`.
+
+        A window unlike the training data gets a `reason`, and a label only with `score_anyway`.
+        `settings` are those of a dataset, such as `cap` or `mains`. Without a `report`, remarks on
+        the recording are warnings.
+        """
+        return self._table(recording, self.classifier(score_anyway), events, step, report, settings)
+
+    def embed(
+        self,
+        recording: Recorded,
+        events: Sequence[str] | None = None,
+        step: float | None = None,
+        seconds: float | None = None,
+        branches: Sequence[str] | None = None,
+        report: Report | None = None,
+        **settings: Any,
+    ) -> pl.DataFrame:
+        """As `predict`, with an `embedding`: the mean token of each branch, one after the other."""
+        model = self.with_windows_of(seconds)
+        return model._table(recording, self.embedder(branches), events, step, report, settings)
+
+    def with_windows_of(self, seconds: float | None) -> Self:
+        if seconds is None:
+            return self
+        shaping = self.usage.preprocessing
+        windows = checked(
+            Windows, shaping.windows.model_dump() | {"seconds": seconds}, "The window"
+        )
+        update = {"preprocessing": shaping.model_copy(update={"windows": windows})}
+        return replace(self, usage=self.usage.model_copy(update=update))
+
+    def classifier(self, score_anyway: bool = False) -> Scorer:
+        network, classes = self.network, self.usage.classes
+        if not isinstance(network, Classifier):
+            raise BrainProError(
+                "This model is only pretrained, and knows no classes. Use `embed`, or make a "
+                "decoder with `brainpro train`."
+            )
+
+        def chances_of(batch: Batch) -> torch.Tensor:
+            return probabilities(network(batch))
+
+        def columns(chances: NDArray[np.float64]) -> pl.DataFrame:
+            table = pl.DataFrame(chances, [f"p_{each}" for each in classes], orient="row")
+            labels = [None if np.isnan(row[0]) else classes[row.argmax()] for row in chances]
+            return table.fill_nan(None).insert_column(0, pl.Series("label", labels, pl.String))
+
+        return Scorer(chances_of, len(classes), columns, self.usage, self.domain, score_anyway)
+
+    def embedder(self, branches: Sequence[str] | None = None) -> Scorer:
+        network, chosen = self.network, self.branches(branches)
+        encoders = [network.encoders[network.branches.index(each)] for each in chosen]
+        if isinstance(network, Classifier):
+            longest, standardise = network.piece_samples, network.settings.standardise
+        else:
+            longest, standardise = MAX_SAMPLES, network.standardise
+
+        def mean_tokens(batch: Batch) -> torch.Tensor:
+            parts = pieces_of(batch, min(longest, batch.signal.shape[-1]))
+            parts = [each.standardised() if standardise else each for each in parts]
+            means = [torch.cat([encode(each).mean(1) for encode in encoders], 1) for each in parts]
+            return torch.stack(means).mean(0)
+
+        def columns(vectors: NDArray[np.float64]) -> pl.DataFrame:
+            is_scored = pl.Series(~np.isnan(vectors[:, 0]))
+            return pl.select(
+                embedding=pl.when(is_scored).then(pl.Series(vectors.astype(np.float32)))
+            )
+
+        return Scorer(mean_tokens, len(chosen) * network.architecture.width, columns, self.usage)
+
+    def branches(self, asked: Sequence[str] | None = None) -> list[str]:
+        """By default all that were trained, with the shared one first."""
+        is_decoder, own = isinstance(self.network, Classifier), self.network.branches
+        others = [b for b in own if b != SHARED and (is_decoder or b in self.usage.branches)]
+        wanted = [
+            each.strip().lower() for each in ([asked] if isinstance(asked, str) else asked or [])
+        ]
+        for branch in (each for each in wanted if each not in (SHARED, *others)):
+            raise BrainProError(
+                f"The model has no trained branch {branch}. It has: {some([SHARED, *others])}."
+            )
+        return wanted or [SHARED, *others]
+
+    def _table(
+        self,
+        recording: Recorded,
+        scorer: Scorer,
+        events: Sequence[str] | None,
+        step: float | None,
+        report: Report | None,
+        settings: Mapping[str, Any],
+    ) -> pl.DataFrame:
+        reading, dataset = checked(Reading, {"mains": AUTO, **settings}, "The settings"), None
+        try:
+            if isinstance(recording, mne.BaseEpochs):
+                if events is not None or step is not None:
+                    raise BrainProError(
+                        "Epochs are cut already, so they take no `events` or `step`."
+                    )
+                return self._table_of_epochs(recording, reading, scorer, report)
+            if isinstance(recording, mne.io.BaseRaw):
+                source = configured(require_signal(from_mne(recording)), reading)
+            else:
+                placed = Locator(Path.cwd(), None, settings).place(_file(recording))
+                dataset = placed.dataset
+                source, reading = opened(placed, settings)
+            return pl.concat(self.parts(source, reading, scorer, as_names(events), step, report))
+        except SetAsideError as why:
+            why.detail = why.detail if dataset else for_keywords(why.detail)
+            raise
+
+    def _table_of_epochs(
+        self, epochs: mne.BaseEpochs, reading: Reading, scorer: Scorer, report: Report | None
+    ) -> pl.DataFrame:
+        start = self.usage.preprocessing.windows.offset if self.usage.events else None
+        trials = cut_trials([epochs], reading, self.usage, start)
+        if report:
+            report(trials.coverage(self.usage))
+        table = scorer.rows_of_trials(trials)
+        return table.drop("onset", "event").insert_column(0, pl.Series("epoch", epochs.selection))
+
+    def parts(
+        self,
+        source: Source,
+        reading: Reading,
+        scorer: Scorer,
+        events: list[str],
+        step: float | None,
+        report: Report | None,
+    ) -> Iterator[pl.DataFrame]:
+        """The rows of one recording, a few at a time."""
+        require_step(events, step)
+        wanted = events or ([] if step else self.usage.events)
+        if wanted:
+            source.events = with_triggers(source, reading)
+        is_found = _has_event(source, wanted)
+        if events and not is_found:
+            raise SetAsideError("no events", _no_event(source, events))
+
+        def watched(blocks: Iterable[Block]) -> Iterator[Block]:
+            with _progress("filtering", round(source.seconds), "s") as bar:
+                for block in blocks:
+                    bar.update(block.shape[1] // SFREQ)
+                    yield block
+
+        with filtered(source, reading, self.usage, events, watched) as found:
+            pieces, notes = found.pieces(wanted if is_found else [], step), [*source.notes]
+            refusal = scorer.refusal(found.sites, found.band, pieces.sample)
+            if absent := [name for name in events if not _has_event(source, [name])]:
+                notes.append(_no_event(source, absent))
+            if wanted and not is_found and scorer.domain:
+                refusal = refusal or about_events(wanted)
+            elif wanted and not is_found:
+                notes.append(f"{_no_event(source, wanted)} So its windows follow each other.")
+            if report:
+                report(coverage(found.sites, self.usage, found.notch))
+            for note in notes:
+                (report or warnings.warn)(note)
+            with _progress("scoring", pieces.total, "window") as bar:
+                for part in scorer.rows(pieces.each, found.sites, refusal):
+                    bar.update(len(part))
+                    yield part
+
+
+def require_step(events: Sequence[str], step: float | None) -> None:
+    if step is not None and (events or not 1 / SFREQ <= step < np.inf):
+        raise BrainProError(f"The step is {1 / SFREQ:g} s or more, and cannot go with events.")
+
+
+def as_names(events: Any) -> list[str]:
+    """One event or several, by name or by code."""
+    return [] if events is None else [*map(str, [events] if np.isscalar(events) else events)]
+
+
+def _has_event(source: Source, names: list[str]) -> bool:
+    return any(each.is_among(names) for each in source.events)
+
+
+def _no_event(source: Source, names: list[str]) -> str:
+    own = some(sorted({each.untyped for each in source.events}), most=20) or "none"
+    return f"it has no event {some(names, ' or ')}. It has: {own}."
+
+
+def _file(recording: object) -> Path:
+    if not isinstance(recording, str | Path):
+        raise BrainProError(
+            f"Give a file's path, or MNE's Raw or Epochs, and no {type(recording).__name__}. "
+            "For an array there are mne.io.RawArray and mne.EpochsArray."
+        )
+    if not (file := Path(recording).expanduser()).exists():
+        raise BrainProError(f"There is no file {recording}.")
+    if file.is_dir() and ending_of(file.name) not in FOLDER_FORMATS:
+        raise BrainProError(f"{recording} is a folder. Give a file, or use the command line.")
+    return file
+
+
+def opened(placed: Placed, settings: Mapping[str, Any]) -> tuple[Source, Reading]:
+    """The mains are as given, or as its dataset or its sidecar has them, or else `auto`."""
+    recording, reading = placed.recording, placed.reading
+    files = [placed.root / file for file in recording.files]
+    mains = reading.mains if placed.dataset or "mains" in settings else AUTO
+    if mains == AUTO:
+        mains = stated_mains(files) or AUTO  # type: ignore[assignment]
+    source = open_source(files, reading, recording.events, recording.fields)
+    source.notes += recording.notes
+    return source, reading.model_copy(update={"mains": mains})
+
+
+def _progress(what: str, total: int, unit: str) -> "tqdm[Any]":
+    return tqdm(desc=what, total=total, unit=unit, delay=2, leave=False, disable=None)

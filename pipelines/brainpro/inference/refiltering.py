@@ -1,0 +1,56 @@
+"""Adding the filter that all of a decoder's recordings had been through, to one that has not."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from brainpro.config.preprocessing import Filter
+from brainpro.datasets.readers.source import BLOCK_SAMPLES, Block, Source
+from brainpro.models.metadata import Domain, Usage
+from brainpro.preprocess.band import (
+    SAME_HIGH_PASS,
+    SAME_LOW_PASS,
+    Band,
+    shows_high_pass,
+    shows_low_pass,
+)
+from brainpro.preprocess.continuous import SIGNAL, Continuous, to_folder
+from brainpro.preprocess.filtering import band_passed
+from brainpro_core.template import SFREQ
+
+LOWEST_HZ = 0.05  # a lower cut-off is an amplifier's, and would need minutes of taps
+
+
+def filter_as_in_training(
+    folder: Path, continuous: Continuous, source: Source, present: Band, usage: Usage
+) -> None:
+    """Replace the filtered signal in `folder`, if `source` is wider than the training data were."""
+    if not (usage.domain and usage.domain.bands):
+        return
+    low, high = _lacking(source, present, usage.domain, usage.preprocessing.filter)
+    method = usage.domain.method
+    if not (low or high):
+        return
+
+    def blocks() -> Iterator[Block]:
+        for first, last, _ in continuous.stretches:
+            starts = range(first, last, BLOCK_SAMPLES)
+            parts = (continuous.read(folder, at, min(BLOCK_SAMPLES, last - at)) for at in starts)
+            yield from band_passed(parts, last - first, low, high, method)
+
+    (aside := folder / "refiltered").mkdir()
+    to_folder(aside)(blocks())
+    (aside / SIGNAL).replace(folder / SIGNAL)
+
+
+def _lacking(
+    source: Source, present: Band, domain: Domain, band: Filter | None
+) -> tuple[float | None, float | None]:
+    low, high = domain.widest
+    # A cut-off outside the model's own filter would change little.
+    own = band or Band(0, SFREQ / 2)
+    needs_low = low >= max(present.low * SAME_HIGH_PASS, own.low, LOWEST_HZ)
+    needs_high = high <= min(present.high / SAME_LOW_PASS, own.high)
+    return (
+        low if needs_low and not shows_high_pass(source, low) else None,
+        high if needs_high and not shows_low_pass(source, high) else None,
+    )

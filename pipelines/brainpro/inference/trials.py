@@ -1,0 +1,167 @@
+"""MNE's epochs, and arrays of trials, as windows for a model."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import mne
+import numpy as np
+from pydantic import ValidationError
+
+from brainpro.config.preprocessing import Filter
+from brainpro.config.reading import AUTO, Reading
+from brainpro.datasets.readers import configured, require_signal
+from brainpro.datasets.readers.mne_objects import from_epochs
+from brainpro.datasets.readers.source import Source
+from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.inference.windows import Piece, coverage, filtered
+from brainpro.models.metadata import Usage
+from brainpro.preprocess.band import Band, present_band, recorded_band
+from brainpro.preprocess.bridging import Stretch
+from brainpro.preprocess.quality import MISSING
+from brainpro.preprocess.screening import EXCERPTS, screen
+from brainpro.preprocess.windows import SLACK_SECONDS, Window
+from brainpro_core.template import SFREQ, SITES
+
+
+class Trial(NamedTuple):
+    piece: Piece
+    sites: tuple[str, ...]
+    band: Band  # that it came with
+
+
+@dataclass(frozen=True)
+class Trials:
+    each: list[Trial]
+    notch: int | None
+
+    @property
+    def sites(self) -> list[str]:
+        """That any of them has."""
+        present = {site for trial in self.each for site in trial.sites}
+        return [site for site in SITES if site in present]
+
+    def lacking(self, sites: Sequence[str]) -> str:
+        """In words, which of those with a signal lack some of `sites`."""
+        caps = [trial.sites for trial in self.each if trial.piece.signal is not None]
+        short = [absent for cap in caps if (absent := set(sites) - set(cap))]
+        names = some([site for site in sites if any(site in each for each in short)], " ", 8)
+        return f"{len(short)} of {len(self.each)} trials lack some of {names}" * bool(short)
+
+    def coverage(self, usage: Usage) -> str:
+        parts = [coverage(self.sites, usage, self.notch), self.lacking(self.sites)]
+        return "; ".join(filter(None, parts))
+
+
+def as_epochs(
+    trials: Any, ch_names: Sequence[str] | None, sfreq: float | None
+) -> list[mne.BaseEpochs]:
+    """scikit-learn hands on a part of some epochs as a list of single ones."""
+    if has_clock(trials):
+        return [trials] if isinstance(trials, mne.BaseEpochs) else list(trials)
+    if isinstance(trials, mne.io.BaseRaw):
+        raise BrainProError("Give Epochs, as from mne.make_fixed_length_epochs(raw, duration).")
+    wanted = (
+        "Give MNE Epochs, or an array of (trial, channel, time) in volts with its `ch_names` "
+        "and `sfreq`."
+    )
+    try:
+        volts = np.asarray(trials, float)
+    except (TypeError, ValueError):
+        raise BrainProError(f"{wanted} This {type(trials).__name__} is neither.") from None
+    is_shaped = volts.size and volts.ndim == 3
+    if is_shaped and (ch_names is None or not sfreq):
+        raise BrainProError("For an array, set the parameters `ch_names` and `sfreq`.")
+    if ch_names is None or not sfreq or not is_shaped or volts.shape[1] != len(ch_names):
+        raise BrainProError(f"{wanted} This has the shape {volts.shape}.")
+    return [mne.EpochsArray(volts, mne.create_info([*ch_names], sfreq, "eeg"), verbose="error")]
+
+
+def has_clock(trials: Any) -> bool:
+    """Epochs know their time from the event, and an array does not."""
+    parts = trials if isinstance(trials, list | tuple) else [trials]
+    return bool(parts) and all(isinstance(each, mne.BaseEpochs) for each in parts)
+
+
+def cut_trials(
+    parts: Sequence[mne.BaseEpochs], reading: Reading, usage: Usage, start: float | None
+) -> Trials:
+    """Each is a recording of its own, so that no other trial's faults change it.
+
+    Its window begins at `start` on the epochs' clock, or else with the trial.
+    """
+    if usage.preprocessing.ica_eog:
+        raise BrainProError("This model removes eye components, which needs a whole recording.")
+    sources = [
+        (configured(source, reading), _seconds_before(start, epochs, usage))
+        for epochs in parts
+        for source in _one_by_one(epochs)
+    ]
+    if reading.mains == AUTO:
+        spread = sources[:: -(-len(sources) // EXCERPTS)]
+        hum, votes = Counter(screen(each, reading).hum for each, _ in spread).most_common(1)[0]
+        mains = (hum if 2 * votes >= len(spread) else None) or usage.fixed_mains
+        reading = reading.model_copy(update={"mains": mains})
+
+    trials, problems, notch = [], [], None
+    for source, skipped in sources:
+        try:
+            with filtered(source, reading, usage) as found:
+                notch, window = found.notch, _window(found.continuous.stretches, skipped, usage)
+                trials.append(Trial(found.only_piece(window), tuple(found.sites), found.band))
+        except SetAsideError as why:
+            problems.append(why)
+            is_whole = np.isfinite(source.read(source.names, 0, source.n_times)).all()
+            piece = Piece(skipped, None, None, why.reason if is_whole else MISSING)
+            trials.append(Trial(piece, (), present_band(source)))
+    if len(problems) == len(trials):
+        raise problems[0]
+    return Trials(trials, notch)
+
+
+def narrowed(band: Filter | None, parts: Sequence[mne.BaseEpochs]) -> Filter | None:
+    """Return what is left of a filter's band after the filters that the epochs record."""
+    if not band:
+        return None
+    lows, highs, _ = zip(*(recorded_band(next(_one_by_one(each))) for each in parts), strict=True)
+    low, high = max(band.low, *lows), min(band.high, *highs)
+    # Where no filter of ours has that band, the epochs' own is still applied to wider input.
+    with suppress(ValidationError):
+        return Filter(low=low, high=high, notch=band.notch)
+    return band
+
+
+def _one_by_one(epochs: mne.BaseEpochs) -> Iterator[Source]:
+    if not len(epochs.drop_bad(verbose="error")):
+        raise BrainProError("The epochs are empty.")
+    whole, length = require_signal(from_epochs(epochs)), len(epochs.times)
+    for first in range(0, whole.n_times, length):
+
+        def values(rows: list[int], start: int, stop: int, first: int = first) -> Any:
+            return whole.values(rows, first + start, first + stop)
+
+        own: dict[str, Any] = {"microvolts": {**whole.microvolts}, "unusable": {**whole.unusable}}
+        yield replace(whole, n_times=length, values=values, segments=[], joins=set(), **own)
+
+
+def _seconds_before(start: float | None, epochs: mne.BaseEpochs, usage: Usage) -> float:
+    seconds, first = usage.preprocessing.windows.seconds, float(epochs.tmin)
+    start = first if start is None else start
+    last = first + len(epochs.times) / epochs.info["sfreq"]
+    if start < first - 2 * SLACK_SECONDS or start + seconds > last + SLACK_SECONDS:
+        raise BrainProError(
+            f"The model needs {start:g} to {start + seconds:g} s of each epoch, and they "
+            f"run from {first:g} to {last:g} s."
+        )
+    spare = round((last - first) * SFREQ) - usage.preprocessing.windows.samples
+    return min(max(round((start - first) * SFREQ), 0), spare) / SFREQ
+
+
+def _window(stretches: Sequence[Stretch], onset: float, usage: Usage) -> Window:
+    for first, last, begins in stretches:
+        start = first + round((onset - begins) * SFREQ)
+        if first <= start <= last - usage.preprocessing.windows.samples:
+            return Window(onset, start, None, 0)
+    return Window(onset, None, None, 0)

@@ -1,1 +1,0 @@
-"""What was kept of each dataset, what was not, and why."""

@@ -1,0 +1,1 @@
+"""The baselines, and the model folder with its metadata and its card."""

@@ -1,0 +1,87 @@
+"""Completing a saved model with its usage and a model card."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from brainpro.artifacts import CARD
+from brainpro.config.dataset import Dataset
+from brainpro.config.preprocessing import Filter
+from brainpro.models.metadata import DESCRIPTION, Domain, Usage, read_description
+from brainpro.text import escaped_line
+
+_ABSENT_DB = -40
+_FOR_THE_HUB = "---\nlibrary_name: brainpro\ntags: [eeg]\n---"
+_PAPER = (
+    'The architecture is that of Ding et al., "Process-conditioned Pretraining with Topographic '
+    'Retrieval for Large EEG Models", NeurIPS 2026, arXiv 2509.22050. It is for research, and no '
+    "medical device."
+)
+SIMULATED = "It was trained on simulated data, which shows the wiring and says nothing of real EEG."
+
+
+def describe(
+    folder: Path, usage: Usage, title: str, data: Sequence[str], scores: Sequence[str] = ()
+) -> None:
+    description = read_description(folder) | {"usage": usage.model_dump(mode="json")}
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
+    command = "predict" if usage.classes else "embed"
+    sections = {
+        "Input": [*_input(usage)],
+        "Data": [SIMULATED * usage.simulated, *data],
+        "Scores": scores,
+        "Licence and credit": [usage.licence, "The licences of its data apply.", _PAPER],
+    }
+    parts = [_FOR_THE_HUB, f"# {escaped_line(title)}"]
+    parts.append(f"```sh\nbrainpro {command} FILE --model THIS_FOLDER -o out.parquet\n```")
+    for heading, lines in sections.items():
+        items = [f"- {escaped_line(' '.join(line.split()))}" for line in lines if line]
+        parts += [f"## {heading}", "\n".join(items)] if items else []
+    (folder / CARD).write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+
+
+def credit_of(name: str, dataset: Dataset) -> str:
+    facts = [
+        dataset.description,
+        dataset.citation,
+        dataset.licence and f"Licence: {dataset.licence}",
+    ]
+    return " ".join([f"Dataset {name}.", *(f"{each.rstrip('. ')}." for each in facts if each)])
+
+
+def _input(usage: Usage) -> Iterator[str]:
+    shaping = usage.preprocessing
+    band, windows = shaping.filter, shaping.windows
+    if usage.classes:
+        yield f"Classes: {', '.join(usage.classes)}."
+    if len(usage.classes) == 2:
+        yield f"The positive class is {usage.classes[1]}."
+    yield f"{len(usage.sites)} sites: {' '.join(usage.sites)}."
+    steps = [
+        "200 Hz",
+        f"{band.low:g} to {band.high:g} Hz" if band else "no filter",
+        "a notch at the mains frequency" if band and band.notch and usage.mains else "",
+        "eye components removed" * bool(shaping.ica_eog),
+        "average reference" * shaping.average_reference,
+    ]
+    yield f"{', '.join(filter(None, steps))}."
+    start = f", from {windows.offset:g} s after the events {', '.join(usage.events)}"
+    yield f"Windows of {windows.seconds:g} s{start * bool(usage.events)}."
+    if usage.domain:
+        yield from _domain(usage.domain, band or Filter())
+
+
+def _domain(domain: Domain, band: Filter) -> Iterator[str]:
+    low, high = domain.widest if domain.bands else (band.low, band.high)
+    if low > band.low or high < band.high:
+        low, high = max(low, band.low), min(high, band.high)
+        yield (
+            f"Its recordings held at most {low:g} to {high:g} Hz, so wider ones are filtered to "
+            "that."
+        )
+    if absent := [k for k, v in domain.limits.items() if k.endswith("Hz") and v.usual < _ABSENT_DB]:
+        yield f"Its training windows had next to nothing from {', '.join(absent)}."
+    yield (
+        "A window gets no label if its sites, band, amplitude, spectrum or reference are clearly "
+        "unlike those of the training data."
+    )

@@ -1,0 +1,77 @@
+"""Any torch model that takes (window, channel, time), fitted to the batches that BrainPro takes."""
+
+import inspect
+import json
+import pkgutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor, nn
+
+from brainpro.models.eegnet import EEGNet
+from brainpro_core.batch import Batch
+from brainpro_core.classifier import pieces_of
+from brainpro_core.device import send
+from brainpro_core.template import SFREQ, SITES, Cap
+from brainpro_core.weights import DESCRIPTION, read_model, write_model
+
+if TYPE_CHECKING:
+    from brainpro.config.networks import Network
+
+KIND = "baseline"
+
+
+class FixedCap(nn.Module):
+    """Gives it the sites of `cap`, in template order and divided by `scale`. An absent one is 0."""
+
+    architecture = None
+
+    def __init__(
+        self, network: "Network", project: str, cap: Cap, scale: float, samples: int, classes: int
+    ) -> None:
+        super().__init__()
+        self._settings = {"cap": list(cap), "scale": scale, "samples": samples, "classes": classes}
+        self._cap, self._scale, self._samples, self._classes = list(cap), scale, samples, classes
+        self._network = network
+        shape = {"n_chans": len(cap), "n_outputs": classes, "n_times": samples, "sfreq": SFREQ}
+        if network.factory and project not in sys.path:
+            sys.path.insert(0, project)
+        factory: Any = pkgutil.resolve_name(network.factory) if network.factory else EEGNet
+        taken = inspect.signature(factory).parameters
+        takes_all = any(each.kind == each.VAR_KEYWORD for each in taken.values())
+        given = {key: value for key, value in shape.items() if takes_all or key in taken}
+        self.model = factory(**given | network.arguments).eval()
+        with torch.no_grad():  # a wrong shape fails at once, and lazy layers get their size
+            self._logits(torch.zeros(2, len(cap), samples))
+        self.train()
+
+    def _logits(self, signal: Tensor) -> Tensor:
+        logits = self.model(signal)
+        if (shape := tuple(logits.shape)) != (len(signal), self._classes):
+            raise ValueError(f"expected logits of shape (batch, {self._classes}), not {shape}")
+        return logits[:, 1:] - logits[:, :1] if self._classes == 2 else logits
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Logits, as a `Classifier` gives them."""
+        windows, _, samples = batch.signal.shape
+        placed = batch.signal.new_zeros(windows, len(SITES) + 1, samples)  # padding goes last
+        placed[torch.arange(windows, device=placed.device)[:, None], batch.sites()] = batch.signal
+        signal = placed.index_select(1, send(self._cap, placed.device)) / self._scale
+        pieces = pieces_of(Batch(signal, (tuple(self._cap),) * windows), self._samples)
+        return (
+            torch.stack([self._logits(each.signal.contiguous()) for each in pieces]).float().mean(0)
+        )
+
+    def save(self, folder: Path) -> None:
+        network = self._network.model_dump(exclude={"finetuning"})
+        write_model(folder, KIND, self, {"network": network, "input": self._settings})
+
+    @classmethod
+    def load(cls, folder: Path, network: "Network", project: str, seed: int) -> "FixedCap":
+        """The caller names the code to run, and the folder never does."""
+        torch.manual_seed(seed)  # as in training, for what it draws and does not save
+        model = cls(network, project, **json.loads((folder / DESCRIPTION).read_bytes())["input"])
+        model.load_state_dict(read_model(folder, KIND)[1])
+        return model.eval()

@@ -1,0 +1,164 @@
+"""Converting the authors' `brainpro-base.pth` into a model folder."""
+
+import argparse
+import pickle
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from brainpro.artifacts import describe_file
+from brainpro.config.files import SHIPPED, values_of
+from brainpro.config.preprocessing import Shaping, Windows
+from brainpro.config.training import CorpusWindows, Imported
+from brainpro.errors import BrainProError, some
+from brainpro.models.card import describe
+from brainpro.models.hub import hub_errors, hub_place, is_on_the_hub
+from brainpro.models.metadata import Usage, require_free
+from brainpro.text import printable
+from brainpro_core import SITES, BrainPro
+
+REPOSITORY, FILE = "dycs/BrainPro-V1", "brainpro-base.pth"
+LICENCE = (
+    "These weights stem from the BrainPro authors' checkpoint. Their release is for non-commercial "
+    "use only, so treat the weights, and whatever is trained from them, alike. The terms are "
+    f"theirs to state: see huggingface.co/{REPOSITORY}."
+)
+_CORPUS_NOTE = (
+    "That list is inferred from the authors' settings, and their corpus has private data too."
+)
+# From our names to theirs.
+_RENAMES = [
+    (r"front_end\.convolutions\.(\d)", lambda m: f"temporal_encoder.conv{int(m[1]) + 1}"),
+    (r"front_end\.norms\.(\d)", lambda m: f"temporal_encoder.norm{int(m[1]) + 1}"),
+    (r"front_end\.channel_filters", "spatial_encoder.fine_grade_spatial_filters"),
+    (r"front_end\.region_filters", "spatial_encoder.coarse_grade_spatial_filters"),
+    (r"front_end\.channel_norm", "spatial_encoder.activation_fine.1"),
+    (r"front_end\.region_norm", "spatial_encoder.activation_coarse.1"),
+    (r"front_end\.projection", "to_token.to_out.0"),
+    (r"transformer\.positions", "pos_embedding"),
+    (r"blocks\.(\d)\.attention_norm", r"layers.\1.0.norm"),
+    (r"blocks\.(\d)\.qkv", r"layers.\1.0.to_qkv"),
+    (r"blocks\.(\d)\.attention_out", r"layers.\1.0.to_out.0"),
+    (r"blocks\.(\d)\.mlp_norm", r"layers.\1.1.net.0"),
+    (r"blocks\.(\d)\.mlp_in", r"layers.\1.1.net.1"),
+    (r"blocks\.(\d)\.mlp_out", r"layers.\1.1.net.4"),
+    (r"output", "to_out.0"),
+]
+_MASK = "mask_token"
+
+
+def import_checkpoint(source: str, folder: Path) -> BrainPro:
+    """`source` is a file, or a repository on the hub. The folder appears whole or not at all."""
+    require_free(folder)
+    file = _fetched(source)
+    model = converted(_tensors_in(file), file)
+    corpus = Imported(
+        datasets=values_of(SHIPPED.parent, "profiles", "paper")["corpus"], note=_CORPUS_NOTE
+    )
+    usage = Usage(
+        sites=list(SITES),
+        preprocessing=Shaping(windows=Windows(**dict(CorpusWindows()))),
+        branches=[process.name for process in model.processes],
+        licence=LICENCE,
+        imported=corpus,
+    )
+    data = [
+        f"Converted from {file.name}, whose SHA-256 is {describe_file(file)['sha256']}.",
+        f"The paper reports 2,180 hours of {some(corpus.datasets, most=100)}. {_CORPUS_NOTE}",
+    ]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent, prefix=".") as aside:
+        model.save(whole := Path(aside, "model"))
+        describe(whole, usage, "BrainPro, with its authors' weights", data)
+        whole.replace(folder)
+    return model
+
+
+def _fetched(source: str) -> Path:
+    if not source.endswith((".pth", ".pt")) and is_on_the_hub(source, [Path()]):
+        from huggingface_hub import hf_hub_download
+
+        repository, revision = hub_place(source)
+        with hub_errors(source):
+            return Path(hf_hub_download(repository, FILE, revision=revision))
+    if not (file := Path(source).expanduser()).is_file():
+        raise BrainProError(f"There is no file {source}.")
+    return file
+
+
+def _harmless_types() -> list[Any]:
+    """What their training saves beside the tensors. NumPy 1 and 2 name its scalars differently."""
+    scalar = np.float64(0).__reduce__()[0]
+    kinds = [type(np.dtype(each)) for each in "?ilqefd"]
+    named = [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
+    return [argparse.Namespace, np.dtype, *kinds, *named]
+
+
+def _tensors_in(file: Path) -> Mapping[Any, Any]:
+    try:
+        with torch.serialization.safe_globals(_harmless_types()):
+            saved = torch.load(file, map_location="cpu", weights_only=True)
+    except OSError:
+        raise
+    except Exception as error:
+        asked = re.search(r"GLOBAL ([\w.]+)", str(error))
+        if isinstance(error, pickle.UnpicklingError) and asked:
+            why = f"it asks for {asked[1]}, and nothing that could run code is loaded"
+        else:
+            why = "it is no PyTorch checkpoint, or is cut short. Download it again"
+        raise BrainProError(printable(f"{file} is refused: {why}.")) from None
+    if isinstance(saved, Mapping):
+        saved = next((saved[key] for key in ("model", "state_dict") if key in saved), saved)
+    if not isinstance(saved, Mapping):
+        raise BrainProError(f"{file} holds no dictionary of tensors.")
+    if all(str(name).startswith("module.") for name in saved):
+        return {name.removeprefix("module."): value for name, value in saved.items()}
+    return saved
+
+
+def converted(theirs: Mapping[Any, Any], origin: object) -> BrainPro:
+    """Every tensor must be there, with its shape, and no other. The decoders may all be absent."""
+    encoders_only = not any(str(name).startswith("decoders.") for name in theirs)
+    model = BrainPro(encoders_only=encoders_only)
+    ours = model.state_dict()
+    name_of = {_their_name(name): name for name in ours}
+    shapes = {their: tuple(ours[name].shape) for their, name in name_of.items()}
+    shapes[_MASK] = (1, 1, *shapes[_MASK])
+    if encoders_only:  # only pretraining uses the mask's token
+        theirs = {_MASK: torch.zeros(shapes[_MASK]), **theirs}
+    present = {name: theirs[name] for name in shapes if name in theirs}
+    tensors = {k: v for k, v in present.items() if isinstance(v, Tensor) and v.is_floating_point()}
+    problems = {
+        "missing": [name for name in shapes if name not in theirs],
+        "extra": [name for name in theirs if name not in shapes],
+        "misshapen": [
+            f"{name} is {tuple(tensor.shape)}, not {shapes[name]}"
+            for name, tensor in tensors.items()
+            if tensor.shape != shapes[name]
+        ],
+        "not finite numbers": [
+            k for k in present if k not in tensors or not tensors[k].isfinite().all()
+        ],
+    }
+    if lines := [
+        f"  {len(v)} {k}: {printable(some(v, '; ', 20))}" for k, v in problems.items() if v
+    ]:
+        raise BrainProError(
+            "\n".join([f"{origin} is not the authors' base model. Tensors:", *lines])
+        )
+    model.load_state_dict(
+        {name: tensors[their].reshape_as(ours[name]) for their, name in name_of.items()}
+    )
+    return model.eval()
+
+
+def _their_name(name: str) -> str:
+    for pattern, replacement in _RENAMES:
+        name = re.sub(pattern, replacement, name)  # type: ignore[call-overload]
+    return name

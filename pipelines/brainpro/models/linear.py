@@ -1,0 +1,133 @@
+"""Logistic regression on standardised features: two baselines, and BrainPro's spectral head."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+from safetensors.numpy import load_file, save
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
+
+from brainpro.artifacts import FORMAT_VERSION
+from brainpro.config.rows import SPECTRA
+from brainpro.metrics import merit_of
+from brainpro.models.features import Array, BandPower, Features, Spectra, TangentSpace
+
+WEIGHTS = "linear.safetensors"
+VALUES_AT_ONCE = 2**21  # of a table of features, in any step that copies them
+FEATURES: dict[str, type[Features]] = {
+    "bandpower": BandPower,
+    "riemann": TangentSpace,
+    SPECTRA: Spectra,
+}
+
+
+def _blocks(table: Array) -> list[Array]:
+    """Views of a few rows each."""
+    return np.array_split(table, min(len(table), 1 + table.size // VALUES_AT_ONCE))
+
+
+def _standardise(table: Array, importance: Array | float) -> tuple[Array, Array]:
+    """Centre and scale a table in place. Returns each feature's centre and factor."""
+    with np.errstate(invalid="ignore"):  # two sites may never be in one cap
+        scalers = [StandardScaler().fit(columns.T) for columns in _blocks(table.T)]
+    centre = np.nan_to_num(np.hstack([each.mean_ for each in scalers]))
+    factor = importance / np.nan_to_num(np.hstack([each.scale_ for each in scalers]), nan=1)
+    for rows in _blocks(table):
+        rows -= centre.astype(table.dtype)
+        np.nan_to_num(rows, copy=False)
+        rows *= factor
+    return centre, factor
+
+
+@dataclass(frozen=True)
+class Linear:
+    home: Path
+    features: Features
+    inverse_penalty: Array
+    centre: Array
+    weight: Array  # (feature, logit), on features as they come
+    bias: Array
+
+    @classmethod
+    def fit(cls, home: Path, model: str, train: pl.DataFrame, validation: pl.DataFrame) -> Self:
+        """The features and penalty that do best on `validation`, by the networks' rule."""
+        scored = []
+        for features in FEATURES[model].candidates(home, train):
+            models = cls._fitted_on(home, features, train)
+            unknown, truth = features.table(home, validation), validation["target"].to_numpy()
+            scored += [(merit_of(truth, each._apply(unknown)), each) for each in models]
+        return max(scored, key=lambda each: each[0])[1]
+
+    @classmethod
+    def fit_spectra(cls, home: Path, train: pl.DataFrame) -> Self:
+        """It has nothing to choose, and so needs nobody to validate on."""
+        (features,) = Spectra.candidates(home, train)
+        (model,) = cls._fitted_on(home, features, train)
+        return model
+
+    @classmethod
+    def _fitted_on(cls, home: Path, features: Features, train: pl.DataFrame) -> list[Self]:
+        table, targets = features.table(home, train), train["target"].to_numpy()
+        weights = compute_sample_weight("balanced", targets)
+        return [*cls._fitted(home, features, features.inverse_penalties, table, targets, weights)]
+
+    @classmethod
+    def _fitted(
+        cls,
+        home: Path,
+        features: Features,
+        inverse_penalties: Sequence[float],
+        table: Array,
+        targets: Array,
+        weights: Array,
+    ) -> Iterator[Self]:
+        """A model for each penalty. The table is overwritten, so that it is held only once."""
+        centre, factor = _standardise(table, features.importance())
+        for each in inverse_penalties:
+            model = LogisticRegression(C=each, max_iter=1000).fit(table, targets, weights)
+            weight = np.ascontiguousarray((model.coef_ * factor).T)
+            yield cls(home, features, np.array([each]), centre, weight, model.intercept_)
+
+    def _apply(self, table: Array) -> Array:
+        parts = [np.nan_to_num(rows - self.centre) @ self.weight for rows in _blocks(table)]
+        return np.vstack(parts) + self.bias
+
+    def logits(self, index: pl.DataFrame) -> Array:
+        return self._apply(self.features.table(self.home, index))
+
+    def calibrator(self, train: pl.DataFrame) -> Callable[[pl.DataFrame], "Linear"]:
+        """Fits again with one person's windows, which get half of the weight."""
+        known = self.features.table(self.home, train)
+
+        def calibrated(own: pl.DataFrame) -> Linear:
+            table = np.vstack([known, self.features.table(self.home, own)])
+            targets = [each["target"].to_numpy() for each in (train, own)]
+            weights = [compute_sample_weight("balanced", t) * len(train) / len(t) for t in targets]
+            settings = self.home, self.features, self.inverse_penalty.tolist()
+            return next(self._fitted(*settings, table, np.hstack(targets), np.hstack(weights) / 2))
+
+        return calibrated
+
+    def choices(self) -> dict[str, object]:
+        band = getattr(self.features, "band", np.empty(0))
+        return {"C": self.inverse_penalty.item()} | (
+            {"band_hz": band.tolist()} if len(band) else {}
+        )
+
+    def save(self, folder: Path) -> None:
+        own = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+        learnt = {f"features.{key}": value for key, value in asdict(self.features).items()}
+        arrays = {key: np.ascontiguousarray(value) for key, value in (own | learnt).items()}
+        (folder / WEIGHTS).write_bytes(save(arrays, {"format_version": str(FORMAT_VERSION)}))
+
+    @classmethod
+    def load(cls, home: Path, model: str, folder: Path) -> Self:
+        arrays = load_file(folder / WEIGHTS)
+        keys = [key for key in arrays if key.startswith("features.")]
+        learnt = {key.removeprefix("features."): arrays.pop(key) for key in keys}
+        return cls(home, FEATURES[model](**learnt), **arrays)

@@ -1,0 +1,38 @@
+"""Giving a fine-tuned classifier its spectral head."""
+
+from dataclasses import replace
+
+import torch
+
+from brainpro.metrics import merit_of
+from brainpro.models.features import Array, Spectra
+from brainpro.models.linear import Linear
+from brainpro_core import Classifier
+from brainpro_core.template import BANDS
+
+EQUAL = 0.5
+SHARES = (EQUAL, 0.25, 0.75, 0.0, 1.0)
+# A few validation people are a noisy judge, so only a clear gain moves the share.
+CLEAR_GAIN = 0.03
+
+
+def chosen_share(truth: Array, network: Array, spectra: Array) -> tuple[float, float]:
+    """The spectral head's share and its score, from both parts' validation logits."""
+    scores = {each: merit_of(truth, (1 - each) * network + each * spectra)[0] for each in SHARES}
+    share = max(scores, key=lambda each: scores[each] + CLEAR_GAIN * (each == EQUAL))
+    return share, scores[share]
+
+
+def with_spectral_head(network: Classifier, linear: Linear, share: float) -> Classifier:
+    model = Classifier(network.architecture, replace(network.settings, spectral=True))
+    model.load_state_dict(network.state_dict(), strict=False)
+    head, features = model.spectral, linear.features
+    assert head is not None
+    assert isinstance(features, Spectra)
+    pairs = tuple(torch.from_numpy(features.sites[each]) for each in features.pairs)
+    head.weight[pairs] = torch.from_numpy(linear.weight).float().unflatten(0, (-1, BANDS))
+    head.centre[pairs] = torch.from_numpy(linear.centre).float().unflatten(0, (-1, BANDS))
+    head.known[pairs[0]] = True
+    head.bias.copy_(torch.from_numpy(linear.bias))
+    head.share.fill_(share)
+    return model.eval()

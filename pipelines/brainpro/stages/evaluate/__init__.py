@@ -1,0 +1,1 @@
+"""The stages of the `evaluate` job, from a pretrained model to the tables and the report."""

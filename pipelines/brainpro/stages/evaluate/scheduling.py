@@ -1,0 +1,85 @@
+"""Doing the runs that are missing, here or on Slurm. One that fails stops no other."""
+
+from collections.abc import Callable, Mapping
+
+from brainpro.artifacts import Artifact, Report, Workspace
+from brainpro.artifacts.parallel import build_all, default_workers
+from brainpro.config.launcher import Launcher
+from brainpro.errors import BrainProError, some
+from brainpro.evaluation.runs.base import Run
+from brainpro.launch.slurm import UnfinishedError, run_on_slurm
+from brainpro.launch.task import Task
+from brainpro.progress import Control
+from brainpro.text import printable
+
+MOST_IN_AN_ARRAY = 1000  # Slurm's default MaxArraySize is 1,001
+
+
+def build_runs(
+    workspace: Workspace,
+    launcher: Launcher,
+    runs: Mapping[str, Run],
+    task_for: Callable[[dict[str, str]], Task],
+    report: Report,
+) -> tuple[dict[str, Artifact], dict[str, str]]:
+    """By the runs' names: what was built, and why the others failed. The next call tries those."""
+    built: dict[str, Artifact] = {}
+    failed: dict[str, str] = {}
+
+    def on_built(label: str, made: Artifact, left: int) -> None:
+        report(f"{label}: {Run.outcome(made)} ({left} to go)")
+
+    def workers() -> int:
+        if launcher.kind == "slurm":
+            return 1  # only linear models are left, and a login node is shared
+        import torch
+
+        return 1 if torch.cuda.is_available() and launcher.gpus != 0 else default_workers()
+
+    waiting = {run.name: run for run in reversed(list(runs.values()))}  # the first label stands
+    while waiting:
+        ready = [run for run in reversed(waiting.values()) if not waiting.keys() & _names(run)]
+        for run in ready:
+            del waiting[run.name]
+            if reasons := [failed[name] for name in _names(run) if name in failed]:
+                failed[run.name] = reasons[0]
+        if launcher.kind == "slurm":
+            heavy = [run for run in ready if run.uses_device and run.name not in failed]
+            failed |= _on_slurm(workspace, heavy, task_for, report)
+        recipes = {str(run.place): run.recipe() for run in ready if run.name not in failed}
+        done, errors = build_all(workspace, recipes, on_built, workers)
+        built |= {artifact.name: artifact for artifact in done.values()}
+        for label, error in errors.items():
+            failed[recipes[label].name] = printable(" ".join(str(error).split()))
+            report(f"{label} failed: {failed[recipes[label].name]}")
+    if failed and all(run.name in failed or run.kind == "chance" for run in runs.values()):
+        raise BrainProError(
+            f"Every run of the benchmark failed. {some(sorted(set(failed.values())), ' ', 3)}"
+        )
+    return built, failed
+
+
+def _names(run: Run) -> list[str]:
+    return [each.name for each in run.needs]
+
+
+def _on_slurm(
+    workspace: Workspace,
+    runs: list[Run],
+    task_for: Callable[[dict[str, str]], Task],
+    report: Report,
+) -> dict[str, str]:
+    failed: dict[str, str] = {}
+    for start in range(0, len(runs), MOST_IN_AN_ARRAY):
+        outputs = {str(run.place): run.name for run in runs[start : start + MOST_IN_AN_ARRAY]}
+        if all(map(workspace.reusable, outputs.values())):
+            continue
+        try:
+            run_on_slurm(task_for(outputs), Control(report))
+        except UnfinishedError as error:
+            missing = [name for name in outputs.values() if not workspace.find(name)]
+            if len(missing) == len(outputs):  # which points at the set-up, and not at a model
+                raise
+            report(str(error))
+            failed |= dict.fromkeys(missing, "Its Slurm job ended without a result. See its log.")
+    return failed

@@ -1,0 +1,1 @@
+"""The stages of the `prepare` job, from a dataset's files to its windows."""

@@ -1,0 +1,101 @@
+"""The `filtered` stage, which filters and resamples each recording's mapped electrodes."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from brainpro.artifacts import Artifact, Report, Summary, Workspace
+from brainpro.config import Plan
+from brainpro.config.preprocessing import Cut
+from brainpro.config.reading import AUTO
+from brainpro.config.selection import canonical
+from brainpro.datasets.choice import for_cut
+from brainpro.datasets.recordings import (
+    Event,
+    Recording,
+    largest_file,
+    read_listing,
+    write_listing,
+)
+from brainpro.stages.prepare.dataset_files import DatasetFiles, RecordingFiles
+from brainpro.stages.prepare.per_recording import Work, each_recording, gather
+from brainpro.store.index import CHANNELS
+
+if TYPE_CHECKING:
+    pass
+
+_SHAPES_THE_SIGNAL = {"keep_faults", "average_reference", "ica_eog"}
+
+
+def filtered(
+    workspace: Workspace, plan: Plan, name: str, montage: Artifact, report: Report = print
+) -> dict[str, Artifact]:
+    """Filter and resample the mapped electrodes, for each use of the dataset."""
+    dataset, listing = DatasetFiles(workspace, plan, name), read_listing(montage)
+
+    def for_one(cut: Cut) -> Artifact:
+        asked = [Event(0, 0, canonical(text)) for text in cut.events]
+        markers = sorted({each.text for each in asked if each.is_break or each.is_bad})
+
+        def work(recording: Recording) -> Work:
+            files = dataset.files(recording)
+            inputs = {
+                "montage": recording.artifact,
+                "filter": cut.filter,
+                "mains": files.reading.mains,
+                "window_seconds": cut.windows.seconds,
+                "triggers": bool(cut.events),
+                "classes_named_as_markers": markers,
+                **cut.model_dump(include=_SHAPES_THE_SIGNAL, exclude_defaults=True),
+            }
+            return inputs, partial(_filter, workspace, files, cut)
+
+        wanted = for_cut(plan.datasets[name], cut, listing)
+        done = each_recording(workspace, "filtered", name, wanted, work, report)
+
+        def make(folder: Path) -> Summary:
+            write_listing(folder, done.recordings)
+            return {
+                "recordings": len(done.artifacts),
+                "hours": sum(done.summaries("seconds").values()) / 3600,
+                "dead_electrodes": {k: v for k, v in done.summaries("dead_sites").items() if v},
+            }
+
+        return gather(workspace, "filtered", name, done, make)
+
+    return {use: for_one(cut) for use, cut in plan.cuts(name).items()}
+
+
+def _filter(workspace: Workspace, files: RecordingFiles, cut: Cut, folder: Path) -> Summary:
+    from brainpro.datasets.readers.bids import stated_mains
+    from brainpro.datasets.readers.triggers import with_triggers
+    from brainpro.preprocess.band import present_band
+    from brainpro.preprocess.filtering import low_pass_for
+    from brainpro.preprocess.montage import Channel
+    from brainpro.preprocess.pipeline import shape_into
+    from brainpro.preprocess.screening import screen
+
+    mapped = workspace.open(files.recording.artifact)
+    channels = [Channel(**each) for each in json.loads((mapped.path / CHANNELS).read_bytes())]
+    source = files.open()
+    if cut.events:
+        source.events = with_triggers(source, files.reading)
+    if files.reading.mains == AUTO:
+        mains = stated_mains(files.paths) or screen(source, files.reading).hum
+    else:
+        mains = files.reading.mains
+    continuous = shape_into(folder, source, channels, cut, mains, cut.events)
+    continuous.save(folder)
+    return {
+        "seconds": source.seconds,
+        "notes": source.notes,
+        "file": largest_file(files.paths, files.known),
+        "source_sfreq": source.sfreq,
+        "band": present_band(source),
+        "mains": mains,
+        "low_pass": low_pass_for(cut.filter, source.sfreq),
+        "dead_sites": [
+            each.site for each in channels if each.site not in (None, *continuous.sites)
+        ],
+    }

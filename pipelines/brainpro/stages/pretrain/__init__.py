@@ -1,0 +1,1 @@
+"""The stages of the `pretrain` job, from windows to a pretrained model."""

@@ -1,1 +1,0 @@
-"""Runs: one model on one fold of a benchmark, with one seed."""

@@ -1,1 +1,0 @@
-"""Keeping a workspace current: what is newest, what has changed, and what can go."""
