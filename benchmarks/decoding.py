@@ -14,12 +14,12 @@ import onnxruntime
 import torch
 
 import literal
-from brainpro.config.preprocessing import Shaping, Windows
+from brainpro.config.preprocessing import SignalSettings, Windows
 from brainpro.inference.model import Model
 from brainpro.inference.onnx import INPUT, export_onnx
-from brainpro.inference.windows import Piece
+from brainpro.inference.windows import WindowSignal
 from brainpro.models.domain import domain_of
-from brainpro.models.metadata import Usage
+from brainpro.models.metadata import ModelMetadata
 from brainpro.text import markdown_table
 from brainpro_core import SIZES, Classifier, Head
 from brainpro_core.template import cap_of
@@ -34,9 +34,9 @@ def scorer(kind: str) -> Callable[[], np.ndarray]:
     torch.manual_seed(0)
     network = Classifier(SIZES["base"], Head(4, 800, ("motor",), "avg")).eval()
     sites, microvolts = CAP.split(), 10 * torch.randn(1, 22, 800)
-    shaping = Shaping(windows=Windows(seconds=4))
+    shaping = SignalSettings(windows=Windows(seconds=4))
     domain = domain_of([(microvolts[0].numpy(), sites, 0)], [])
-    usage = Usage(sites=sites, preprocessing=shaping, classes=list("abcd"), domain=domain)
+    usage = ModelMetadata(sites=sites, preprocessing=shaping, classes=list("abcd"), domain=domain)
     model = Model(network, usage)
     if kind == "literal":
         return lambda: literal.classify(network, microvolts / 100, cap_of(sites)).softmax(1).numpy()
@@ -47,7 +47,7 @@ def scorer(kind: str) -> Callable[[], np.ndarray]:
             export_onnx(model, file := Path(folder, "decoder.onnx"))
             session = onnxruntime.InferenceSession(file, options)
         return lambda: session.run(None, {INPUT: microvolts.numpy()})[0]
-    rows, window = model.classifier().rows, [Piece(0, None, microvolts[0].numpy())]
+    rows, window = model.classifier().rows, [WindowSignal(0, None, microvolts[0].numpy())]
     return lambda: next(rows(iter(window), sites))[:, 3:7].to_numpy()
 
 

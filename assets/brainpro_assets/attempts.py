@@ -57,7 +57,7 @@ class Attempts:
         runs = self.instance.get_runs(
             dg.RunsFilter(tags={TARGET: self.target}), limit=MOST_ATTEMPTS
         )
-        if runs and not runs[0].is_finished and not self._bury(runs[0]):
+        if runs and not runs[0].is_finished and not self.fail_if_dead(runs[0]):
             return f"run {runs[0].run_id[:8]} is under way"
         alike = list(takewhile(lambda run: run.tags[INPUTS] == self.inputs, runs))
         if not alike:
@@ -75,7 +75,7 @@ class Attempts:
         tags = {TRIGGER: trigger, TARGET: self.target, INPUTS: self.inputs}
         return dg.RunRequest(tags=tags, **options)
 
-    def _bury(self, run: dg.DagsterRun) -> bool:
+    def fail_if_dead(self, run: dg.DagsterRun) -> bool:
         """After a power cut Dagster would count a run as started for ever."""
         if run.status == dg.DagsterRunStatus.QUEUED or is_running(self.workspace, run.run_id):
             return False

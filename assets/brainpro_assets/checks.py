@@ -8,10 +8,10 @@ import dagster as dg
 
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.leakage import about_import, about_signatures
 from brainpro.stages.checks.folds import checked_folds
-from brainpro.stages.checks.windows import Verdict, check_name, judges_of, shards_verdict
+from brainpro.stages.checks.windows import Verdict, check_name, dataset_checks, shards_verdict
 from brainpro.stages.pretrain.corpus import recordings_behind
 from brainpro.stages.pretrain.start_from import earlier_model, seen_by
 from brainpro.text import printable
@@ -30,7 +30,7 @@ def _result(verdict: Verdict) -> dg.AssetCheckResult:
     )
 
 
-def dataset_checks(
+def dataset_asset_checks(
     workspace: Workspace, plan: Plan, name: str
 ) -> Iterator[dg.AssetChecksDefinition]:
     key = dg.AssetKey(["windows", name])
@@ -55,7 +55,9 @@ def dataset_checks(
             return _result(shards_verdict(workspace, windows, key not in passing(context).made))
 
     yield shards_are_whole
-    yield from (check(*each) for each in judges_of(workspace, plan.preparing(name), name).items())
+    yield from (
+        check(*each) for each in dataset_checks(workspace, plan.preparing(name), name).items()
+    )
 
 
 def leak_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDefinition:
@@ -96,7 +98,9 @@ def runs_check(name: str) -> dg.AssetChecksDefinition:
         failed = predictions.summary["failed_runs"]
         text = f"{len(failed)} of {predictions.summary['runs']} runs failed."
         if failed:
-            text += f" The next launch tries them again.\n  {some(failed, _NEXT_LINE, most=3)}"
+            text += (
+                f" The next launch tries them again.\n  {abbreviate(failed, _NEXT_LINE, most=3)}"
+            )
         return _result(Verdict(not failed, text, blocks=False))
 
     return every_run_finished

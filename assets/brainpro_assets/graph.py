@@ -12,7 +12,7 @@ from brainpro_assets.assets.prepare import STAGES, dataset_assets, keys_of
 from brainpro_assets.assets.pretrain import pretraining_assets
 from brainpro_assets.automation.schedule import retraining_schedule
 from brainpro_assets.automation.sensor import arrivals_sensor
-from brainpro_assets.checks import dataset_checks, leak_check, runs_check
+from brainpro_assets.checks import dataset_asset_checks, leak_check, runs_check
 from brainpro_assets.logger import AS_LOGGER, terminal
 from brainpro_assets.resources.io_manager import latest_artifacts
 from brainpro_assets.resources.settings import SETTINGS, filled_in, launchpad
@@ -57,7 +57,7 @@ def build_definitions(workspace: Workspace, declared: Plan) -> dg.Definitions:
     return dg.Definitions(
         assets=with_code_versions(plan, assets),
         asset_checks=[
-            *(check for name in datasets for check in dataset_checks(workspace, plan, name)),
+            *(check for name in datasets for check in dataset_asset_checks(workspace, plan, name)),
             *leak_checks.values(),
             *map(runs_check, plan.benchmarks),
         ],

@@ -41,7 +41,7 @@ def is_out_of_space(error: Exception) -> bool:
     return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
 
 
-def some(items: Iterable[object], separator: str = ", ", most: int = 10) -> str:
+def abbreviate(items: Iterable[object], separator: str = ", ", most: int = 10) -> str:
     """A list that is short enough for a message."""
     words = [str(item) for item in items]
     rest = [f"and {len(words) - most} more"] if len(words) > most else []

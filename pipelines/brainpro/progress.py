@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from brainpro.artifacts import Report
+from brainpro.artifacts import Log
 
 Observe = Callable[[Mapping[str, float]], None]
 """Receives each epoch's figures."""
@@ -14,8 +14,8 @@ def ignore(_: object) -> None:
 
 
 @dataclass(frozen=True)
-class Control:
-    report: Report = ignore
+class Callbacks:
+    report: Log = ignore
     observe: Observe = ignore
     warned: Callable[[], bool] = bool  # that the job's time is nearly up; by default never
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 
 
 def printable(text: str) -> str:
@@ -16,7 +16,7 @@ def once_each(texts: Iterable[tuple[str, str]]) -> list[str]:
     names: dict[str, list[str]] = {}
     for name, text in texts:
         names.setdefault(text, []).append(name)
-    return [f"{some(own, most=2)}: {text}" for text, own in names.items()]
+    return [f"{abbreviate(own, most=2)}: {text}" for text, own in names.items()]
 
 
 def escaped(text: str) -> str:

@@ -7,7 +7,7 @@ from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import SHIPPED, load
 from brainpro.config.profile import BenchmarkEntry, CorpusEntry, Profile
-from brainpro.config.training import Model
+from brainpro.config.training import ModelSettings
 from brainpro.errors import BrainProError
 from brainpro_core import PAPER_PROCESSES, SIZES
 from support import REPOSITORY
@@ -36,7 +36,7 @@ def test_shipped_profiles_resolve(tmp_path, file):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_shipped_models_have_the_papers_processes(tmp_path, size):
-    model = load(Model, tmp_path, "models", size)
+    model = load(ModelSettings, tmp_path, "models", size)
     assert (model.core_architecture(), *model.core_processes()) == (SIZES[size], *PAPER_PROCESSES)
 
 
@@ -123,7 +123,7 @@ def test_path_pattern():
 def test_every_setting_is_documented():
     manual = (REPOSITORY / "docs/configuration.md").read_text()
     keys = set()
-    for model in (Profile, CorpusEntry, BenchmarkEntry, Dataset, Benchmark, Model):
+    for model in (Profile, CorpusEntry, BenchmarkEntry, Dataset, Benchmark, ModelSettings):
         schema = model.model_json_schema()
         for part in (schema, *schema.get("$defs", {}).values()):
             keys |= part.get("properties", {}).keys()

@@ -17,7 +17,7 @@ import torch
 from brainpro import stages
 from brainpro.artifacts import describe_file
 from brainpro.errors import BrainProError
-from brainpro.progress import Control, PausedError
+from brainpro.progress import Callbacks, PausedError
 from brainpro.stages.pretrain.pretrained_model import PretrainingRun
 from brainpro.training.distributed import Ranks
 from processes import wait_for
@@ -60,7 +60,7 @@ def test_run_resumes_on_another_number_of_ranks(project):
     alone.pretrained()
     run = PretrainingRun(project.workspace, project.plan, project.corpus())
     with pytest.raises(PausedError):
-        run.lead(Control(warned=lambda: bool(project.checkpoints())), Ranks(torch.device("cpu")))
+        run.lead(Callbacks(warned=lambda: bool(project.checkpoints())), Ranks(torch.device("cpu")))
     use_ranks(project, 3)
     lines = []
     stages.pretrained_model(project.workspace, project.plan, project.corpus(), lines.append)

@@ -9,7 +9,7 @@ from scipy.io import savemat
 
 import rare_writers
 import writers
-from brainpro.config.preprocessing import Shaping, Windows
+from brainpro.config.preprocessing import SignalSettings, Windows
 from brainpro.datasets.readers.source import Source
 from brainpro.preprocess.continuous import prepare
 from brainpro.preprocess.filler import filler_in
@@ -155,7 +155,9 @@ def prepared(signal, sfreq=SFREQ, mains=None):
     def sink(blocks):
         out[:] = [np.hstack(list(blocks))]
 
-    return prepare(source, channels, Shaping(windows=Windows(seconds=4)), mains, sink)[0], out[0]
+    return prepare(source, channels, SignalSettings(windows=Windows(seconds=4)), mains, sink)[
+        0
+    ], out[0]
 
 
 @pytest.mark.parametrize("length", [1, 2, 30, 200])

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.summary.writer import event_file_writer
 
 from brainpro.errors import BrainProError
-from brainpro.progress import Control, PausedError
+from brainpro.progress import Callbacks, PausedError
 from brainpro.stages.evaluate.planning import runs_of
 from brainpro.stages.pretrain.pretrained_model import PretrainingRun
 from brainpro.training.distributed import Ranks
@@ -26,7 +26,7 @@ def after(steps):
 def pause(project, steps):
     run = PretrainingRun(project.workspace, project.plan, project.corpus())
     with pytest.raises(PausedError):
-        run.lead(Control(warned=after(steps)), Ranks(torch.device("cpu")))
+        run.lead(Callbacks(warned=after(steps)), Ranks(torch.device("cpu")))
 
 
 def assert_as_if_uninterrupted(project):
@@ -88,8 +88,8 @@ def test_paused_fine_tuning_ends_the_same_despite_dropout(project):
         run = runs["sound, brainpro, seed 0, fold 0"]
         for steps in pauses:
             with pytest.raises(PausedError):
-                own.workspace.build(run.recipe(after(steps)))
-        made.append(own.workspace.build(run.recipe()).path)
+                own.workspace.build(run.spec(after(steps)))
+        made.append(own.workspace.build(run.spec()).path)
     for name in ("model.safetensors", "history.parquet", "predictions.parquet"):
         assert len({(folder / name).read_bytes() for folder in made}) == 1
 

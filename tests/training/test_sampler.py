@@ -12,7 +12,7 @@ from brainpro.errors import BrainProError
 from brainpro.store import index as stored
 from brainpro.store.shards import write_windows
 from brainpro.training.dataloader import Loader
-from brainpro.training.sampler import Catalogue, Sampler, Source, deal
+from brainpro.training.sampler import Catalogue, Sampler, WindowOrigin, deal
 
 SIZES = {"big": 600, "medium": 300, "small": 100}
 
@@ -25,7 +25,7 @@ def catalogue(tmp_path, monkeypatch):
         for name, size in SIZES.items()
         for n in range(size + 100)
     ]
-    table = pl.DataFrame(rows, [*Source._fields, "row", "held_out"], orient="row")
+    table = pl.DataFrame(rows, [*WindowOrigin._fields, "row", "held_out"], orient="row")
     stored.write_table(tmp_path / "index.parquet", table)
     return Catalogue(tmp_path / "index.parquet", held_out=False)
 
@@ -54,7 +54,7 @@ def test_weights_repeat_or_thin_a_dataset(catalogue):
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=40), st.integers(1, 7))
 def test_ranks_get_every_window_once_and_each_dataset_evenly(kinds, ranks):
-    sources = [Source(f"{kind}", "", "", kind % 2) for kind in kinds]
+    sources = [WindowOrigin(f"{kind}", "", "", kind % 2) for kind in kinds]
     shares = [deal(sources, rank, ranks) for rank in range(ranks)]
     assert sorted(place for share in shares for place in share) == list(range(len(kinds)))
     for kind in set(kinds):

@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_leaves
 from brainpro.training import steps
 from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser, Schedule
-from brainpro.training.steps import Share, Stepper
+from brainpro.training.steps import LocalBatch, Stepper
 from brainpro_core import SIZES, BrainPro, Classifier, Head, frontend
 from brainpro_core.batch import Batch
 from brainpro_core.compiled import compile_front_ends, compile_if_worthwhile
@@ -29,7 +29,7 @@ def start(device="cpu", rate=1e-2):
 def share_of(*sizes, device="cpu"):
     caps = [tuple(torch.randperm(60)[:size].tolist()) for size in sizes]
     batch = Batch.from_windows([torch.randn(size, 60) for size in sizes], caps).to(device)
-    return Share(range(len(sizes)), batch, random_mask(batch))
+    return LocalBatch(range(len(sizes)), batch, random_mask(batch))
 
 
 def test_inactive_branches_stay_unchanged_through_a_step():
@@ -88,7 +88,7 @@ def test_step_on_a_device_never_waits_for_it():
     targets = torch.zeros(5, dtype=torch.long, device="meta")
     with Waits() as waits:
         batch = share.batch.to("meta")
-        on_device = Share(share.places, batch, seeded_mask(batch, range(5)))
+        on_device = LocalBatch(share.places, batch, seeded_mask(batch, range(5)))
         losses, _ = stepper.pretrain(model, optimiser, [2, 0, 2, 1, 0], on_device, 1)
         stepper.finetune(classifier, optimiser, batch, targets, 0.1)
     assert losses.is_meta
@@ -106,7 +106,7 @@ def test_bfloat16_follows_float32s_loss_curve(monkeypatch):
         for _ in range(60):
             waves = (torch.arange(60) * math.pi / 10 + 6 * torch.rand(4, 1, 1)).sin()
             batch = Batch(waves + 0.1 * torch.randn(4, 3, 60), ((3, 20, 41),) * 4)
-            share = Share(range(4), batch, random_mask(batch))
+            share = LocalBatch(range(4), batch, random_mask(batch))
             both, _ = Stepper(CPU, mixed).pretrain(model, optimiser, [0] * 4, share, 0)
             losses.append(both.sum(1).mean())
         curves.append(torch.stack(losses).view(6, 10).mean(1))

@@ -18,7 +18,7 @@ from brainpro.config.base import Settings
 from brainpro.config.dataset import Dataset
 from brainpro.config.headset import own_headsets
 from brainpro.config.paths import ANY_FORMAT, NAME_THEIR_HEADSET, ending_of
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.config.reading import Reading
 
 _RELEASE = version("brainpro")
@@ -100,7 +100,7 @@ def _data_settings(plan: Plan, stage: str, name: str) -> list[Any]:
     # A benchmark is a cut, and more.
     own: list[Any] = [
         _used_by(stage, dataset),
-        {k: _used_by(stage, v, Cut.model_fields) for k, v in cuts.items()},
+        {k: _used_by(stage, v, WindowSelection.model_fields) for k, v in cuts.items()},
     ]
     match stage:
         case "raw" if dataset.simulate:

@@ -10,7 +10,7 @@ import dagster as dg
 from brainpro.artifacts import Artifact, Workspace, fingerprint
 from brainpro.config import Plan
 from brainpro.config.diff import why
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.text import printable
 from brainpro_assets.assets.code_versions import code_version_tag
 from brainpro_assets.failures import plain_errors
@@ -104,5 +104,5 @@ def _headline(artifact: Artifact) -> str:
         elif value and key == "set_aside":
             facts += [f"set aside {count} ({reason})" for reason, count in value.items()]
         elif value and key in _NAMED_IF_ANY:
-            facts.append(f"{words}: {some(value, most=3)}")
+            facts.append(f"{words}: {abbreviate(value, most=3)}")
     return printable(", ".join(facts))

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from brainpro.artifacts import MANIFEST, Artifact, Summary, Workspace
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 
 _RUNS = ("finetuned", "decoders", "networks", "riemann", "bandpower", "spectra")
 _DATA = ("montage", "filtered", "windows")
@@ -116,7 +116,7 @@ def models_named(stock: dict[str, Item], given: Iterable[str]) -> list[Item]:
         if not found and len(word) >= SHORTEST_PREFIX:
             found = [each for each in models if each.fingerprint.startswith(word)]
         if len(found) > 1:
-            raise BrainProError(f"{text} fits several models: {some(e.name for e in found)}.")
+            raise BrainProError(f"{text} fits several models: {abbreviate(e.name for e in found)}.")
         if not found:
             raise BrainProError(f"No model is called {text}. `brainpro models --all` lists them.")
         named += found

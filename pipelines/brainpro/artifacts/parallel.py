@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import get_reusable_executor
 
-from brainpro.artifacts import Artifact, Recipe, Workspace
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.artifacts import Artifact, BuildSpec, Workspace
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.interrupts import start_resource_tracker
 
 # Each worker holds its own libraries, and some hold a model.
@@ -20,7 +20,7 @@ def default_workers() -> int:
 
 def build_all(
     workspace: Workspace,
-    recipes: Mapping[str, Recipe],
+    specs: Mapping[str, BuildSpec],
     on_built: Callable[[str, Artifact, int], None],
     workers: Callable[[], int] = default_workers,
 ) -> tuple[dict[str, Artifact], dict[str, SetAsideError]]:
@@ -29,14 +29,14 @@ def build_all(
     Returns what was built and what was set aside. Any other error of the user's does not stop
     the rest either, and all those are raised together.
     """
-    found = {label: workspace.reusable(recipe.name) for label, recipe in recipes.items()}
+    found = {label: workspace.reusable(spec.name) for label, spec in specs.items()}
     built = {label: artifact for label, artifact in found.items() if artifact}
-    missing = [label for label in recipes if label not in built]
+    missing = [label for label in specs if label not in built]
     set_aside: dict[str, SetAsideError] = {}
     problems: list[str] = []
     if missing:
         pool = _pool(workers() if len(missing) > 1 else 1)
-        outcomes = pool(delayed(_attempt)(workspace, each, recipes[each]) for each in missing)
+        outcomes = pool(delayed(_attempt)(workspace, each, specs[each]) for each in missing)
         for done, (label, outcome) in enumerate(outcomes, start=1):
             if isinstance(outcome, SetAsideError):
                 set_aside[label] = outcome
@@ -46,8 +46,8 @@ def build_all(
                 built[label] = outcome
                 on_built(label, outcome, len(missing) - done)
     if problems:
-        raise BrainProError(some(sorted(problems), separator="\n"))
-    return {label: built[label] for label in recipes if label in built}, set_aside
+        raise BrainProError(abbreviate(sorted(problems), separator="\n"))
+    return {label: built[label] for label in specs if label in built}, set_aside
 
 
 def _pool(workers: int) -> Parallel:
@@ -63,10 +63,10 @@ def dismiss_workers() -> None:
 
 
 def _attempt(
-    workspace: Workspace, label: str, recipe: Recipe
+    workspace: Workspace, label: str, spec: BuildSpec
 ) -> tuple[str, Artifact | BrainProError]:
     try:
-        return label, workspace.build(recipe)
+        return label, workspace.build(spec)
     except BrainProError as error:
         error.__cause__ = error.__context__ = None  # their frames hold the recording's data
         return label, error.with_traceback(None)

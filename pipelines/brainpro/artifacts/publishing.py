@@ -18,14 +18,14 @@ from pydantic_core import to_json
 from brainpro.artifacts import (
     FORMAT_VERSION,
     Artifact,
-    Report,
+    Log,
     Workspace,
     describe_file,
     require_readable,
     write_atomically,
     write_together,
 )
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.text import printable
 
 CHECKSUMS = ".brainpro-written"
@@ -36,7 +36,7 @@ class Shelter(NamedTuple):
     """Where users' files go when they are in the way: a new numbered folder each time."""
 
     folder: Path
-    report: Report
+    report: Log
 
 
 def free_place(folder: Path) -> Path:
@@ -146,9 +146,9 @@ def update_folder(
     edited = [file for file in new if file not in changed and _was_edited(file)]
     if not shelter and (moved or edited):
         raise BrainProError(
-            f"Nothing was written, since {folder} has {some(f.name for f in (*moved, *edited))}, "
-            "which you made or changed, or an earlier release wrote. Move them, or choose another "
-            "folder."
+            f"Nothing was written, since {folder} has "
+            f"{abbreviate(f.name for f in (*moved, *edited))}, which you made or changed, or an "
+            "earlier release wrote. Move them, or choose another folder."
         )
 
     written = [file for file in new if file in changed or not os.path.lexists(file)]
@@ -164,7 +164,7 @@ def update_folder(
     if shelter:
         lines = [f"Left {file} as you changed it. Delete it to get ours back." for file in edited]
         if moved:
-            names = some(each.name for each in moved)
+            names = abbreviate(each.name for each in moved)
             lines.append(f"To keep your work, moved {names} from {folder} to {place}")
         for line in lines:
             shelter.report(printable(line))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from brainpro.artifacts import Report, Workspace
+from brainpro.artifacts import Log, Workspace
 from brainpro.artifacts.publishing import KEPT, Shelter, adopt, update_folder
 
 
@@ -16,7 +16,7 @@ def decoder_folder(workspace: Workspace, profile: str, benchmark: str) -> Path:
     return results_folder(workspace, profile) / "decoders" / benchmark
 
 
-def shelter_of(workspace: Workspace, profile: str, report: Report, within: str = "") -> Shelter:
+def shelter_of(workspace: Workspace, profile: str, report: Log, within: str = "") -> Shelter:
     return Shelter(results_folder(workspace, profile) / KEPT / within, report)
 
 
@@ -35,9 +35,7 @@ def publishing(workspace: Workspace, profile: str) -> AbstractContextManager[obj
     return workspace.lock(f"results-{profile}", str(results_folder(workspace, profile)))
 
 
-def publish_ledger(
-    workspace: Workspace, profile: str, file: Path, page: str, report: Report
-) -> None:
+def publish_ledger(workspace: Workspace, profile: str, file: Path, page: str, report: Log) -> None:
     with publishing(workspace, profile):
         shelter = shelter_of(workspace, profile, report, "ledgers")
         update_folder({file.name: page.encode()}, file.parent, shelter)

@@ -29,7 +29,7 @@ TRUSTED_SECONDS = 30 * 86_400
 QUIET_WAIT_SECONDS = 5
 
 Summary = dict[str, Any]
-Report = Callable[[str], None]
+Log = Callable[[str], None]
 """Receives lines of progress."""
 
 
@@ -60,7 +60,7 @@ class Artifact:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BuildSpec:
     """What to store under `kind`. `make` fills a folder from `inputs` and returns a summary."""
 
     kind: str
@@ -114,9 +114,9 @@ class Workspace:
             raise NotBuiltError(name)
         return artifact
 
-    def build(self, recipe: Recipe) -> Artifact:
-        """Reuse what matches the recipe, or else make it."""
-        name = recipe.name
+    def build(self, spec: BuildSpec) -> Artifact:
+        """Reuse what matches the spec, or else make it."""
+        name = spec.name
         if artifact := self.reusable(name):
             return artifact
         folder = self.home / name
@@ -127,7 +127,7 @@ class Workspace:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir(parents=True)
             try:
-                _seal(staging, recipe, recipe.make(staging))
+                _seal(staging, spec, spec.make(staging))
                 if folder.exists():  # damaged, but it may be a trained model that someone edited
                     folder.rename(folder.with_name(f".{folder.name}.damaged-{time.time_ns()}"))
                 staging.rename(folder)
@@ -172,7 +172,7 @@ def require_readable(path: Path, format_version: int) -> None:
         )
 
 
-def _seal(folder: Path, recipe: Recipe, summary: Summary) -> None:
+def _seal(folder: Path, spec: BuildSpec, summary: Summary) -> None:
     files = {}
     for path in sorted(folder.rglob("*")):
         if path.is_file():
@@ -181,7 +181,7 @@ def _seal(folder: Path, recipe: Recipe, summary: Summary) -> None:
     manifest = {
         "format_version": FORMAT_VERSION,
         "summary": summary,
-        "inputs": recipe.inputs,
+        "inputs": spec.inputs,
         "files": files,
     }
     write_atomically(folder / MANIFEST, to_json(manifest, indent=1, inf_nan_mode="null"))

@@ -12,7 +12,7 @@ import torch
 from brainpro.training.device import choose_device, describe
 from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import PRETRAINING_BETAS, Optimiser, Schedule
-from brainpro.training.steps import Share, Stepper
+from brainpro.training.steps import LocalBatch, Stepper
 from brainpro_core import SITES, SIZES, Architecture, BrainPro, Classifier, Head
 from brainpro_core.batch import Batch
 from brainpro_core.compiled import compile_front_ends
@@ -62,7 +62,10 @@ class Timer:
 
     def pretraining(self, case: Case) -> Step:
         model, batch = BrainPro(case.architecture), case.batch().to(self.device)
-        optimiser, share = self._ready(model), Share(range(len(batch)), batch, random_mask(batch))
+        optimiser, share = (
+            self._ready(model),
+            LocalBatch(range(len(batch)), batch, random_mask(batch)),
+        )
         return lambda: self._stepper.pretrain(model, optimiser, case.processes(), share, epoch=1)
 
     def finetuning_and_inference(self, case: Case, head: Head) -> tuple[Step, Step]:

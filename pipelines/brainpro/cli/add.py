@@ -24,7 +24,7 @@ from brainpro.config.paths import (
     ending_of,
     fits,
 )
-from brainpro.config.training import Model
+from brainpro.config.training import ModelSettings
 from brainpro.datasets.ambiguity import (
     Interpretation,
     as_question,
@@ -155,7 +155,7 @@ def free_file(project: Path, kind: str, name: str, replace: bool) -> Path:
 def _require_process(project: Path, process: str) -> None:
     known: set[str] = set()
     for model in all_names(project, "models"):
-        known |= load(Model, project, "models", model).processes.keys()
+        known |= load(ModelSettings, project, "models", model).processes.keys()
     if process.lower() not in known:
         raise BrainProError(f"--process {process}: no model has it. {suggestion(process, known)}")
 

@@ -8,7 +8,7 @@ from brainpro.bench import workload
 from brainpro.bench.steps import GFLOP_PER_WINDOW, Case, Timer, machine_speed
 from brainpro.bench.workload import Workload
 from brainpro.config import Plan
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.text import duration_in_words, plain_table
 from brainpro.training.device import choose_device
 from brainpro.training.distributed import Ranks
@@ -94,7 +94,9 @@ def as_text(facts: Mapping[str, Any]) -> str:
     for cost in facts["costs"]:
         amount = ["unknown", "unknown", ""]
         if cost["windows"] is not None:
-            note = f"without {some(cost['not_counted'], most=3)}" if cost["not_counted"] else ""
+            note = (
+                f"without {abbreviate(cost['not_counted'], most=3)}" if cost["not_counted"] else ""
+            )
             note = ", ".join(filter(None, ["" if cost["prepared"] else "estimated", note]))
             amount = [f"{cost['windows']:,}", duration_in_words(cost["seconds"]), note]
         rows.append([cost["what"], f"{cost['windows_per_s']:,.1f}", *amount])

@@ -13,7 +13,7 @@ from brainpro.config.preprocessing import EVENT
 from brainpro.config.selection import canonical, is_among
 from brainpro.datasets.recordings import Event, Recording
 from brainpro.datasets.words import likely_meant, likeness_to_control
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.text import count_of, plain_table, printable
 
 LABEL_FIELDS = ("label", "class", "condition", "task", "group")
@@ -46,7 +46,9 @@ class Classes:
         """Of two classes, and a line that says why."""
         names = list(self.recordings)
         if given and len(names) != 2:
-            raise BrainProError(f"--positive is one of two classes, and these are {some(names)}.")
+            raise BrainProError(
+                f"--positive is one of two classes, and these are {abbreviate(names)}."
+            )
         if given:
             name = _spelled(given, names, "--positive")
             return name, f"The positive class is {name}."
@@ -65,7 +67,7 @@ class Classes:
             raise BrainProError(
                 printable(
                     f"Training, validation and test need three people, and the usable recordings "
-                    f"are of {len(self.people)}: {some(sorted(self.people))}. For fewer, use "
+                    f"are of {len(self.people)}: {abbreviate(sorted(self.people))}. For fewer, use "
                     "BrainProClassifier from Python."
                 )
             )
@@ -80,7 +82,7 @@ class Classes:
         raise BrainProError("\n".join(map(printable, lines)))
 
     def _too_rare(self, name: str, common: Collection[str]) -> str:
-        files = some((each.name for each in self.recordings[name]), most=3)
+        files = abbreviate((each.name for each in self.recordings[name]), most=3)
         if not files:
             return f"No usable recording has the {self.field} {name}."
         people = count_of(len(self.having(name)), "person", "people")
@@ -104,8 +106,8 @@ class Classes:
         rows = [("For example", "Person", "Class")]
         for path, each in sorted(list(examples.items())[:MOST_EXAMPLES]):
             names = (name for name, own in self.recordings.items() if each in own)
-            rows.append((path, each.subject or "", some(names, most=4)))
-        people = f"{len(self.people)} people: {some(sorted(self.people))}"
+            rows.append((path, each.subject or "", abbreviate(names, most=4)))
+        people = f"{len(self.people)} people: {abbreviate(sorted(self.people))}"
         return [people, "", *plain_table(counts).splitlines(), "", *plain_table(rows).splitlines()]
 
 
@@ -121,7 +123,9 @@ def by_events(found: Findings, usable: Sequence[Recording], events: Sequence[str
     recordings = {event: [each for each in usable if may_have(each, event)] for event in events}
     if absent := [event for event, own in recordings.items() if not own]:
         own = counted(found.events, most=20) or "none"
-        raise BrainProError(printable(f"--events: no file has {some(absent)}. They have: {own}."))
+        raise BrainProError(
+            printable(f"--events: no file has {abbreviate(absent)}. They have: {own}.")
+        )
     return Classes(EVENT, recordings)
 
 
@@ -173,7 +177,7 @@ def _label_field(
     if len(usable) == 1:
         return usable[0]
     lines = [f"Say where the classes are, of which there must be 2 to {MOST_CLASSES}."]
-    lines += [f"  --label {field}  {some(values[field], most=6)}" for field in sorted(values)]
+    lines += [f"  --label {field}  {abbreviate(values[field], most=6)}" for field in sorted(values)]
     if found.events:
         lines.append(f"  --events A,B  from: {counted(found.events, most=20)}")
     lines.append("  --table FILE  with the columns file and label")

@@ -8,7 +8,7 @@ from pathlib import Path
 from brainpro.artifacts import Workspace
 from brainpro.artifacts.inventory import Item, descends_from, models_named, stock_of
 from brainpro.artifacts.locks import alone
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.stages.cleanup import Garbage, garbage_of
 from brainpro.text import plain_table, printable, size_in_words
 
@@ -45,10 +45,12 @@ def _lines(workspace: Workspace, garbage: Garbage, removed: bool) -> Iterator[st
         rows = [[key, f"{len(each):,}", size_in_words(sum(each))] for key, each in sizes.items()]
         yield plain_table([["Unused", "Folders", "Size"], *rows]) + "\n"
     for dataset, names in garbage.gone.items() if sizes else ():
-        yield printable(f"The files have gone of {some(sorted(names), most=3)} in {dataset}.")
+        yield printable(f"The files have gone of {abbreviate(sorted(names), most=3)} in {dataset}.")
     for name, profiles in sorted(garbage.users.items()):
         if profiles:
-            yield f"Profile {some(profiles)} uses {name}, and its next run may train it again."
+            yield (
+                f"Profile {abbreviate(profiles)} uses {name}, and its next run may train it again."
+            )
     if unused := garbage.unused_models:
         size = size_in_words(sum(each.size() for each in unused))
         yield (

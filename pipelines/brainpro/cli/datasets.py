@@ -12,7 +12,7 @@ from brainpro.config.dataset import Dataset
 from brainpro.config.files import all_names, load
 from brainpro.config.profile import Profile
 from brainpro.datasets.availability import availability
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.text import plain_table, size_in_words
 
 S = TypeVar("S", bound=Settings)
@@ -50,7 +50,7 @@ def _facts(workspace: Workspace, project: Path, name: str) -> Entry:
     dataset = load(Dataset, project, "datasets", name)
     found = availability(workspace, project, name, dataset)
     access = "simulated" if dataset.simulate else "open" if dataset.download else "local"
-    lacks = f"It lacks {some(found.lacks, '; ')}.\n" if found.lacks else ""
+    lacks = f"It lacks {abbreviate(found.lacks, '; ')}.\n" if found.lacks else ""
     return {
         "process": dataset.process,
         "access": dataset.access or access,

@@ -9,7 +9,7 @@ from brainpro.datasets.readers import Source, open_source
 from brainpro.datasets.readers.bids import stated_mains
 from brainpro.datasets.readers.triggers import with_triggers
 from brainpro.datasets.recordings import Recording
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.preprocess.screening import Screening, screen
 
 
@@ -30,4 +30,4 @@ def examine(root: Path, recording: Recording, reading: Reading, project: Path) -
 
 
 def counted(counts: Counter[str], most: int = 12) -> str:
-    return some((f"{text} ({count})" for text, count in counts.most_common()), most=most)
+    return abbreviate((f"{text} ({count})" for text, count in counts.most_common()), most=most)

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from brainpro.artifacts import CARD, MANIFEST, VERIFIED, Recipe, Summary, Workspace
+from brainpro.artifacts import CARD, MANIFEST, VERIFIED, BuildSpec, Summary, Workspace
 from brainpro.config.benchmark import ROLES
 from brainpro.config.dataset import UNKNOWN_SUBJECT
 from brainpro.config.paths import ALL_FORMATS
@@ -79,7 +79,7 @@ def export_model(model: str, out: Path) -> list[str]:
 
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.parent, prefix=".") as aside:
-        whole = Workspace(Path(aside)).build(Recipe("exported", {}, make)).path
+        whole = Workspace(Path(aside)).build(BuildSpec("exported", {}, make)).path
         (whole / VERIFIED).unlink()
         if not own:
             (whole / MANIFEST).unlink()

@@ -10,7 +10,7 @@ import numpy as np
 
 from brainpro.cli.examine import counted, examine
 from brainpro.config.paths import FOLDER_FORMATS, ending_of
-from brainpro.config.preprocessing import Filter, Shaping, Windows
+from brainpro.config.preprocessing import Filter, SignalSettings, Windows
 from brainpro.config.reading import AUTO
 from brainpro.datasets.locating import Locator
 from brainpro.datasets.readers.source import Block, Source
@@ -38,7 +38,7 @@ def inspect(
     mains = found.mains if given == AUTO else given
 
     band, faults = Filter(), {}
-    shaping = Shaping(filter=band, windows=Windows(seconds=MAX_SAMPLES / SFREQ))
+    shaping = SignalSettings(filter=band, windows=Windows(seconds=MAX_SAMPLES / SFREQ))
     chains = [Chain([each]) for each in source.segments if is_long_enough(each, source)]
     if not problem:
         try:

@@ -6,7 +6,7 @@ from brainpro.artifacts import Workspace
 from brainpro.artifacts.history import history_of
 from brainpro.artifacts.inventory import Item, stock_of
 from brainpro.artifacts.latest import all_notes
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.exposure import Person
 from brainpro.text import plain_table, size_in_words
 
@@ -51,7 +51,7 @@ def _require_known(stock: dict[str, Item], dataset: str | None) -> None:
         known |= {*(summary.get("imported") or {}).get("datasets", [])}
     if dataset and dataset not in known:
         raise BrainProError(
-            f"Nothing here is of dataset {dataset}. There are: {some(sorted(known))}."
+            f"Nothing here is of dataset {dataset}. There are: {abbreviate(sorted(known))}."
         )
 
 
@@ -66,8 +66,8 @@ def as_table(entries: list[dict[str, Any]]) -> str:
         return [
             size_in_words(entry["bytes"]),
             windows,
-            some(entry["datasets"], most=4),
-            some(profiles),
+            abbreviate(entry["datasets"], most=4),
+            abbreviate(profiles),
         ]
 
     header = ["How"] if "saw" in entries[0] else ["Size", "Windows", "Corpus", "Profile"]

@@ -14,7 +14,7 @@ from brainpro.datasets.choice import choose
 from brainpro.datasets.downloads.content import require_space, room_for
 from brainpro.datasets.ledger import NO_CLASS
 from brainpro.datasets.sidecars import Folder, walk
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.launch.slurm import require_slurm
 from brainpro.stages.pretrain.start_from import earlier_model
 from brainpro.text import plain_table, printable, size_in_words
@@ -83,7 +83,9 @@ class Needs:
         if not self.plan.profile.allow_partial and (lacking := self._lacking()):
             problems += [f"Profile {self.plan.name} lacks files:\n{lacking}\n\n{ALLOW_PARTIAL}"]
         if gaps := {k: v.not_in_mirror for k, v in self.datasets.items() if v.not_in_mirror}:
-            lines = [printable(f"  {name}: {some(paths, most=2)}") for name, paths in gaps.items()]
+            lines = [
+                printable(f"  {name}: {abbreviate(paths, most=2)}") for name, paths in gaps.items()
+            ]
             start = f"BRAINPRO_MIRROR is the only source, and {self.workspace.mirror} has no:"
             problems.append("\n".join([start, *lines]))
         for name, found in self.datasets.items():
@@ -114,7 +116,7 @@ class Needs:
         for name, each in self.datasets.items():
             if each.advice:
                 size = self.plan.datasets[name].gigabytes
-                what = f"lacks {some(each.lacks, '; ')}" if each.lacks else "is missing"
+                what = f"lacks {abbreviate(each.lacks, '; ')}" if each.lacks else "is missing"
                 whole = f"about {size_in_words(1e9 * size)}" if size else "size unknown"
                 advice = "\n".join(map(printable, each.advice.splitlines()))
                 parts.append(f"\n{name} ({whole}) {what}.\n{indent(advice, '  ')}")

@@ -13,18 +13,18 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from brainpro.artifacts import Report
+from brainpro.artifacts import Log
 from brainpro.artifacts.publishing import note_written, require_unedited
 from brainpro.cli.examine import counted
 from brainpro.config.paths import FOLDER_FORMATS, ending_of
 from brainpro.datasets.advice import for_options
 from brainpro.datasets.locating import Locator, likely_recordings, possible_recordings
 from brainpro.datasets.sidecars import Folder, walk
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.evaluation.export import inert
 from brainpro.inference.model import Model, opened, require_step
 from brainpro.inference.scoring import Scorer
-from brainpro.inference.windows import Piece
+from brainpro.inference.windows import WindowSignal
 from brainpro.models.card import SIMULATED
 from brainpro.store.index import write_in_parts
 from brainpro.text import once_each, printable
@@ -46,7 +46,7 @@ def score(
     step: float | None,
     dataset: str | None,
     settings: Mapping[str, Any],
-    report: Report,
+    report: Log,
 ) -> None:
     """In a folder, a file that cannot be scored gets one row with the reason."""
     _require_writable(out)
@@ -71,7 +71,7 @@ def score(
                 lines = once_each(tally.failures)[:5]
                 raise BrainProError("\n".join(map(printable, lines))) from None
             heading = error.reason if isinstance(error, SetAsideError) else "failed"
-            (row,) = scorer.rows(iter([Piece(0, None, None, f"{heading}: {why}")]), [])
+            (row,) = scorer.rows(iter([WindowSignal(0, None, None, f"{heading}: {why}")]), [])
             yield row.with_columns(
                 onset=pl.lit(None, pl.Float64), coverage=pl.lit(None, pl.Float64)
             )
@@ -136,14 +136,18 @@ class _Tally:
         yield from once_each((name, f"not scored: {why}") for name, why in self.failures)
 
 
-def _recordings(path: Path, report: Report) -> dict[str, Path]:
+def _recordings(path: Path, report: Log) -> dict[str, Path]:
     if not path.is_dir() or ending_of(path.name) in FOLDER_FORMATS:
         return {path.name: path}
     folder = Folder(path, [each for each in walk(path) if not _is_ours(path / each)])
     files = {each: path / each for each in likely_recordings(folder)}
     parts = {part for each in files for part in folder.files_of(each)}
     if others := [each for each in possible_recordings(folder) if each not in parts]:
-        report(printable(f"Passed over: {some(others)}. If they are recordings, give them apart."))
+        report(
+            printable(
+                f"Passed over: {abbreviate(others)}. If they are recordings, give them apart."
+            )
+        )
     return files
 
 

@@ -11,7 +11,7 @@ from brainpro.cli.examine import counted, examine
 from brainpro.config.dataset import SUBJECT, Dataset
 from brainpro.datasets.recordings import Recording
 from brainpro.datasets.sidecars import Folder
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 from brainpro.preprocess.montage import TAKEN
 from brainpro.text import once_each, plain_table
 
@@ -43,7 +43,7 @@ class Findings:
         if subjects:
             each = _range(list(subjects.values()))
             rows.append(
-                ("Subjects", f"{len(subjects)}, with {each} each: {some(subjects, most=6)}")
+                ("Subjects", f"{len(subjects)}, with {each} each: {abbreviate(subjects, most=6)}")
             )
         for name in sorted({*fields} - {SUBJECT}):
             values = Counter(each.fields[name] for each in listed if each.fields.get(name))
@@ -58,7 +58,8 @@ class Findings:
                 ("Events", counted(self.events) or "none"),
             ]
         rows += [
-            ("Left out", f"{some(names, most=8)}: {why}") for why, names in self.left_out.items()
+            ("Left out", f"{abbreviate(names, most=8)}: {why}")
+            for why, names in self.left_out.items()
         ][:10]
         rows += self.set_aside_rows()
         notes = once_each(self.notes)

@@ -13,12 +13,12 @@ from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT
 from brainpro.config.files import all_names, checked, load
 from brainpro.config.preprocessing import Windows
-from brainpro.config.training import Model
+from brainpro.config.training import ModelSettings
 from brainpro.datasets.ambiguity import as_question, guesses
 from brainpro.datasets.inventory import not_in_table
-from brainpro.datasets.ledger import KEPT, NO_CLASS, Share, ledger_of, lost_share
+from brainpro.datasets.ledger import KEPT, NO_CLASS, LedgerEntry, ledger_of, lost_share
 from brainpro.datasets.recordings import Recording
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.evaluation.protocols import groups_of, have_every_class
 from brainpro.models.hub import find_model
 from brainpro.models.metadata import read_description
@@ -60,7 +60,9 @@ def set_up(
     asked = [task.label] if task.label else [] if task.events else LABEL_FIELDS
     proposed = proposal(folder, project, {"process": process, **settings}, asked)
     if trained and proposed.dataset.process not in trained:
-        raise BrainProError(f"--process: {pretrained} was trained for {some(trained, ' and ')}.")
+        raise BrainProError(
+            f"--process: {pretrained} was trained for {abbreviate(trained, ' and ')}."
+        )
     if proposed.dataset.subjects_unknown:
         raise BrainProError(_whose(proposed))
     classes = _classes(proposed, task)
@@ -96,7 +98,7 @@ def _profile(project: Path, name: str, pretrained: str | None) -> tuple[dict[str
         raise BrainProError(f"--pretrained: {folder} is a decoder. Give a pretrained model.")
     own = fingerprint([description["architecture"], description["processes"]])
     for each in all_names(project, "models"):
-        model = load(Model, project, "models", each)
+        model = load(ModelSettings, project, "models", each)
         if fingerprint([model.core_architecture(), model.core_processes()]) == own:
             profile |= {
                 "model": each,
@@ -168,7 +170,7 @@ def _require_small_loss(proposed: Proposal, classes: Classes, aside: list[Record
     used = {each.name: each for own in classes.recordings.values() for each in own}
     kept = [replace(each, seconds=seconds.get(name)) for name, each in used.items()]
     lost = [each for each in aside if classes.may_hold(each)]
-    shares = {each.name: [Share(KEPT, each.seconds, 1, False)] for each in kept}
+    shares = {each.name: [LedgerEntry(KEPT, each.seconds, 1, False)] for each in kept}
     share, most = lost_share(ledger_of([*kept, *lost], shares)), proposed.dataset.max_loss
     if share > most:
         raise BrainProError(

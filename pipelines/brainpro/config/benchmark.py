@@ -23,7 +23,7 @@ from brainpro.config.base import (
 )
 from brainpro.config.dataset import SUBJECT
 from brainpro.config.expected import Counts
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.config.selection import Text, Where, canonical
 from brainpro.config.training import Finetuning
 
@@ -101,7 +101,7 @@ class Protocol(Split):
     caveat: Note = ""
 
 
-class Benchmark(Cut):
+class Benchmark(WindowSelection):
     description: Note = ""
     caveat: Note = ""
     dataset: Name
@@ -134,7 +134,7 @@ class Benchmark(Cut):
 
     @model_validator(mode="after")
     def _usable_protocols(self) -> Self:
-        changeable = Cut.model_fields.keys() - {"classes"}
+        changeable = WindowSelection.model_fields.keys() - {"classes"}
         for name, protocol in self.protocols.items():
             if protocol.quoted and name != "reference":
                 raise ValueError(f"protocols.{name}.quoted: only reference is the paper's task")

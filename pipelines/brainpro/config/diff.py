@@ -11,7 +11,7 @@ from typing import Any, TypeGuard
 from brainpro.artifacts import MANIFEST, Artifact, Summary, Workspace
 from brainpro.config.rows import MAIN, PARTS
 from brainpro.config.sections import Sections
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.text import printable
 
 ARTIFACT_NAME = re.compile(r"[\w/-]+/[0-9a-f]{20}")
@@ -37,7 +37,7 @@ def why(workspace: Workspace, before: str | None, made: Artifact) -> str:
     if before == made.name:
         return "nothing changed" if made.reused else "its files were missing or altered"
     causes = differences(workspace, before, made.name) or [Sections().of(made.name).any_change()]
-    reasons = printable(some(causes, "; ", MOST_REASONS))
+    reasons = printable(abbreviate(causes, "; ", MOST_REASONS))
     return f"a stored result fits, after: {reasons}" if made.reused else reasons
 
 
@@ -104,7 +104,7 @@ class _Comparison:
         for cause, own in causes.items():
             is_recording = isinstance(new[own[0]], dict) and "files" in new[own[0]]
             is_of_few = len(own) <= MOST_NAMED and len(own) < len(new)
-            yield f"{cause} ({some(own)})" if is_recording and is_of_few else cause
+            yield f"{cause} ({abbreviate(own)})" if is_recording and is_of_few else cause
 
     def _windows(self, old: Any, new: Any, where: Sections) -> Iterator[str]:
         """A corpus or a run names its windows by their identities."""
@@ -194,7 +194,9 @@ def _added_and_removed(old: Iterable[str], new: Iterable[str], setting: str) -> 
     then, now = set(old), set(new)
     for verb, labels in (("added", now - then), ("removed", then - now)):
         if labels:
-            yield f"{setting}: {verb} {some(sorted(labels), most=MOST_NAMED)}".removeprefix(": ")
+            yield f"{setting}: {verb} {abbreviate(sorted(labels), most=MOST_NAMED)}".removeprefix(
+                ": "
+            )
 
 
 def _in_words(setting: str, old: Any, new: Any) -> Iterator[str]:

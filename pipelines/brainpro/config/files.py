@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from brainpro.config.base import Settings, lower_keys, merged, problems_in, suggestion
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.errors import BrainProError
 
 S = TypeVar("S", bound=Settings)
@@ -132,7 +132,7 @@ def _inherited(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
             parent.pop("expect", None)
             parent.pop("hours", None)
     untrue: dict[str, Any] = {"expect": None} if child.keys() & _DECIDES_COUNTS else {}
-    if child.keys() & Cut.model_fields.keys() or "dataset" in child:
+    if child.keys() & WindowSelection.model_fields.keys() or "dataset" in child:
         untrue["quoted"] = {}
     protocols = parent.get("protocols")
     if untrue and isinstance(protocols, dict):

@@ -14,7 +14,7 @@ from brainpro.config.plan import Broken, Plan
 from brainpro.config.profile import BRAINPRO, BenchmarkEntry, CorpusEntry, Profile
 from brainpro.config.registered import registered_folders
 from brainpro.config.studies import Studies
-from brainpro.config.training import Finetuning, Model, RecipeFile, Recipes
+from brainpro.config.training import Finetuning, ModelSettings, RecipeFile, Recipes
 from brainpro.errors import BrainProError
 
 DEFAULT_PROFILE = "demo"
@@ -36,7 +36,7 @@ def load_plan(
     if os.environ.get("BRAINPRO_LOCAL") == "1":
         settings = settings.model_copy(update={"launcher": settings.launcher.on_this_machine()})
     file = find(project, "profiles", name)
-    model = load(Model, project, "models", settings.model, f"{file}: model")
+    model = load(ModelSettings, project, "models", settings.model, f"{file}: model")
     recipe_name = settings.recipe or ("laptop" if model.size == "small" else "paper")
     recipes = load(RecipeFile, project, "recipes", recipe_name, f"{file}: recipe")
     settings = _resolved(settings.model_copy(update={"recipe": recipe_name}), recipes, file)

@@ -11,13 +11,13 @@ from brainpro.config.benchmark import PROTOCOLS, Benchmark
 from brainpro.config.code import code_version
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import find
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.config.profile import BRAINPRO, SCRATCH, CorpusEntry, Profile
 from brainpro.config.rows import Row, rows_of
 from brainpro.config.selection import Where
 from brainpro.config.studies import Studies
-from brainpro.config.training import Model
-from brainpro.errors import BrainProError, some
+from brainpro.config.training import ModelSettings
+from brainpro.errors import BrainProError, abbreviate
 
 CORPUS = "the corpus"  # names a cut; with its space, it cannot be a benchmark's name
 ALLOW_PARTIAL = (
@@ -57,7 +57,7 @@ class Plan(Settings):
     name: str
     project: str
     profile: Profile
-    model: Model
+    model: ModelSettings
     datasets: dict[str, Dataset]
     benchmarks: dict[str, Benchmark]  # with the profile's protocols and recipe applied
     # With `allow_partial`, those whose files are not there.
@@ -79,7 +79,9 @@ class Plan(Settings):
         corpus = {k: v for k, v in self.profile.corpus.items() if k not in absent}
         benchmarks = {k: v for k, v in self.benchmarks.items() if v.dataset not in absent}
         if self.profile.corpus and not corpus and not self.broken.corpus:
-            raise BrainProError(f"No dataset of the corpus is there: {some(self.profile.corpus)}.")
+            raise BrainProError(
+                f"No dataset of the corpus is there: {abbreviate(self.profile.corpus)}."
+            )
         update = {
             "profile": self.profile.model_copy(update={"corpus": corpus}),
             "datasets": {k: v for k, v in self.datasets.items() if k not in absent},
@@ -91,14 +93,14 @@ class Plan(Settings):
         plan.require_trainable_branches()
         return plan
 
-    def cuts(self, dataset: str) -> dict[str, Cut]:
+    def cuts(self, dataset: str) -> dict[str, WindowSelection]:
         """The uses of a dataset: `CORPUS`, and the benchmarks' protocols on it."""
-        cuts: dict[str, Cut] = {}
+        cuts: dict[str, WindowSelection] = {}
         own = {name: each for name, each in self.benchmarks.items() if each.dataset == dataset}
         if entry := self.profile.corpus.get(dataset):
             settings = self.profile.preprocessing
             tested = [where for benchmark in own.values() for where in benchmark.kept_out()]
-            cuts[CORPUS] = Cut(
+            cuts[CORPUS] = WindowSelection(
                 select=entry.select,
                 leave_out=tested,
                 filter=settings.filter,

@@ -47,7 +47,7 @@ class Windows(Settings):
         return round(self.seconds * SFREQ)
 
 
-class Shaping(Settings):
+class SignalSettings(Settings):
     """All that is done to a recording on its way into a model."""
 
     filter: Filter | None = Filter()
@@ -57,7 +57,7 @@ class Shaping(Settings):
     keep_faults: bool = False
 
 
-class Cut(Shaping):
+class WindowSelection(SignalSettings):
     select: OneOrMore[Where] = Field(default=[])
     only: Where = Field(default={})  # must hold as well
     leave_out: OneOrMore[Where] = Field(default=[])
@@ -65,8 +65,8 @@ class Cut(Shaping):
     keep_copies: bool = False
 
     @property
-    def shaping(self) -> Shaping:
-        return Shaping(**self.model_dump(include=set(Shaping.model_fields)))
+    def shaping(self) -> SignalSettings:
+        return SignalSettings(**self.model_dump(include=set(SignalSettings.model_fields)))
 
     @model_validator(mode="after")
     def _one_kind_of_class(self) -> Self:

@@ -43,10 +43,10 @@ PretrainingAblation = Literal[
     "single-encoder",
 ]
 Distinct = AfterValidator(_distinct)
-Share = Annotated[float, Field(ge=0, lt=1)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
-class Model(Settings):
+class ModelSettings(Settings):
     """`configs/models/NAME.yaml`."""
 
     size: Name
@@ -132,7 +132,7 @@ class Finetuning(Optimisation):
     branches: Annotated[OneOrMore[Name], Distinct] | None = None  # None: the dataset's process
     pooling: AnyCase[Pooling] = "avg"
     hidden_factor: PositiveInt = 1
-    dropout: Share = 0.1
+    dropout: Fraction = 0.1
     linear_probe: bool = False
     epochs: PositiveInt = 50
     stop_after: PositiveInt | None = None  # epochs, while the schedule still spans them all
@@ -140,7 +140,7 @@ class Finetuning(Optimisation):
     learning_rate: PositiveFloat = 1e-4
     final_learning_rate: NonNegativeFloat = 1e-6
     max_gradient_norm: PositiveFloat = 1.0
-    label_smoothing: Share = 0.1
+    label_smoothing: Fraction = 0.1
     seeds: Annotated[OneOrMore[NonNegativeInt], Distinct] = Field(default=[0, 1, 2, 3, 4])
     warmup_epochs: NonNegativeFloat = 0.0
     keep_positions: bool = False

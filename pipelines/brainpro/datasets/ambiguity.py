@@ -28,7 +28,7 @@ from brainpro.datasets.words import (
     likely_meant,
     words_in,
 )
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.text import count_of, printable
 
 MAX_EXAMPLES = 3
@@ -177,7 +177,10 @@ def as_question(
     examples = list(dict.fromkeys(_telling_paths(found)))[:MAX_EXAMPLES]
     for each in found:
         people = _people(each)
-        lines += ["", f"  {count_of(len(people), 'person', 'people')}: {some(people, most=6)}"]
+        lines += [
+            "",
+            f"  {count_of(len(people), 'person', 'people')}: {abbreviate(people, most=6)}",
+        ]
         for path in (path for path in examples if path in each.fields):
             own = each.fields[path]
             rest = [f"{key} {value}" for key, value in own.items() if key != SUBJECT and value]

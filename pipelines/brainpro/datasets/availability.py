@@ -10,13 +10,13 @@ from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.config.dataset import Dataset
 from brainpro.config.paths import ARCHIVE_ENDINGS, ending_of, stem_of
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.datasets.completeness import is_wanted, missing_recordings
 from brainpro.datasets.downloads import Remote
 from brainpro.datasets.layout import Layout, layout_of, tables_of
 from brainpro.datasets.places import folder_of, is_fetched
 from brainpro.datasets.sidecars import Folder, walk
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 
 State = Literal["ready", "not downloaded", "partly downloaded", "incomplete", "missing"]
 
@@ -34,7 +34,11 @@ class Availability:
 
 
 def availability(
-    workspace: Workspace, project: Path, name: str, dataset: Dataset, cuts: Collection[Cut] = ()
+    workspace: Workspace,
+    project: Path,
+    name: str,
+    dataset: Dataset,
+    cuts: Collection[WindowSelection] = (),
 ) -> Availability:
     """For what `cuts` select, or else for the whole dataset."""
     if dataset.simulate:
@@ -78,18 +82,18 @@ def _how_to_supply(layout: Layout) -> str:
         return f"The folder {folder.root} does not exist."
     lines = [dataset.apply] if dataset.apply else []
     lines.append(f"Put the files in {folder.root}, or make that a link to your copy.")
-    content = "the top of the BIDS tree" if dataset.is_bids else some(dataset.files, " or ")
+    content = "the top of the BIDS tree" if dataset.is_bids else abbreviate(dataset.files, " or ")
     lines.append(f"It must hold {content}.")
     if dataset.download:
         lines.append("Without that folder, the dataset is downloaded.")
     if archives := [path for path in folder.paths if ending_of(path) in ARCHIVE_ENDINGS]:
-        lines.append(f"Unpack {some(archives, most=3)}, which will not be done for you.")
+        lines.append(f"Unpack {abbreviate(archives, most=3)}, which will not be done for you.")
     elif folder.paths and not layout.fields:
-        lines.append(f"Found instead: {some(folder.paths, most=3)}.")
+        lines.append(f"Found instead: {abbreviate(folder.paths, most=3)}.")
     return "\n".join(lines)
 
 
-def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
+def _of_download(remote: Remote, cuts: Collection[WindowSelection]) -> Availability:
     dataset, lacks, perhaps = remote.dataset, [], list[str]()
     if not remote.list_offline():
         grid = dataset.expect.combinations() if dataset.expect else [{}]
@@ -124,7 +128,7 @@ def _of_download(remote: Remote, cuts: Collection[Cut]) -> Availability:
     )
 
 
-def _files_for(cuts: Collection[Cut], layout: Layout) -> tuple[list[str], list[str]]:
+def _files_for(cuts: Collection[WindowSelection], layout: Layout) -> tuple[list[str], list[str]]:
     """Those that will be read, and those of which only a table can tell."""
     wanted, perhaps = [], []
     for path, fields in layout.fields.items():

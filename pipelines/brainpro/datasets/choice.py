@@ -9,7 +9,7 @@ from typing import Any
 
 from brainpro.config import Plan
 from brainpro.config.dataset import SUBJECT, Dataset, full_id, is_simple_id
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.config.selection import bare_id, canonical, holds, is_among
 from brainpro.datasets.ambiguity import as_question, one_person_or_two
 from brainpro.datasets.completeness import missing_recordings
@@ -19,7 +19,7 @@ from brainpro.datasets.ledger import MISSING, MISTYPED, NO_CLASS
 from brainpro.datasets.recordings import Recording
 from brainpro.datasets.sidecars import Folder
 from brainpro.datasets.words import likely_meant
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 
 
 def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
@@ -56,7 +56,7 @@ def _as_yaml(settings: Mapping[str, Any]) -> str:
 
 
 def _mistyped(
-    cuts: Collection[Cut], recordings: list[Recording]
+    cuts: Collection[WindowSelection], recordings: list[Recording]
 ) -> Iterator[tuple[str, SetAsideError]]:
     """The recordings with a value that only one person has, and that is nearly a class's."""
     asked: dict[str, list[str]] = defaultdict(list)
@@ -76,7 +76,7 @@ def _mistyped(
                 yield from ((each.name, SetAsideError(MISTYPED, detail)) for each in own)
 
 
-def for_cut(dataset: Dataset, cut: Cut, recordings: list[Recording]) -> list[Recording]:
+def for_cut(dataset: Dataset, cut: WindowSelection, recordings: list[Recording]) -> list[Recording]:
     """Those that a use selects, set aside where they have no class for it."""
 
     def classed(recording: Recording) -> Recording:
@@ -91,7 +91,9 @@ def for_cut(dataset: Dataset, cut: Cut, recordings: list[Recording]) -> list[Rec
             return recording.set_aside(not_in_table(lacking))
         # Often meant, but this is also where a misspelt task ends up.
         asked = {field for where in cut.field_conditions().values() for field in where}
-        own = some(f"{field} {recording.fields.get(field) or 'none'}" for field in sorted(asked))
+        own = abbreviate(
+            f"{field} {recording.fields.get(field) or 'none'}" for field in sorted(asked)
+        )
         return replace(recording, seconds=None).set_aside(SetAsideError(NO_CLASS, f"it has {own}."))
 
     return [classed(each) for each in recordings if cut.may_select(each.fields)]
@@ -106,7 +108,7 @@ def _require_matches(key: str, where: Mapping[str, list[str]], recordings: list[
                 seen = sorted({each.fields.get(field, "") for each in recordings} - {""})
                 raise BrainProError(
                     f"{key}: {where} finds no recording with {field} {value}. The files have "
-                    f"{some(seen) or 'none'}. Write a range as 1..5."
+                    f"{abbreviate(seen) or 'none'}. Write a range as 1..5."
                 )
 
 

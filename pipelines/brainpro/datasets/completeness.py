@@ -2,19 +2,19 @@
 
 from collections.abc import Collection, Mapping
 
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.datasets.layout import Layout
 from brainpro.datasets.ledger import MISSING
 from brainpro.datasets.recordings import Recording
 from brainpro.errors import SetAsideError
 
 
-def is_wanted(fields: Mapping[str, str], cuts: Collection[Cut]) -> bool:
+def is_wanted(fields: Mapping[str, str], cuts: Collection[WindowSelection]) -> bool:
     """Without any use, as for a list of datasets, everything counts."""
     return not cuts or any(cut.may_select(fields) for cut in cuts)
 
 
-def missing_recordings(layout: Layout, cuts: Collection[Cut]) -> list[Recording]:
+def missing_recordings(layout: Layout, cuts: Collection[WindowSelection]) -> list[Recording]:
     """Stand-ins that carry the gaps into the ledger. What is excluded was left out on purpose."""
     if not (expect := layout.dataset.expect):
         return []

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from brainpro.config.dataset import SUBJECT
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.datasets.ledger import DUPLICATE
 from brainpro.datasets.recordings import Recording
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 
 
 def without_copies(
-    recordings: list[Recording], digests: Mapping[str, str], cut: Cut
+    recordings: list[Recording], digests: Mapping[str, str], cut: WindowSelection
 ) -> list[Recording]:
     """Of recordings with the same samples, keep the one with the shortest name.
 
@@ -30,8 +30,8 @@ def without_copies(
         if len(meanings) > 1:
             why = SetAsideError(
                 "conflicting copies",
-                f"{some(each.name for each in (first, *others))} hold the same samples, under "
-                "different subjects or classes. List the wrong ones under `exclude`.",
+                f"{abbreviate(each.name for each in (first, *others))} hold the same samples, "
+                "under different subjects or classes. List the wrong ones under `exclude`.",
             )
             others.append(first)
         elif subject := person.get(first.subject):
@@ -40,7 +40,7 @@ def without_copies(
     return [changed.get(recording.name, recording) for recording in recordings]
 
 
-def _people(groups: Mapping[str, list[Recording]], cut: Cut) -> dict[str | None, str]:
+def _people(groups: Mapping[str, list[Recording]], cut: WindowSelection) -> dict[str | None, str]:
     """Two ids are one person if all of one's recordings are the other's too, in the same classes.
 
     That person has the shorter id, whichever is the complete one.

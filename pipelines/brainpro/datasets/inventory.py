@@ -9,7 +9,7 @@ from brainpro.datasets.layout import PARTICIPANTS, Layout
 from brainpro.datasets.ledger import STRAY_ROWS
 from brainpro.datasets.recordings import Recording
 from brainpro.datasets.sidecars import Folder
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 
 
 def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], set[str]]:
@@ -21,8 +21,8 @@ def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], 
     keys = dataset.file_fields
     if not fields:
         raise BrainProError(
-            f"No file in {folder.root} fits `files: {some(dataset.files)}`. Found: "
-            f"{some(layout.unused or folder.paths) or 'none'}."
+            f"No file in {folder.root} fits `files: {abbreviate(dataset.files)}`. Found: "
+            f"{abbreviate(layout.unused or folder.paths) or 'none'}."
         )
     tables = [dataset.table] if dataset.table else []
     if dataset.is_bids and not tables and _has_columns(folder, PARTICIPANTS):
@@ -73,7 +73,8 @@ def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], 
 def not_in_table(fields: Collection[str]) -> SetAsideError:
     return SetAsideError(
         "not in the table",
-        f"the table gives no {some(fields)} for it. Add that, or list the file under `exclude`.",
+        f"the table gives no {abbreviate(fields)} for it. Add that, or list the file under "
+        "`exclude`.",
     )
 
 

@@ -13,7 +13,7 @@ from brainpro.config.selection import Fields, bare_id, canonical
 from brainpro.datasets.event_rows import EventRows
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import Sheet, at_lines, field_name, read_sheet
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 
 FILE = "file"
 _HEADINGS = {
@@ -48,7 +48,7 @@ def _read(
         if field_name(name) not in sheet.columns:
             raise BrainProError(
                 f"{file} has no column {heading}, which `columns` names. Choose from: "
-                f"{some(filter(None, sheet.columns), most=30)}."
+                f"{abbreviate(filter(None, sheet.columns), most=30)}."
             )
     return sheet
 
@@ -62,7 +62,7 @@ def table_fields(
         root / table.file,
         table,
         lambda columns: any(key in columns for key in usable),
-        f"one of the columns {some(usable)}",
+        f"one of the columns {abbreviate(usable)}",
     )
     said: dict[str, dict[str, str]] = {}
     for path, lines in rows_by_recording(sheet, fields, keys).items():
@@ -118,7 +118,9 @@ def table_events(
         sheet = _read(root / name, table, lambda columns: "onset" in columns, "the column onset")
         column = next((each for each in _EVENT_HEADINGS if each in sheet.columns), None)
         if not column:
-            raise BrainProError(f"{sheet.file} has none of the columns {some(_EVENT_HEADINGS)}.")
+            raise BrainProError(
+                f"{sheet.file} has none of the columns {abbreviate(_EVENT_HEADINGS)}."
+            )
         rows, owners = EventRows(sheet), dict[int, str]()
         by_line = rows.events(column)
         for path, lines in rows_by_recording(sheet, group, keys).items():
@@ -181,19 +183,21 @@ def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> di
     for line, row in sheet.rows.items():
         if any(key not in row for key in needed):
             if "onset" in row or any(key in row for key in shared):
-                raise sheet.error(line, f"whose is this row? Fill in every {some(needed)}.")
+                raise sheet.error(line, f"whose is this row? Fill in every {abbreviate(needed)}.")
             continue  # a note or a total
         paths = _named(row[FILE], by_name) if FILE in needed else by_key.get(key_of(row), [])
         if FILE in needed and len(set(map(stem_of, paths))) > 1:
             paths = [path for path in paths if key_of(fields[path]) == key_of(row)] or paths
             if len(paths) > 1:
-                raise sheet.error(line, f"it may mean {some(paths, ' or ', 2)}. Give the folder.")
+                raise sheet.error(
+                    line, f"it may mean {abbreviate(paths, ' or ', 2)}. Give the folder."
+                )
         for path in paths:
             lines[path].append(line)
     if sheet.rows and not lines:
         raise BrainProError(
             f"No row of {sheet.file} fits a recording such as {min(fields)}. Rows are matched by "
-            f"{some(needed)}."
+            f"{abbreviate(needed)}."
         )
     return lines
 

@@ -33,7 +33,7 @@ _SCHEMA = pl.Schema(
 _ELECTRODE_SCHEMA = dict.fromkeys(["recording", "channel", "reason"], pl.String)
 
 
-class Share(NamedTuple):
+class LedgerEntry(NamedTuple):
     """Part of a recording's time. It is `lost` if it was wanted and could not be used."""
 
     reason: str
@@ -48,9 +48,9 @@ def ledger_of(
     """`shares` are those of the recordings that were not set aside. `events` are the classes'."""
     rows = []
     for each in recordings:
-        whole = Share(each.reason, each.seconds, 0, each.reason not in HARMLESS)
+        whole = LedgerEntry(each.reason, each.seconds, 0, each.reason not in HARMLESS)
         unplaced = sum(Event(0, 0, text).is_among(events) for text in each.unplaced)
-        lost = [Share(UNPLACED, 0.0, unplaced, True)] if unplaced else []
+        lost = [LedgerEntry(UNPLACED, 0.0, unplaced, True)] if unplaced else []
         for share in [whole] if each.reason else [*shares[each.name], *lost]:
             rows.append((each.name, each.subject, each.seconds, *share, each.detail or None))
     return pl.DataFrame(rows, _SCHEMA, orient="row")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from brainpro.datasets.ledger import KEPT, STRAY_ROWS, summary_of
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.text import escaped, markdown_table
 
 MAX_LISTED = 200
@@ -43,7 +43,7 @@ def ledger_markdown(
             parts[-1] += " Not in that share: the table's rows about no recording, named below."
         for key in ("subjects_lost", "recordings_without_windows"):
             if facts[key]:
-                names = some(map(escaped, facts[key]), most=MAX_LISTED)
+                names = abbreviate(map(escaped, facts[key]), most=MAX_LISTED)
                 parts.append(f"{key.replace('_', ' ').capitalize()}: {names}.")
         set_aside = ledger.drop_nulls("detail").sort("lost", descending=True, maintain_order=True)
         parts += _listed("Set aside", set_aside.select("recording", "reason", "detail"))

@@ -20,7 +20,7 @@ from brainpro.datasets.positions import cap_positions
 from brainpro.datasets.readers.column_layout import holds_signals
 from brainpro.datasets.recordings import Recording
 from brainpro.datasets.sidecars import Folder, walk
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 
 BIDS_DEPTH = 4  # the dataset, subject, session and eeg folders
 
@@ -110,8 +110,8 @@ def likely_recordings(folder: Folder) -> list[str]:
         return paths
     if not (paths := possible_recordings(folder)):
         raise BrainProError(
-            f"{folder.root} holds no recording, only: {some(folder.paths) or 'nothing'}. Unpack "
-            f"any archives. Recordings end in {', '.join(ALL_FORMATS)}."
+            f"{folder.root} holds no recording, only: {abbreviate(folder.paths) or 'nothing'}. "
+            f"Unpack any archives. Recordings end in {', '.join(ALL_FORMATS)}."
         )
     commonest = Counter(map(ending_of, paths)).most_common(1)[0][0]
     return [path for path in paths if ending_of(path) == commonest]

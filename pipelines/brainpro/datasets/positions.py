@@ -29,7 +29,7 @@ REACH_RINGS = 1.15
 
 
 @dataclass(frozen=True)
-class Head:
+class HeadFrame:
     """A standard head: where the template's sites are, and how far away an electrode may be."""
 
     sites: Points
@@ -40,7 +40,7 @@ class Head:
 class Fit:
     """How to bring a cap's positions onto a standard head."""
 
-    head: Head
+    head: HeadFrame
     scale: float
     shift: Points
 
@@ -61,10 +61,10 @@ def cap_positions(cap: str) -> dict[str, Points]:
 
 
 @cache
-def standard_head(name: str) -> Head:
+def standard_head(name: str) -> HeadFrame:
     positions = cap_positions(name)
     ring = float(np.linalg.norm(positions["Iz"] - positions["Oz"]))
-    return Head(np.array([positions[site] for site in SITES]), REACH_RINGS * ring)
+    return HeadFrame(np.array([positions[site] for site in SITES]), REACH_RINGS * ring)
 
 
 def fit_sphere(points: Points) -> tuple[Points, float]:

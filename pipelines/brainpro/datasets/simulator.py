@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from brainpro.config.dataset import Simulation
 from brainpro.datasets.positions import Points, cap_positions, fit_cap, fit_sphere
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro_core import SITES
 
 Signal = NDArray[np.float64]
@@ -45,7 +45,7 @@ def simulate(folder: Path, settings: Simulation, mains: int | None) -> None:
     names = settings.electrodes or list(cap)
     fit = fit_cap(np.array(list(cap.values())))
     if fit is None or not set(names) <= set(cap):
-        raise BrainProError(f"Cannot simulate {some(names)} on the cap {settings.cap}.")
+        raise BrainProError(f"Cannot simulate {abbreviate(names)} on the cap {settings.cap}.")
     electrodes = {name: fit.move(cap[name]) for name in names}
     centre, radius = fit_sphere(fit.head.sites)
     head = mne.make_sphere_model(centre, radius, verbose="error")

@@ -10,7 +10,7 @@ from pathlib import Path
 from ftfy import guess_bytes
 
 from brainpro.config.paths import composed
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 
 MAX_TABLE_BYTES = 256 * 2**20
 MAX_TITLE_ROWS = 50
@@ -32,7 +32,9 @@ def at_lines(lines: Sequence[int]) -> str:
     known = set(lines)
     firsts, lasts = ([n for n in lines if n + side not in known] for side in (-1, 1))
     spans = [f"{a}" if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True)]
-    return f"line {lines[0]}" if len(lines) == 1 else f"lines {some(spans)} ({len(lines)} rows)"
+    return (
+        f"line {lines[0]}" if len(lines) == 1 else f"lines {abbreviate(spans)} ({len(lines)} rows)"
+    )
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def _cells(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _under(sheet: Sheet, text: str, header_line: int, separator: str) -> Sheet:
     columns = sheet.columns
     if twice := sorted({name for name in columns if name and columns.count(name) > 1}):
-        raise sheet.error(header_line, f"two columns are both {some(twice)}. Rename one.")
+        raise sheet.error(header_line, f"two columns are both {abbreviate(twice)}. Rename one.")
     body = "".join(text.splitlines(keepends=True)[header_line:])
     line, is_open = header_line + 1, body.count('"') % 2
     try:

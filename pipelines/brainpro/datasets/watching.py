@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from brainpro.artifacts import Report, Workspace, fingerprint
+from brainpro.artifacts import Log, Workspace, fingerprint
 from brainpro.config import Plan
 from brainpro.config.headset import own_headsets
 from brainpro.config.paths import FOLDER_FORMATS
@@ -58,7 +58,7 @@ def _stamps(root: Path, paths: list[str]) -> Iterator[tuple[str, int, int, int]]
             yield path, 0, 0, 0
 
 
-def settled_sources(workspace: Workspace, plan: Plan, name: str, report: Report) -> Sources:
+def settled_sources(workspace: Workspace, plan: Plan, name: str, report: Log) -> Sources:
     """Wait until no file has changed for the profile's `settle_seconds`."""
     seconds, found = plan.profile.automation.settle_seconds, sources_of(workspace, plan, name)
     deadline = time.monotonic() + max(LONGEST_WAIT_SECONDS, 2 * seconds)

@@ -7,7 +7,7 @@ import polars as pl
 
 from brainpro.config.dataset import UNKNOWN_SUBJECT
 from brainpro.config.selection import bare_id
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.overlaps import overlaps
 from brainpro.store.seen import as_seen
 from brainpro.text import printable
@@ -55,7 +55,7 @@ def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame) -> None:
     remedies = "".join(map(_remedy, theirs.partition_by("dataset", maintain_order=True)))
     raise BrainProError(
         printable(
-            f"the pretraining corpus holds people who are tested: {some(named)}.{remedies} "
+            f"the pretraining corpus holds people who are tested: {abbreviate(named)}.{remedies} "
             f"Start from no model that saw them.{doubtful}{proof}"
         )
     )
@@ -85,7 +85,7 @@ def about_signatures(corpus: pl.DataFrame) -> str:
 
 
 def about_import(known: Mapping[str, Any]) -> str:
-    datasets = some(known["datasets"], most=100)
+    datasets = abbreviate(known["datasets"], most=100)
     stated = (
         f"It is stated to have seen {datasets}" if datasets else "Nothing is known of its corpus"
     )
@@ -108,7 +108,8 @@ def _remedy(seen: pl.DataFrame) -> str:
         )
     return (
         f" Leave them out with corpus.{dataset}.select in the profile or, where they are copies, "
-        f"exclude {some(seen['recording'].unique().sort())} in configs/datasets/{dataset}.yaml."
+        f"exclude {abbreviate(seen['recording'].unique().sort())} in "
+        f"configs/datasets/{dataset}.yaml."
     )
 
 

@@ -49,7 +49,7 @@ class Trained:
 
 
 @dataclass(frozen=True)
-class Mixed:
+class Ensemble:
     first: Predictor
     second: Predictor
     share: float  # the second's
@@ -59,4 +59,4 @@ class Mixed:
 
     def calibrator(self, train: pl.DataFrame) -> Calibrator:
         first, second = self.first.calibrator(train), self.second.calibrator(train)
-        return lambda own: Mixed(first(own), second(own), self.share)
+        return lambda own: Ensemble(first(own), second(own), self.share)

@@ -11,7 +11,7 @@ from brainpro.artifacts import Artifact, fingerprint
 from brainpro.config.benchmark import ROLES, WINDOW_FIELDS, Benchmark, Split
 from brainpro.config.selection import Fields, canonical, holds, is_among
 from brainpro.datasets.recordings import read_listing
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.permutation import permuted_labels
 from brainpro.store.index import read_index
 
@@ -110,7 +110,7 @@ def folds_of(split: Split, people: People, lost: Sequence[str] = ()) -> list[Fol
             if not any(is_among(member, [each]) for member in (*members, *lost))
         ]
         if absent:
-            raise BrainProError(f"{role} names subject {some(absent)}, who has no windows.")
+            raise BrainProError(f"{role} names subject {abbreviate(absent)}, who has no windows.")
     return [Fold(*lists)]
 
 
@@ -192,7 +192,7 @@ def require_usable(benchmark: Benchmark, folds: list[Fold], index: pl.DataFrame)
     tested = pl.concat([fold.windows(index, "test") for fold in folds])
     for what, windows in [*needs_every_class, ("the test split", tested)]:
         if absent := sorted(set(benchmark.classes) - set(windows["label"])):
-            raise BrainProError(f"{what} has no window of class {some(absent)}.")
+            raise BrainProError(f"{what} has no window of class {abbreviate(absent)}.")
 
 
 def _require_people_for(folds: int, people: People) -> None:
@@ -204,8 +204,9 @@ def _require_people_for(folds: int, people: People) -> None:
     if len(fewest) < folds:
         fix = f"Set `folds: {len(fewest)}`" if len(fewest) >= len(ROLES) else "Check their labels"
         raise BrainProError(
-            f"{folds} folds need {folds} people of each class, and only subject {some(fewest)} "
-            f"can give windows of class {label}. {fix}, or list the subjects of each split."
+            f"{folds} folds need {folds} people of each class, and only subject "
+            f"{abbreviate(fewest)} can give windows of class {label}. {fix}, or list the subjects "
+            "of each split."
         )
 
 

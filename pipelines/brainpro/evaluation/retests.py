@@ -9,7 +9,7 @@ import polars as pl
 from brainpro.artifacts import fingerprint
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.selection import canonical
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.store.index import KEPT_CHANNELS
 from brainpro.store.shards import WindowReader
 from brainpro_core.template import SFREQ, SITES
@@ -79,6 +79,6 @@ def require_enough_trials(benchmark: Benchmark, test: pl.DataFrame, trials: int)
     if short := [subject for subject, count in fewest.items() if count < trials]:
         raise BrainProError(
             f"studies.calibration asks for {trials} trials of each class, and subject "
-            f"{some(short)} can give only {min(fewest.values())}, since half are kept for the "
-            "test. Ask for fewer, or for none under this benchmark's `studies`."
+            f"{abbreviate(short)} can give only {min(fewest.values())}, since half are kept for "
+            "the test. Ask for fewer, or for none under this benchmark's `studies`."
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from brainpro.config.rows import MAIN, PARTS
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.evaluation.comparisons import (
     Comparison,
     best_baseline,
@@ -178,7 +178,10 @@ def _facts(own: ProtocolResults) -> Iterator[str]:
         share = f"{low:.0%}" + f" to {high:.0%}" * (low < high)
         yield f"A linear head on spectra makes {share} of the output of {row.model}."
     if notes.subjects_lost:
-        yield f"Lost, for lack of any usable window: subject {some(notes.subjects_lost, most=100)}."
+        yield (
+            "Lost, for lack of any usable window: subject "
+            f"{abbreviate(notes.subjects_lost, most=100)}."
+        )
     if notes.recordings_lost:
         yield f"Recordings set aside: {notes.recordings_lost}. The dataset's ledger says why."
     if notes.caveat:
@@ -192,7 +195,7 @@ def _failures(protocols: list[ProtocolResults], models: list[str]) -> Iterator[s
         failures = [f for p in protocols if model in p.rows for f in p.rows[model].row.failures]
         if failures:
             places = dict.fromkeys(f"seed {each.seed}, fold {each.fold}" for each in failures)
-            yield f"{model} failed in {some(places, '; ', most=5)}: {failures[0].reason}"
+            yield f"{model} failed in {abbreviate(places, '; ', most=5)}: {failures[0].reason}"
 
 
 def interval_in_words(low: float | None, high: float | None, sign: str = "") -> str:

@@ -20,19 +20,19 @@ from brainpro.artifacts import fingerprint
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.files import checked, load
 from brainpro.config.launcher import Launcher
-from brainpro.config.preprocessing import Shaping, Windows
+from brainpro.config.preprocessing import SignalSettings, Windows
 from brainpro.config.reading import AUTO, Reading
 from brainpro.config.training import Finetuning, RecipeFile
 from brainpro.datasets.advice import for_keywords
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.inference.model import Model, as_names
 from brainpro.inference.trials import Trials, as_epochs, cut_trials, has_clock, narrowed
 from brainpro.models.card import describe
 from brainpro.models.domain import domain_of, some_of_each_class
 from brainpro.models.measures import DRIFT
-from brainpro.models.metadata import Domain, Usage, require_free
+from brainpro.models.metadata import Domain, ModelMetadata, require_free
 from brainpro.models.spectral_head import EQUAL
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.store.shards import write_windows
 from brainpro.training.finetune import head_of
 from brainpro.training.refit import Choices, train_on_all
@@ -47,7 +47,7 @@ class _OnTrials(BaseEstimator):  # type: ignore[misc]
     reading: Mapping[str, Any] | None
     model_: Model
 
-    def _first_trials(self, X: Any, usage: Usage) -> tuple[Trials, Usage]:
+    def _first_trials(self, X: Any, usage: ModelMetadata) -> tuple[Trials, ModelMetadata]:
         """Fixes the window, the sites and the notch, so that no later trial depends on another."""
         epochs = as_epochs(X, self.ch_names, self.sfreq)[0]
         if not (samples := _window_samples(epochs)):
@@ -60,7 +60,7 @@ class _OnTrials(BaseEstimator):  # type: ignore[misc]
         trials = self._trials(X, usage, AUTO)
         return trials, usage.model_copy(update={"sites": trials.sites, "mains": trials.notch})
 
-    def _trials(self, X: Any, usage: Usage, mains: object) -> Trials:
+    def _trials(self, X: Any, usage: ModelMetadata, mains: object) -> Trials:
         reading = checked(Reading, {**(self.reading or {})}, "reading")
         if "mains" not in reading.model_fields_set or reading.mains == AUTO:
             reading = reading.model_copy(update={"mains": mains})
@@ -154,7 +154,9 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_, targets = np.unique(y, return_inverse=True)
         recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
-        unshaped = Usage(sites=list(SITES), preprocessing=Shaping(windows=Windows(seconds=1)))
+        unshaped = ModelMetadata(
+            sites=list(SITES), preprocessing=SignalSettings(windows=Windows(seconds=1))
+        )
         usage = start.usage if start else unshaped
         band = narrowed(usage.preprocessing.filter, as_epochs(X, self.ch_names, self.sfreq))
         shaping = usage.preprocessing.model_copy(update={"filter": band})
@@ -247,8 +249,8 @@ def _domain(trials: Trials, targets: NDArray[Any]) -> Domain:
 
 def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:
     return (
-        f"{len(refused)} of {total} trials ({some(refused['index'])}) are unlike the fitted ones, "
-        f"and {outcome}. The first has {refused['reason'][0]} Settings go in the parameter "
+        f"{len(refused)} of {total} trials ({abbreviate(refused['index'])}) are unlike the fitted "
+        f"ones, and {outcome}. The first has {refused['reason'][0]} Settings go in the parameter "
         "`reading`, and `score_anyway=True` scores such trials."
     )
 
@@ -268,7 +270,7 @@ def _trained(
         for sites, signals in by_cap.items():
             shape, peak = (len(signals), benchmark.windows.samples), float(np.abs(signals).max())
             write_windows(home / fingerprint(sites), signals, shape, [*sites], peak)
-        choices, control = Choices(recipe.last_epoch, share), Control(lambda _: None)
+        choices, callbacks = Choices(recipe.last_epoch, share), Callbacks(lambda _: None)
         return train_on_all(
-            home, benchmark, Launcher(), initial, index, choices, home / "steps", control
+            home, benchmark, Launcher(), initial, index, choices, home / "steps", callbacks
         )[0]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from tqdm import tqdm
 
-from brainpro.artifacts import Report, Workspace
+from brainpro.artifacts import Log, Workspace
 from brainpro.config.files import checked
 from brainpro.config.paths import FOLDER_FORMATS, ending_of
 from brainpro.config.preprocessing import Windows
@@ -27,14 +27,14 @@ from brainpro.datasets.readers.bids import stated_mains
 from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.source import Block
 from brainpro.datasets.readers.triggers import with_triggers
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.inference.refusals import about_events
 from brainpro.inference.scoring import Scorer
 from brainpro.inference.trials import cut_trials
 from brainpro.inference.windows import coverage, filtered
 from brainpro.models.domain import inferred_domain
 from brainpro.models.hub import find_model
-from brainpro.models.metadata import Domain, Usage, read_description
+from brainpro.models.metadata import Domain, ModelMetadata, read_description
 from brainpro.models.migration import recovered_usage
 from brainpro_core import BrainPro, Classifier
 from brainpro_core.batch import Batch
@@ -50,7 +50,7 @@ class Model:
     """`network` is the torch module, and `usage` says how its input is prepared."""
 
     network: BrainPro | Classifier
-    usage: Usage
+    usage: ModelMetadata
 
     @classmethod
     def load(cls, model: str | Path) -> Self:
@@ -66,7 +66,7 @@ class Model:
             raise BrainProError(f"{folder} is damaged: {str(error)[:300]}") from None
         if "usage" not in description:
             return cls(network, recovered_usage(folder, isinstance(network, Classifier)))
-        usage = checked(Usage, description["usage"], f"{folder}: usage")
+        usage = checked(ModelMetadata, description["usage"], f"{folder}: usage")
         if isinstance(network, Classifier) and len(usage.classes) != network.settings.n_classes:
             raise BrainProError(f"{folder} is damaged: its classes do not fit its weights.")
         return cls(network, usage)
@@ -82,7 +82,7 @@ class Model:
         recording: Recorded,
         events: Sequence[str] | None = None,
         step: float | None = None,
-        report: Report | None = None,
+        report: Log | None = None,
         score_anyway: bool = False,
         **settings: Any,
     ) -> pl.DataFrame:
@@ -101,7 +101,7 @@ class Model:
         step: float | None = None,
         seconds: float | None = None,
         branches: Sequence[str] | None = None,
-        report: Report | None = None,
+        report: Log | None = None,
         **settings: Any,
     ) -> pl.DataFrame:
         """As `predict`, with an `embedding`: the mean token of each branch, one after the other."""
@@ -167,7 +167,8 @@ class Model:
         ]
         for branch in (each for each in wanted if each not in (SHARED, *others)):
             raise BrainProError(
-                f"The model has no trained branch {branch}. It has: {some([SHARED, *others])}."
+                f"The model has no trained branch {branch}. It has: "
+                f"{abbreviate([SHARED, *others])}."
             )
         return wanted or [SHARED, *others]
 
@@ -177,7 +178,7 @@ class Model:
         scorer: Scorer,
         events: Sequence[str] | None,
         step: float | None,
-        report: Report | None,
+        report: Log | None,
         settings: Mapping[str, Any],
     ) -> pl.DataFrame:
         reading, dataset = checked(Reading, {"mains": AUTO, **settings}, "The settings"), None
@@ -200,7 +201,7 @@ class Model:
             raise
 
     def _table_of_epochs(
-        self, epochs: mne.BaseEpochs, reading: Reading, scorer: Scorer, report: Report | None
+        self, epochs: mne.BaseEpochs, reading: Reading, scorer: Scorer, report: Log | None
     ) -> pl.DataFrame:
         start = self.usage.preprocessing.windows.offset if self.usage.events else None
         trials = cut_trials([epochs], reading, self.usage, start)
@@ -216,7 +217,7 @@ class Model:
         scorer: Scorer,
         events: list[str],
         step: float | None,
-        report: Report | None,
+        report: Log | None,
     ) -> Iterator[pl.DataFrame]:
         """The rows of one recording, a few at a time."""
         require_step(events, step)
@@ -267,8 +268,8 @@ def _has_event(source: Source, names: list[str]) -> bool:
 
 
 def _no_event(source: Source, names: list[str]) -> str:
-    own = some(sorted({each.untyped for each in source.events}), most=20) or "none"
-    return f"it has no event {some(names, ' or ')}. It has: {own}."
+    own = abbreviate(sorted({each.untyped for each in source.events}), most=20) or "none"
+    return f"it has no event {abbreviate(names, ' or ')}. It has: {own}."
 
 
 def _file(recording: object) -> Path:

@@ -16,7 +16,7 @@ from google.protobuf.message import DecodeError
 
 from brainpro.artifacts import FORMAT_VERSION, write_atomically
 from brainpro.artifacts.publishing import note_written, require_unedited
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.inference.model import Model
 from brainpro.inference.portable import PortableClassifier
 from brainpro.inference.refusals import about_sites
@@ -46,7 +46,7 @@ def export_onnx(
         raise BrainProError(str(why)) from None
     if unknown := [site for site in sites if site not in usage.sites]:
         raise BrainProError(
-            f"The model was not trained on {some(unknown)}, but on {' '.join(usage.sites)}."
+            f"The model was not trained on {abbreviate(unknown)}, but on {' '.join(usage.sites)}."
         )
     if not score_anyway and (reason := about_sites(model.domain, sites)):
         raise BrainProError(f"That cap has {reason} Or give --score-anyway.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from brainpro.config.preprocessing import Filter
 from brainpro.datasets.readers.source import BLOCK_SAMPLES, Block, Source
-from brainpro.models.metadata import Domain, Usage
+from brainpro.models.metadata import Domain, ModelMetadata
 from brainpro.preprocess.band import (
     SAME_HIGH_PASS,
     SAME_LOW_PASS,
@@ -21,7 +21,7 @@ LOWEST_HZ = 0.05  # a lower cut-off is an amplifier's, and would need minutes of
 
 
 def filter_as_in_training(
-    folder: Path, continuous: Continuous, source: Source, present: Band, usage: Usage
+    folder: Path, continuous: Continuous, source: Source, present: Band, usage: ModelMetadata
 ) -> None:
     """Replace the filtered signal in `folder`, if `source` is wider than the training data were."""
     if not (usage.domain and usage.domain.bands):

@@ -5,7 +5,7 @@ from statistics import mode
 
 import numpy as np
 
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.models.domain import MIN_COVERAGE, covers
 from brainpro.models.measures import (
     AMPLITUDE,
@@ -19,7 +19,7 @@ from brainpro.models.measures import (
     measures_of,
 )
 from brainpro.models.measures import Values as Signals
-from brainpro.models.metadata import Domain, Limits, Usage
+from brainpro.models.metadata import Domain, Limits, ModelMetadata
 from brainpro.preprocess.band import SAME_HIGH_PASS, SAME_LOW_PASS, Band
 
 WINDOWS_SAMPLED = 32  # of a recording, to judge it as a whole
@@ -39,12 +39,12 @@ def about_sites(domain: Domain, sites: Sequence[str]) -> str | None:
     absent = [site for site in cap if site not in sites]
     return (
         f"too few electrodes: it has {len(cap) - len(absent)} of the decoder's {len(cap)} sites, "
-        f"and needs {MIN_COVERAGE:.0%}. It lacks {some(absent, ' ', 8)}. Train a decoder on the "
-        "electrodes that it has."
+        f"and needs {MIN_COVERAGE:.0%}. It lacks {abbreviate(absent, ' ', 8)}. Train a decoder on "
+        "the electrodes that it has."
     )
 
 
-def about_band(domain: Domain, usage: Usage, band: Band) -> str | None:
+def about_band(domain: Domain, usage: ModelMetadata, band: Band) -> str | None:
     own, trained = usage.preprocessing.filter, domain.bands or [[USUAL_HZ.low, USUAL_HZ.high]]
     low = max(JUDGED_HZ.low, own.low if own else 0, *(each[0] for each in trained))
     high = min(JUDGED_HZ.high, own.high if own else np.inf, *(each[1] for each in trained))
@@ -64,8 +64,8 @@ def about_band(domain: Domain, usage: Usage, band: Band) -> str | None:
 
 def about_events(events: Sequence[str]) -> str:
     return (
-        f"no events: the decoder learnt from windows at {some(events)}, and this has none. Name "
-        "its own cues as `events`, or give a `step` to slide the window."
+        f"no events: the decoder learnt from windows at {abbreviate(events)}, and this has none. "
+        "Name its own cues as `events`, or give a `step` to slide the window."
     )
 
 

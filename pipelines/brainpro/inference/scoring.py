@@ -13,8 +13,8 @@ from brainpro.datasets.readers.source import Block
 from brainpro.errors import BrainProError
 from brainpro.inference import refusals
 from brainpro.inference.trials import Trials
-from brainpro.inference.windows import Piece
-from brainpro.models.metadata import Domain, Usage
+from brainpro.inference.windows import WindowSignal
+from brainpro.models.metadata import Domain, ModelMetadata
 from brainpro.preprocess.band import Band
 from brainpro_core.batch import Batch
 from brainpro_core.template import MICROVOLTS_PER_UNIT
@@ -29,7 +29,7 @@ class Scorer:
     function: Callable[[Batch], torch.Tensor]
     width: int
     columns: Callable[[NDArray[np.float64]], pl.DataFrame]
-    usage: Usage
+    usage: ModelMetadata
     domain: Domain | None = None  # outside which it refuses
     anyway: bool = False  # then a window keeps its answer, beside the reason
 
@@ -44,7 +44,7 @@ class Scorer:
         )
 
     def rows(
-        self, pieces: Iterator[Piece], sites: Sequence[str], refusal: str | None = None
+        self, pieces: Iterator[WindowSignal], sites: Sequence[str], refusal: str | None = None
     ) -> Iterator[pl.DataFrame]:
         """Score the windows of one cap, a few at a time. A `refusal` holds for them all."""
         while some := list(islice(pieces, WINDOWS_AT_ONCE)):
@@ -75,7 +75,7 @@ class Scorer:
 
     @torch.no_grad()
     def _scored(
-        self, pieces: Sequence[Piece], sites: Sequence[str], refusal: str | None
+        self, pieces: Sequence[WindowSignal], sites: Sequence[str], refusal: str | None
     ) -> tuple[NDArray[np.float64], list[str | None]]:
         """A window without an answer has a row of NaN."""
         values, reasons = np.full((len(pieces), self.width), np.nan), [e.reason for e in pieces]

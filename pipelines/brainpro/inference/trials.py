@@ -15,9 +15,9 @@ from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.readers import configured, require_signal
 from brainpro.datasets.readers.mne_objects import from_epochs
 from brainpro.datasets.readers.source import Source
-from brainpro.errors import BrainProError, SetAsideError, some
-from brainpro.inference.windows import Piece, coverage, filtered
-from brainpro.models.metadata import Usage
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
+from brainpro.inference.windows import WindowSignal, coverage, filtered
+from brainpro.models.metadata import ModelMetadata
 from brainpro.preprocess.band import Band, present_band, recorded_band
 from brainpro.preprocess.bridging import Stretch
 from brainpro.preprocess.quality import MISSING
@@ -27,7 +27,7 @@ from brainpro_core.template import SFREQ, SITES
 
 
 class Trial(NamedTuple):
-    piece: Piece
+    piece: WindowSignal
     sites: tuple[str, ...]
     band: Band  # that it came with
 
@@ -47,10 +47,10 @@ class Trials:
         """In words, which of those with a signal lack some of `sites`."""
         caps = [trial.sites for trial in self.each if trial.piece.signal is not None]
         short = [absent for cap in caps if (absent := set(sites) - set(cap))]
-        names = some([site for site in sites if any(site in each for each in short)], " ", 8)
+        names = abbreviate([site for site in sites if any(site in each for each in short)], " ", 8)
         return f"{len(short)} of {len(self.each)} trials lack some of {names}" * bool(short)
 
-    def coverage(self, usage: Usage) -> str:
+    def coverage(self, usage: ModelMetadata) -> str:
         parts = [coverage(self.sites, usage, self.notch), self.lacking(self.sites)]
         return "; ".join(filter(None, parts))
 
@@ -86,7 +86,7 @@ def has_clock(trials: Any) -> bool:
 
 
 def cut_trials(
-    parts: Sequence[mne.BaseEpochs], reading: Reading, usage: Usage, start: float | None
+    parts: Sequence[mne.BaseEpochs], reading: Reading, usage: ModelMetadata, start: float | None
 ) -> Trials:
     """Each is a recording of its own, so that no other trial's faults change it.
 
@@ -114,7 +114,7 @@ def cut_trials(
         except SetAsideError as why:
             problems.append(why)
             is_whole = np.isfinite(source.read(source.names, 0, source.n_times)).all()
-            piece = Piece(skipped, None, None, why.reason if is_whole else MISSING)
+            piece = WindowSignal(skipped, None, None, why.reason if is_whole else MISSING)
             trials.append(Trial(piece, (), present_band(source)))
     if len(problems) == len(trials):
         raise problems[0]
@@ -146,7 +146,7 @@ def _one_by_one(epochs: mne.BaseEpochs) -> Iterator[Source]:
         yield replace(whole, n_times=length, values=values, segments=[], joins=set(), **own)
 
 
-def _seconds_before(start: float | None, epochs: mne.BaseEpochs, usage: Usage) -> float:
+def _seconds_before(start: float | None, epochs: mne.BaseEpochs, usage: ModelMetadata) -> float:
     seconds, first = usage.preprocessing.windows.seconds, float(epochs.tmin)
     start = first if start is None else start
     last = first + len(epochs.times) / epochs.info["sfreq"]
@@ -159,7 +159,7 @@ def _seconds_before(start: float | None, epochs: mne.BaseEpochs, usage: Usage) -
     return min(max(round((start - first) * SFREQ), 0), spare) / SFREQ
 
 
-def _window(stretches: Sequence[Stretch], onset: float, usage: Usage) -> Window:
+def _window(stretches: Sequence[Stretch], onset: float, usage: ModelMetadata) -> Window:
     for first, last, begins in stretches:
         start = first + round((onset - begins) * SFREQ)
         if first <= start <= last - usage.preprocessing.windows.samples:

@@ -16,10 +16,10 @@ from brainpro.config.reading import AUTO, Reading
 from brainpro.config.selection import canonical
 from brainpro.datasets.ledger import KEPT
 from brainpro.datasets.readers.source import Block, Source
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 from brainpro.inference.refiltering import filter_as_in_training
 from brainpro.inference.refusals import WINDOWS_SAMPLED
-from brainpro.models.metadata import Usage
+from brainpro.models.metadata import ModelMetadata
 from brainpro.preprocess.band import Band, present_band
 from brainpro.preprocess.continuous import Continuous
 from brainpro.preprocess.pipeline import shape_into
@@ -38,7 +38,7 @@ from brainpro_core.template import SFREQ
 TOO_SHORT = "the recording is shorter than a window"
 
 
-class Piece(NamedTuple):
+class WindowSignal(NamedTuple):
     onset: float
     event: str | None
     signal: Block | None  # (site, time) in µV
@@ -48,14 +48,14 @@ class Piece(NamedTuple):
 class Pieces(NamedTuple):
     total: int
     sample: Iterator[Block]  # the signals of some, spread over the recording
-    each: Iterator[Piece]
+    each: Iterator[WindowSignal]
 
 
 @dataclass
 class Filtered:
     """On disk, so that memory does not grow with it."""
 
-    usage: Usage
+    usage: ModelMetadata
     continuous: Continuous
     folder: Path
     notch: int | None
@@ -69,15 +69,15 @@ class Filtered:
     def read(self, start: int, samples: int) -> Block:
         return self.continuous.read(self.folder, start, samples)[self.rows]
 
-    def only_piece(self, window: Window) -> Piece:
+    def only_piece(self, window: Window) -> WindowSignal:
         """Of a recording that is one trial."""
         shaping = self.usage.preprocessing
         flaws = flaws_of(self.continuous, [], shaping.keep_faults)
         outcome = outcome_of(window, shaping.windows, flaws, self._peaks)
         if window.start is None or outcome != KEPT:
-            return Piece(window.onset, None, None, outcome)
+            return WindowSignal(window.onset, None, None, outcome)
         signal = self.read(window.start, shaping.windows.samples)
-        return Piece(window.onset, None, as_stored(signal, float(np.abs(signal).max())))
+        return WindowSignal(window.onset, None, as_stored(signal, float(np.abs(signal).max())))
 
     def _peaks(self, start: int) -> Block:
         return np.abs(self.read(start, self.usage.preprocessing.windows.samples)).max(1)
@@ -107,26 +107,26 @@ class Filtered:
                 peak = max(peak, float(peaks(window.start).max()))
                 starts.append(window.start)
 
-        def piece(window: Window) -> Piece:
+        def piece(window: Window) -> WindowSignal:
             onset, outcome = round(window.onset, 9), outcome_of(window, settings, flaws, peaks)
             if window.start is None or outcome != KEPT:
-                return Piece(onset, window.label, None, outcome)
-            return Piece(
+                return WindowSignal(onset, window.label, None, outcome)
+            return WindowSignal(
                 onset, window.label, as_stored(self.read(window.start, settings.samples), peak)
             )
 
         if not count:
-            return Pieces(1, iter([]), iter([Piece(0.0, None, None, TOO_SHORT)]))
+            return Pieces(1, iter([]), iter([WindowSignal(0.0, None, None, TOO_SHORT)]))
         spread = starts[:: -(-len(starts) // WINDOWS_SAMPLED) or 1]
         sample = (as_stored(self.read(start, settings.samples), peak) for start in spread)
         return Pieces(count, sample, map(piece, windows()))
 
 
-def coverage(sites: Sequence[str], usage: Usage, notch: int | None) -> str:
+def coverage(sites: Sequence[str], usage: ModelMetadata, notch: int | None) -> str:
     trained = usage.sites
     text = f"{len(sites)} of the model's {len(trained)} sites ({len(sites) / len(trained):.0%})"
     if absent := [site for site in trained if site not in sites]:
-        text += f", without {some(absent, ' ', 8)}"
+        text += f", without {abbreviate(absent, ' ', 8)}"
     return text + f"; a notch at {notch} Hz" * bool(notch)
 
 
@@ -134,7 +134,7 @@ def coverage(sites: Sequence[str], usage: Usage, notch: int | None) -> str:
 def filtered(
     source: Source,
     reading: Reading,
-    usage: Usage,
+    usage: ModelMetadata,
     events: Sequence[str] = (),
     watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,
 ) -> Iterator[Filtered]:
@@ -145,8 +145,8 @@ def filtered(
     # Filters at other sites were never trained, and would add to what the trained ones give.
     channels = [c if c.site in usage.sites else replace(c, site=None) for c in found.channels]
     if not any(each.site for each in channels):
-        own = some((each.site for each in found.channels if each.site), " ")
-        why = f"it has {own}, and none of the model's sites: {some(usage.sites, ' ', 60)}."
+        own = abbreviate((each.site for each in found.channels if each.site), " ")
+        why = f"it has {own}, and none of the model's sites: {abbreviate(usage.sites, ' ', 60)}."
         raise SetAsideError("another cap", why)
     mains = (found.hum or usage.fixed_mains) if reading.mains == AUTO else reading.mains
     band, present = usage.preprocessing.filter, present_band(source)

@@ -10,11 +10,11 @@ from brainpro.errors import BrainProError
 from brainpro.launch.node import python
 from brainpro.launch.relay import Relay
 from brainpro.launch.task import Task
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 
 
-def run_here(task: Task, control: Control) -> None:
-    relay = Relay(control)
+def run_here(task: Task, callbacks: Callbacks) -> None:
+    relay = Relay(callbacks)
     threads = max(1, cpu_count(only_physical_cores=True) // task.launcher.ranks)
     # A second run waits here, where no rank can time out.
     with (

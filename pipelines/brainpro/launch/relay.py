@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.text import printable
 
 MARK = "brainpro-message "
@@ -20,8 +20,8 @@ def message(**content: object) -> str:
 
 
 class Relay:
-    def __init__(self, control: Control) -> None:
-        self._control = control
+    def __init__(self, callbacks: Callbacks) -> None:
+        self._callbacks = callbacks
         self.error: str | None = None
 
     def take(self, raw: bytes) -> None:
@@ -30,6 +30,6 @@ class Relay:
             content = json.loads(line.removeprefix(MARK))
             self.error = self.error or content.get("error")
             if "figures" in content:
-                self._control.observe(content["figures"])
+                self._callbacks.observe(content["figures"])
         elif line and not self.error:  # after it comes only torchrun's account of the same
-            self._control.report(printable(line.expandtabs()))
+            self._callbacks.report(printable(line.expandtabs()))

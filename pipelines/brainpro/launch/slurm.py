@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from brainpro.artifacts import Workspace
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.launch.relay import Relay
 from brainpro.launch.script import options_of, script_of
 from brainpro.launch.task import Task
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.text import printable
 
 ENDED = {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL"}
@@ -48,7 +48,7 @@ def require_slurm() -> None:
         )
 
 
-def run_on_slurm(task: Task, control: Control) -> None:
+def run_on_slurm(task: Task, callbacks: Callbacks) -> None:
     """Returns once every output is there. An interruption cancels the job, and a death does not."""
     require_slurm()
     # Only one driver at a time looks for the job, so two cannot both find none.
@@ -59,14 +59,14 @@ def run_on_slurm(task: Task, control: Control) -> None:
             if not task.missing():
                 return
             if not running:
-                _mention_others(task, control)
+                _mention_others(task, callbacks)
             job_id = running[0] if running else _submit(task)
             how = "following the earlier" if running else "submitted"
-            control.report(f"{how} Slurm job {job_id}, with logs in {task.folder}")
-            logs = _Logs(task.folder, job_id, control)
-            states = _follow(task, job_id, logs, control)
+            callbacks.report(f"{how} Slurm job {job_id}, with logs in {task.folder}")
+            logs = _Logs(task.folder, job_id, callbacks)
+            states = _follow(task, job_id, logs, callbacks)
         except KeyboardInterrupt:
-            _cancel(task, control)
+            _cancel(task, callbacks)
             raise
     deadline = time.monotonic() + (VISIBLE_SECONDS if states <= {"COMPLETED"} else 0)
     while task.missing() and time.monotonic() < deadline:
@@ -77,7 +77,7 @@ def run_on_slurm(task: Task, control: Control) -> None:
         ending = " and ".join(sorted(states - {"COMPLETED"})) or "ended"
         advice = "Running again resumes from the last checkpoint."
         raise (BrainProError if "CANCELLED" in states else UnfinishedError)(
-            f"Slurm job {job_id}: {ending} without {some(labels, '; ', most=3)}. "
+            f"Slurm job {job_id}: {ending} without {abbreviate(labels, '; ', most=3)}. "
             f"{logs.error() or advice} The logs are in {task.folder}"
         )
 
@@ -114,20 +114,20 @@ def _jobs(task: Task) -> list[Job]:
     ]
 
 
-def _cancel(task: Task, control: Control) -> None:
+def _cancel(task: Task, callbacks: Callbacks) -> None:
     try:
         _call("scancel", *_own(task))
-        control.report("cancelled the Slurm job")
+        callbacks.report("cancelled the Slurm job")
     except SlurmError as error:
-        control.report(f"the job may still run: {error}. Try `scancel --name={task.name}`")
+        callbacks.report(f"the job may still run: {error}. Try `scancel --name={task.name}`")
 
 
-def _mention_others(task: Task, control: Control) -> None:
+def _mention_others(task: Task, callbacks: Callbacks) -> None:
     """Jobs of this workspace for other settings, which a run that died may have left."""
     listed = _call("squeue", f"--user={os.getuid()}", "--noheader", "--all", "--format=%F %j")
     for job_id, _, name in sorted({line.partition(" ") for line in listed.splitlines()}):
         if name.startswith("brainpro-") and (task.folder.parent / name).is_dir():
-            control.report(f"Slurm job {job_id}, for other work in this workspace, also goes on")
+            callbacks.report(f"Slurm job {job_id}, for other work in this workspace, also goes on")
 
 
 def _submit(task: Task) -> str:
@@ -137,7 +137,7 @@ def _submit(task: Task) -> str:
     return printed.splitlines()[-1].split(";")[0]
 
 
-def _follow(task: Task, job_id: str, logs: "_Logs", control: Control) -> set[str]:
+def _follow(task: Task, job_id: str, logs: "_Logs", callbacks: Callbacks) -> set[str]:
     """The states that the job's parts ended in. sbatch --wait would call a cancelled job done."""
     started, said = time.monotonic(), ""
     while True:
@@ -151,7 +151,7 @@ def _follow(task: Task, job_id: str, logs: "_Logs", control: Control) -> set[str
             news = _in_words(jobs)
         logs.read()
         if news != said:
-            control.report(f"Slurm job {job_id}: {(said := news)}")
+            callbacks.report(f"Slurm job {job_id}: {(said := news)}")
         shortest, longest = POLL_SECONDS
         for _ in range(min(longest, shortest + int(time.monotonic() - started) // 60)):
             time.sleep(1)
@@ -169,8 +169,8 @@ def _in_words(jobs: list[Job]) -> str:
 class _Logs:
     """Passes on the whole lines that a job's logs have gained."""
 
-    def __init__(self, folder: Path, job_id: str, control: Control) -> None:
-        self._folder, self._id, self._control = folder, job_id, control
+    def __init__(self, folder: Path, job_id: str, callbacks: Callbacks) -> None:
+        self._folder, self._id, self._callbacks = folder, job_id, callbacks
         self._read: dict[Path, int] = {}
         self._relays: dict[Path, Relay] = {}
 
@@ -179,7 +179,7 @@ class _Logs:
             done = self._read.get(file, 0)
             if file.stem.split("_")[0] != self._id or file.stat().st_size <= done:
                 continue
-            relay = self._relays.setdefault(file, Relay(self._control))
+            relay = self._relays.setdefault(file, Relay(self._callbacks))
             with file.open("rb") as log:
                 log.seek(done)
                 for line in log:

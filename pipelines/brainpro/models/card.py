@@ -7,7 +7,7 @@ from pathlib import Path
 from brainpro.artifacts import CARD
 from brainpro.config.dataset import Dataset
 from brainpro.config.preprocessing import Filter
-from brainpro.models.metadata import DESCRIPTION, Domain, Usage, read_description
+from brainpro.models.metadata import DESCRIPTION, Domain, ModelMetadata, read_description
 from brainpro.text import escaped_line
 
 _ABSENT_DB = -40
@@ -21,7 +21,7 @@ SIMULATED = "It was trained on simulated data, which shows the wiring and says n
 
 
 def describe(
-    folder: Path, usage: Usage, title: str, data: Sequence[str], scores: Sequence[str] = ()
+    folder: Path, usage: ModelMetadata, title: str, data: Sequence[str], scores: Sequence[str] = ()
 ) -> None:
     description = read_description(folder) | {"usage": usage.model_dump(mode="json")}
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
@@ -49,7 +49,7 @@ def credit_of(name: str, dataset: Dataset) -> str:
     return " ".join([f"Dataset {name}.", *(f"{each.rstrip('. ')}." for each in facts if each)])
 
 
-def _input(usage: Usage) -> Iterator[str]:
+def _input(usage: ModelMetadata) -> Iterator[str]:
     shaping = usage.preprocessing
     band, windows = shaping.filter, shaping.windows
     if usage.classes:

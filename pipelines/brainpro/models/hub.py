@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.models.metadata import DESCRIPTION, WEIGHTS
 
 _HUB_ID = re.compile(r"(hf://)?(?P<id>(?P<owner>\w[\w.-]*)/[\w.-]+)(@(?P<revision>[\w./-]+))?")
@@ -38,7 +38,7 @@ def find_model(given: str | Path, places: Sequence[Path]) -> Path:
                 f"{given} is a file, and a model is a folder. `brainpro import-checkpoint` makes "
                 "one from the authors' checkpoint."
             )
-    raise BrainProError(f"There is no folder {given} in {some(places, ' or ')}.")
+    raise BrainProError(f"There is no folder {given} in {abbreviate(places, ' or ')}.")
 
 
 def _from_hub(given: str) -> Path:

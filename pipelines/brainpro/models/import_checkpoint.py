@@ -14,12 +14,12 @@ from torch import Tensor
 
 from brainpro.artifacts import describe_file
 from brainpro.config.files import SHIPPED, values_of
-from brainpro.config.preprocessing import Shaping, Windows
+from brainpro.config.preprocessing import SignalSettings, Windows
 from brainpro.config.training import CorpusWindows, Imported
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.models.card import describe
 from brainpro.models.hub import hub_errors, hub_place, is_on_the_hub
-from brainpro.models.metadata import Usage, require_free
+from brainpro.models.metadata import ModelMetadata, require_free
 from brainpro.text import printable
 from brainpro_core import SITES, BrainPro
 
@@ -61,16 +61,16 @@ def import_checkpoint(source: str, folder: Path) -> BrainPro:
     corpus = Imported(
         datasets=values_of(SHIPPED.parent, "profiles", "paper")["corpus"], note=_CORPUS_NOTE
     )
-    usage = Usage(
+    usage = ModelMetadata(
         sites=list(SITES),
-        preprocessing=Shaping(windows=Windows(**dict(CorpusWindows()))),
+        preprocessing=SignalSettings(windows=Windows(**dict(CorpusWindows()))),
         branches=[process.name for process in model.processes],
         licence=LICENCE,
         imported=corpus,
     )
     data = [
         f"Converted from {file.name}, whose SHA-256 is {describe_file(file)['sha256']}.",
-        f"The paper reports 2,180 hours of {some(corpus.datasets, most=100)}. {_CORPUS_NOTE}",
+        f"The paper reports 2,180 hours of {abbreviate(corpus.datasets, most=100)}. {_CORPUS_NOTE}",
     ]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".") as aside:
@@ -147,7 +147,7 @@ def converted(theirs: Mapping[Any, Any], origin: object) -> BrainPro:
         ],
     }
     if lines := [
-        f"  {len(v)} {k}: {printable(some(v, '; ', 20))}" for k, v in problems.items() if v
+        f"  {len(v)} {k}: {printable(abbreviate(v, '; ', 20))}" for k, v in problems.items() if v
     ]:
         raise BrainProError(
             "\n".join([f"{origin} is not the authors' base model. Tensors:", *lines])

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from brainpro.artifacts import Summary, require_readable
 from brainpro.config.base import Settings
-from brainpro.config.preprocessing import Shaping
+from brainpro.config.preprocessing import SignalSettings
 from brainpro.config.reading import AUTO, Mains
 from brainpro.config.training import Imported
 from brainpro.errors import BrainProError
@@ -38,9 +38,9 @@ class Domain(Settings):
         return min(low for low, _ in self.bands), max(high for _, high in self.bands)
 
 
-class Usage(Settings):
+class ModelMetadata(Settings):
     sites: list[str]  # that it was trained on
-    preprocessing: Shaping
+    preprocessing: SignalSettings
     mains: Mains = AUTO  # of its data
     events: list[str] = Field(default=[])  # at which its windows were cut
     classes: list[str] = Field(default=[])

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from brainpro.artifacts import Workspace
 from brainpro.artifacts.inventory import stock_of, windows_by_identity
-from brainpro.config.preprocessing import Shaping
+from brainpro.config.preprocessing import SignalSettings
 from brainpro.config.reading import AUTO
 from brainpro.errors import BrainProError
-from brainpro.models.metadata import Usage
+from brainpro.models.metadata import ModelMetadata
 from brainpro.store.integrity import shards_of, sites_in
 
 
-def recovered_usage(folder: Path, is_decoder: bool) -> Usage:
+def recovered_usage(folder: Path, is_decoder: bool) -> ModelMetadata:
     try:
         workspace = Workspace(folder.parents[1 + is_decoder])
         stock = stock_of(workspace)
@@ -27,10 +27,10 @@ def recovered_usage(folder: Path, is_decoder: bool) -> Usage:
             f"{folder} does not say how its input was prepared. A model from before 0.6.0 must lie "
             "where its run put it, beside its windows. Or run its profile again, for a decoder."
         ) from None
-    shaping = {key: value for key, value in filtering.items() if key in Shaping.model_fields}
-    return Usage(
+    shaping = {key: value for key, value in filtering.items() if key in SignalSettings.model_fields}
+    return ModelMetadata(
         sites=sites_in(workspace, indexed),
-        preprocessing=Shaping(**shaping, windows=cuts[0]["windows"]),
+        preprocessing=SignalSettings(**shaping, windows=cuts[0]["windows"]),
         mains=filtering["mains"] if is_decoder else AUTO,
         events=sorted({e for cut in cuts for events in cut["classes"].values() for e in events}),
         classes=summary.get("classes", []),

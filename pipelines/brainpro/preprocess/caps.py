@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from string import ascii_lowercase
 
 from brainpro.datasets.positions import cap_positions
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 from brainpro.preprocess.names import MIN_SOCKETS, plain_label, sockets
 
 # MNE lists these by electrode, in the order of their sockets: A1 to A32, then B1 to B32.
@@ -47,7 +47,7 @@ def electrodes_on(cap: str, labels: Mapping[str, str]) -> dict[str, str]:
     numbered = {name for name, label in labels.items() if label.isdecimal()}
     strangers = sorted((plugs | numbered if numbered & found.keys() else plugs) - found.keys())
     if len(strangers) >= MIN_SOCKETS or any(labels[name] == "0" for name in strangers):
-        raise _other_cap(f"the cap {cap} has no electrodes {some(strangers)}")
+        raise _other_cap(f"the cap {cap} has no electrodes {abbreviate(strangers)}")
     smaller = likely_cap({name: re.sub(r"^(?=\d)", "e", labels[name]) for name in found})
     if smaller and (plugs or "e1" in known) and len(cap_positions(smaller)) + 1 < len(listed):
         raise _other_cap(f"its channels are those of {smaller}, not of {cap}")

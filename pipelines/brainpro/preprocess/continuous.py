@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from pydantic_core import to_json
 
-from brainpro.config.preprocessing import Filter, Shaping
+from brainpro.config.preprocessing import Filter, SignalSettings
 from brainpro.datasets.readers.source import Block, Segment, Source
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError
@@ -69,7 +69,7 @@ def to_folder(folder: Path) -> Sink:
 def prepare(
     source: Source,
     channels: list[Channel],
-    shaping: Shaping,
+    shaping: SignalSettings,
     mains: int | None,
     sink: Sink,
     wanted: Sequence[str] = (),

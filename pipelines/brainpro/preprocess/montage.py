@@ -9,7 +9,7 @@ import numpy as np
 from brainpro.datasets.positions import (
     NAMED_HEAD,
     Fit,
-    Head,
+    HeadFrame,
     Points,
     cap_positions,
     fit_cap,
@@ -131,7 +131,7 @@ def _believable_fit(positions: Mapping[str, Points], labels: Mapping[str, str]) 
     return None if is_wrong else fit
 
 
-def _nearest(point: Points, head: Head) -> Claim | str:
+def _nearest(point: Points, head: HeadFrame) -> Claim | str:
     distances = np.linalg.norm(head.sites - point, axis=1)
     site, metres = SITES[distances.argmin()], float(distances.min())
     if metres > head.reach:

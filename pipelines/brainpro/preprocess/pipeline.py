@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from brainpro.config.preprocessing import Shaping
+from brainpro.config.preprocessing import SignalSettings
 from brainpro.datasets.readers.source import Block, Source
 from brainpro.preprocess import spatial
 from brainpro.preprocess.continuous import Continuous, prepare, to_folder
@@ -14,7 +14,7 @@ def shape_into(
     folder: Path,
     source: Source,
     channels: list[Channel],
-    shaping: Shaping,
+    shaping: SignalSettings,
     mains: int | None,
     wanted: Sequence[str],
     watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,

@@ -11,7 +11,7 @@ from scipy import fft
 
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import Source
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 from brainpro.preprocess.caps import likely_cap
 from brainpro.preprocess.filler import filler_in, may_hold_filler
 from brainpro.preprocess.montage import Channel, Claim, award, claims_of
@@ -211,10 +211,11 @@ def _no_electrodes(source: Source, claims: dict[str, Claim | str]) -> SetAsideEr
             f"In the dataset's YAML, name the cap{hint} or the electrodes with `channels`, as in "
             f"{{{json.dumps(_likely_electrode(source, unknown), ensure_ascii=False)}: Fp1}}"
         )
-    counts = some((f"{count} × {reason}" for reason, count in reasons.most_common()), "; ", 4)
+    counts = abbreviate((f"{count} × {reason}" for reason, count in reasons.most_common()), "; ", 4)
     return SetAsideError(
         "no scalp electrodes",
-        f"none of its channels ({some(source.names, most=4)}) maps to a site: {counts}. {fix}.",
+        f"none of its channels ({abbreviate(source.names, most=4)}) maps to a site: {counts}. "
+        f"{fix}.",
     )
 
 

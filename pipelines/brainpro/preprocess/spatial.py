@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from brainpro.config.preprocessing import Filter
 from brainpro.config.selection import canonical
 from brainpro.datasets.readers.source import BLOCK_SAMPLES, Source, needs
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 from brainpro.preprocess.bridging import Chain
 from brainpro.preprocess.continuous import SIGNAL, filtered
 from brainpro.preprocess.filtering import HIGHEST_SHARE_OF_RATE
@@ -32,7 +32,7 @@ def without_eyes(
     spelled = {canonical(name): name for name in source.names}
     if absent := [name for name in eog if canonical(name) not in spelled]:
         raise needs(
-            f"it has no channel {some(absent)} for `ica_eog`. Correct that, or `exclude` it"
+            f"it has no channel {abbreviate(absent)} for `ica_eog`. Correct that, or `exclude` it"
         )
     read = list(dict.fromkeys([*names, *(spelled[canonical(name)] for name in eog)]))
     blocks = filtered(source, chains, read, FIT_BAND, None)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brainpro.config.preprocessing import Windows
-from brainpro.datasets.ledger import KEPT, Share
+from brainpro.datasets.ledger import KEPT, LedgerEntry
 from brainpro.errors import BrainProError
 from brainpro.preprocess.continuous import Continuous
 from brainpro.preprocess.quality import MARKED, costly
@@ -42,7 +42,7 @@ class Choice:
     rows: list[int]  # the electrodes to keep
     peak: float  # in µV
     dropped: Counter[str]  # windows, by reason
-    shares: list[Share]
+    shares: list[LedgerEntry]
 
 
 def choose_windows(
@@ -117,7 +117,7 @@ def outcome_of(
 
 def _shares(
     recording: Continuous, settings: Windows, outcomes: Mapping[str, list[Window]], by_event: bool
-) -> list[Share]:
+) -> list[LedgerEntry]:
     """Every recorded moment goes to the first of these layers that covers it."""
     # Once a recording has given all that was asked of it, nothing is lost.
     is_short = len(outcomes[KEPT]) != settings.max_per_recording
@@ -139,7 +139,8 @@ def _shares(
         totals[why, is_lost] += length
     counts = {(why, is_short and why != KEPT): len(windows) for why, windows in outcomes.items()}
     shares = [
-        Share(why, total, counts.get((why, lost), 0), lost) for (why, lost), total in totals.items()
+        LedgerEntry(why, total, counts.get((why, lost), 0), lost)
+        for (why, lost), total in totals.items()
     ]
     return [share for share in shares if share.seconds or share.windows]
 

@@ -10,7 +10,7 @@ from brainpro.artifacts import Artifact, Workspace
 from brainpro.datasets.ledger import LEDGER
 from brainpro.datasets.ledger_text import totals
 from brainpro.datasets.recordings import read_listing
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.report.drawing import embedded
 from brainpro.report.scalp import cap_map, renamed
 from brainpro.store.index import CHANNELS, read_table
@@ -49,7 +49,7 @@ def caps_of(workspace: Workspace, dataset: str, montage: Artifact) -> Iterator[d
                 "sites": len(channel_at),
                 "image": embedded(cap_map(channel_at), simulated=False),
                 "renamed": [f"{name} → {site}" for site, name in renamed(channel_at).items()],
-                "left_out": {why: some(names, most=12) for why, names in left_out.items()},
+                "left_out": {why: abbreviate(names, most=12) for why, names in left_out.items()},
             }
 
 

@@ -12,7 +12,7 @@ from brainpro.errors import BrainProError
 from brainpro.launch.relay import message, say
 from brainpro.launch.script import PAUSED, WARNED
 from brainpro.launch.task import Task
-from brainpro.progress import Control, PausedError
+from brainpro.progress import Callbacks, PausedError
 from brainpro.stages.evaluate.planning import runs_of
 from brainpro.stages.pretrain.pretrained_model import PretrainingRun
 from brainpro.training.distributed import joined
@@ -47,11 +47,11 @@ def _pretrain(task: Task, workspace: Workspace) -> None:
     run = PretrainingRun(workspace, task.plan, workspace.open(task.upstream))
     _require_same(task, run.name)
     with joined(task.launcher.required_gpus, task.launcher.ranks) as ranks, _pausing():
-        if ranks.leads:
-            control = Control(say, lambda figures: say(message(figures=figures)), _is_warned)
-            run.lead(control, ranks)
+        if ranks.is_main:
+            callbacks = Callbacks(say, lambda figures: say(message(figures=figures)), _is_warned)
+            run.lead(callbacks, ranks)
         else:
-            run.follow(Control(warned=_is_warned), ranks)
+            run.follow(Callbacks(warned=_is_warned), ranks)
 
 
 def _finetune(task: Task, workspace: Workspace, benchmark: str) -> None:
@@ -64,7 +64,7 @@ def _finetune(task: Task, workspace: Workspace, benchmark: str) -> None:
     run = runs_of(workspace, task.plan, benchmark, windows, pretrained, ablated)[label]
     _require_same(task, run.name)
     with _pausing():
-        say(f"{label}: {run.outcome(workspace.build(run.recipe(_is_warned)))}")
+        say(f"{label}: {run.outcome(workspace.build(run.spec(_is_warned)))}")
 
 
 def main(file: Path) -> int:

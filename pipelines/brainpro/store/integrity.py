@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from brainpro.artifacts import Artifact, Workspace
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.store.index import INDEX, read_in_parts
 from brainpro.store.shards import ARRAY
 from brainpro_core import SITES
@@ -45,7 +45,7 @@ def require_whole_shards(workspace: Workspace, indexed: Artifact, reread: bool =
     damaged = [" of ".join(own[::-1]) for k, own in shards.items() if not workspace.find(k, reread)]
     if damaged:
         raise BrainProError(
-            f"The windows of {some(damaged, most=5)} are missing or altered. Materialise the "
+            f"The windows of {abbreviate(damaged, most=5)} are missing or altered. Materialise the "
             "dataset's windows, or launch a job, to build them again."
         )
     return len(shards)

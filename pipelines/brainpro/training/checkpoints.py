@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from brainpro.artifacts import FORMAT_VERSION, require_readable, write_atomically
-from brainpro.progress import Control, PausedError
+from brainpro.progress import Callbacks, PausedError
 from brainpro.training.distributed import Ranks
 
 KEPT = 2
@@ -49,16 +49,21 @@ class Checkpoints:
     """Every rank calls every method. The leader alone writes."""
 
     def __init__(
-        self, folder: Path, minutes: float, ranks: Ranks, control: Control, parts: dict[str, Part]
+        self,
+        folder: Path,
+        minutes: float,
+        ranks: Ranks,
+        callbacks: Callbacks,
+        parts: dict[str, Part],
     ) -> None:
         self._folder, self._seconds = folder, 60 * minutes
-        self._ranks, self._control = ranks, control
+        self._ranks, self._callbacks = ranks, callbacks
         self._parts = parts | {"random": RandomState(ranks.device)}
         self._saved = time.monotonic()
         self._warned = False
 
     def resume(self) -> bool:
-        name = self._ranks.leaders(self._newest_whole() if self._ranks.leads else None)
+        name = self._ranks.broadcast(self._newest_whole() if self._ranks.is_main else None)
         if name is None:
             return False
         file = self._folder / name
@@ -78,17 +83,17 @@ class Checkpoints:
             if file.stem.endswith(f"-{xxhash.xxh3_64_hexdigest(file.read_bytes())}"):
                 return file.name
             file.replace(file.with_suffix(".damaged"))
-            self._control.report(f"checkpoint {file} is damaged, so the run goes back before it")
+            self._callbacks.report(f"checkpoint {file} is damaged, so the run goes back before it")
         return None
 
     def due(self) -> bool:
         late = time.monotonic() - self._saved >= self._seconds
-        late, self._warned = self._ranks.any(late, self._control.warned())
+        late, self._warned = self._ranks.any(late, self._callbacks.warned())
         return late or self._warned
 
     def save(self, step: int, may_pause: bool = True) -> None:
         """Raises PausedError afterwards, if the job's time is nearly up."""
-        if self._ranks.leads:
+        if self._ranks.is_main:
             tensors = {
                 f"{key}/{name}": tensor.to("cpu", copy=True).contiguous()  # weights may be tied
                 for key, part in self._parts.items()

@@ -18,40 +18,43 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Ranks:
     device: torch.device
-    own: int = 0
-    count: int = 1
+    rank: int = 0
+    world_size: int = 1
 
     @property
-    def leads(self) -> bool:
-        return self.own == 0
+    def is_main(self) -> bool:
+        return self.rank == 0
 
-    def add(self, tensor: Tensor) -> Tensor:
+    def all_reduce(self, tensor: Tensor) -> Tensor:
         """The sum over the ranks, in place."""
-        if self.count > 1:
+        if self.world_size > 1:
             dist.all_reduce(tensor)
         return tensor
 
     def any(self, *flags: bool) -> list[bool]:
         """Decided among the hosts, so no GPU is waited for."""
-        return [bool(votes) for votes in self.add(torch.tensor(flags, dtype=torch.int32)).tolist()]
+        return [
+            bool(votes)
+            for votes in self.all_reduce(torch.tensor(flags, dtype=torch.int32)).tolist()
+        ]
 
-    def leaders(self, value: T) -> T:
+    def broadcast(self, value: T) -> T:
         """The leader's value, on every rank."""
         box: list[Any] = [value]
-        if self.count > 1:
+        if self.world_size > 1:
             dist.broadcast_object_list(box, src=0, device=torch.device("cpu"))
         return box[0]
 
-    def add_gradients(self, parameters: Sequence[nn.Parameter], figures: Tensor) -> Tensor:
+    def all_reduce_gradients(self, parameters: Sequence[nn.Parameter], figures: Tensor) -> Tensor:
         """Sum these gradients, and `figures` with them, in one exchange.
 
         DistributedDataParallel has to ask the GPU which parameters went unused. Here every rank
         knows the whole batch, so it passes the same `parameters` whatever its own share held.
         """
-        if self.count == 1:
+        if self.world_size == 1:
             return figures
         parts = [torch.zeros_like(each) if each.grad is None else each.grad for each in parameters]
-        flat = self.add(torch.cat([part.flatten() for part in (*parts, figures)]))
+        flat = self.all_reduce(torch.cat([part.flatten() for part in (*parts, figures)]))
         *sums, summed_figures = flat.split([*(part.numel() for part in parts), figures.numel()])
         for parameter, summed in zip(parameters, sums, strict=True):
             parameter.grad = summed.view_as(parameter)
@@ -59,9 +62,9 @@ class Ranks:
 
 
 @contextmanager
-def joined(gpus: int | None, count: int) -> Iterator[Ranks]:
-    """This process's place among the `count` that torchrun started."""
-    if count == 1:
+def joined(gpus: int | None, world_size: int) -> Iterator[Ranks]:
+    """This process's place among the `world_size` that torchrun started."""
+    if world_size == 1:
         yield Ranks(choose_device(gpus))
         return
     device = choose_device(gpus, int(os.environ["LOCAL_RANK"]))

@@ -17,7 +17,7 @@ from brainpro.config.launcher import Launcher
 from brainpro.errors import RunFailedError
 from brainpro.metrics import choice_metric, score
 from brainpro.models.external import FixedCap
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.training.augment import augmented
 from brainpro.training.checkpoints import Checkpoints, Part
 from brainpro.training.dataloader import Loader
@@ -102,7 +102,7 @@ class Finetuner:
         validation: pl.DataFrame | None,
         seed: int,
         folder: Path,
-        control: Control,
+        callbacks: Callbacks,
     ) -> tuple[Trainable, pl.DataFrame]:
         """Train the model that `initial` makes, with checkpoints in `folder`.
 
@@ -124,9 +124,11 @@ class Finetuner:
         optimiser = self._optimiser(model, recipe.learning_rate, recipe.epochs * steps, warmup)
         progress = _Progress(recipe.last_epoch, recipe.keep_last, device)
         parts: dict[str, Part] = {"model": model, "optimiser": optimiser, "progress": progress}
-        checkpoints = Checkpoints(folder, launcher.checkpoint_minutes, self._ranks, control, parts)
+        checkpoints = Checkpoints(
+            folder, launcher.checkpoint_minutes, self._ranks, callbacks, parts
+        )
         if checkpoints.resume():
-            control.report(f"resuming after step {optimiser.steps}")
+            callbacks.report(f"resuming after step {optimiser.steps}")
         if launcher.compile:
             compile_if_worthwhile(model, device, recipe.last_epoch * len(train))
         metric, weights = choice_metric(len(self._benchmark.classes)), self._class_weights(train)
@@ -147,7 +149,7 @@ class Finetuner:
                     checkpoints.save(optimiser.steps)
             if time.monotonic() - reported > REPORT_SECONDS:
                 validated = "" if validation is None else f", validation {metric} {merit:.3f}"
-                control.report(f"epoch {epoch}/{recipe.last_epoch}{validated}")
+                callbacks.report(f"epoch {epoch}/{recipe.last_epoch}{validated}")
                 reported = time.monotonic()
 
         model.load_state_dict(progress.best)

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.text import printable
 from brainpro.training.optimiser import Schedule
-from brainpro.training.sampler import Source
+from brainpro.training.sampler import WindowOrigin
 from brainpro.training.validation import FIGURES
 
 # Reading a figure waits for the GPU, so they are read this many steps at a time.
@@ -21,7 +21,7 @@ LOSSES = ("reconstruction", "separation")
 HELD_OUT = ("masked_error", "zero_fill_error")
 
 
-class Journal:
+class MetricsLogger:
     """Every rank keeps one, with the same figures, so they all stop at the same step."""
 
     def __init__(self, schedule: Schedule, epochs: int, datasets: Sequence[str]) -> None:
@@ -29,7 +29,7 @@ class Journal:
         self._per_epoch = schedule.steps // epochs
         self._losses = torch.zeros(schedule.steps, len(LOSSES))
         self._validation = torch.zeros(epochs, len(datasets), 1 + len(FIGURES), dtype=torch.float64)
-        self._unread: list[tuple[int, Sequence[Source], Tensor, Tensor]] = []
+        self._unread: list[tuple[int, Sequence[WindowOrigin], Tensor, Tensor]] = []
         self._board: SummaryWriter | None = None
 
     def state_dict(self) -> dict[str, Tensor]:
@@ -50,7 +50,9 @@ class Journal:
         if self._board:
             self._board.close()
 
-    def add_step(self, step: int, sources: Sequence[Source], losses: Tensor, norm: Tensor) -> None:
+    def add_step(
+        self, step: int, sources: Sequence[WindowOrigin], losses: Tensor, norm: Tensor
+    ) -> None:
         """Steps count from 1."""
         self._unread.append((step, sources, losses, norm))
         if losses.is_cpu or len(self._unread) >= UNREAD_STEPS:
@@ -123,12 +125,12 @@ class Journal:
         return history.hstack(losses).join(overall, "step", "left", maintain_order="left")
 
 
-def _diverged(step: int, sources: Sequence[Source], finite: Sequence[bool]) -> str:
+def _diverged(step: int, sources: Sequence[WindowOrigin], finite: Sequence[bool]) -> str:
     at_fault = [source for source, fine in zip(sources, finite, strict=True) if not fine]
     names = sorted({f"{each.recording} of {each.dataset}" for each in at_fault or sources})
     return printable(
         f"Training diverged at step {step}: the {'loss' if at_fault else 'gradient'} is not finite "
-        f"on {len(at_fault or sources)} of {len(sources)} windows, from {some(names, most=5)}. "
-        "If they hold extreme values, set preprocessing.windows.reject_uv or leave them out. "
-        "Otherwise lower learning_rate."
+        f"on {len(at_fault or sources)} of {len(sources)} windows, from "
+        f"{abbreviate(names, most=5)}. If they hold extreme values, set "
+        "preprocessing.windows.reject_uv or leave them out. Otherwise lower learning_rate."
     )

@@ -9,13 +9,13 @@ from pathlib import Path
 import torch
 
 from brainpro.config import Plan
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.training.checkpoints import Checkpoints, Part
 from brainpro.training.device import describe
 from brainpro.training.distributed import Ranks
-from brainpro.training.logger import Journal
+from brainpro.training.logger import MetricsLogger
 from brainpro.training.optimiser import PRETRAINING_BETAS, Optimiser, Schedule
-from brainpro.training.pretrain_data import Feed
+from brainpro.training.pretrain_data import PretrainLoader
 from brainpro.training.sampler import Catalogue
 from brainpro.training.steps import Stepper
 from brainpro.training.validation import validate
@@ -26,7 +26,7 @@ REPORT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Places:
+class TrainingPaths:
     home: Path
     index: Path  # the corpus's
     start: Path | None  # an earlier model
@@ -35,74 +35,72 @@ class Places:
 
 
 def pretrain(
-    plan: Plan, places: Places, ranks: Ranks, control: Control
-) -> tuple[BrainPro, Journal]:
+    plan: Plan, paths: TrainingPaths, ranks: Ranks, callbacks: Callbacks
+) -> tuple[BrainPro, MetricsLogger]:
     """Train from the newest checkpoint, if there is one, to the last epoch."""
-    recipe, launcher, report = plan.profile.pretraining, plan.profile.launcher, control.report
-    feed = Feed(plan, places.home, places.index, ranks)
-    held_out = Catalogue(places.index, held_out=True)
+    recipe, launcher, report = plan.profile.pretraining, plan.profile.launcher, callbacks.report
+    batches = PretrainLoader(plan, paths.home, paths.index, ranks)
+    held_out = Catalogue(paths.index, held_out=True)
     stepper = Stepper(ranks, recipe.mixed_precision, launcher.windows_per_pass)
-    model = initial_model(plan, places.start).to(ranks.device)
+    model = initial_model(plan, paths.start).to(ranks.device)
     weights = (
         float(recipe.ablation != "no-reconstruction"),
         float(recipe.ablation != "no-separation"),
     )
-    total = recipe.epochs * feed.steps_per_epoch
-    warmup = round(recipe.warmup_epochs * feed.steps_per_epoch)
+    total = recipe.epochs * batches.steps_per_epoch
+    warmup = round(recipe.warmup_epochs * batches.steps_per_epoch)
     schedule = Schedule(recipe.learning_rate, recipe.final_learning_rate, total, warmup)
     optimiser = Optimiser(
         model, schedule, recipe.weight_decay, recipe.max_gradient_norm, PRETRAINING_BETAS
     )
-    journal = Journal(schedule, recipe.epochs, held_out.datasets)
-    parts: dict[str, Part] = {"model": model, "optimiser": optimiser, "journal": journal}
+    logger = MetricsLogger(schedule, recipe.epochs, held_out.datasets)
+    parts: dict[str, Part] = {"model": model, "optimiser": optimiser, "journal": logger}
     checkpoints = Checkpoints(
-        places.checkpoints, launcher.checkpoint_minutes, ranks, control, parts
+        paths.checkpoints, launcher.checkpoint_minutes, ranks, callbacks, parts
     )
 
-    where = f"{ranks.count} × " * (ranks.count > 1) + describe(ranks.device)
-    report(f"{len(feed.sampler)} windows an epoch, {total} steps, on {where}")
+    where = f"{ranks.world_size} × " * (ranks.world_size > 1) + describe(ranks.device)
+    report(f"{len(batches.sampler)} windows an epoch, {total} steps, on {where}")
     if not held_out.datasets:
         report("no recording is held out, so there will be no validation")
     if checkpoints.resume():
         report(f"resuming after step {optimiser.steps}")
     first = optimiser.steps
-    left = (total - first) * recipe.batch_size // ranks.count
+    left = (total - first) * recipe.batch_size // ranks.world_size
     if launcher.compile and compile_if_worthwhile(model, ranks.device, left):
         report("compiling, so the first steps take minutes")
     started = reported = time.monotonic()
 
     def announce(step: int, figures: dict[str, float]) -> None:
         seconds = (time.monotonic() - started) * (total - step) / (step - first)
-        words = ", ".join(
-            f"{name} {value:.4f}" for name, value in journal.mean_losses(step).items()
-        )
+        words = ", ".join(f"{name} {value:.4f}" for name, value in logger.mean_losses(step).items())
         if zeros := figures.get("held_out_zero_fill_error"):
             share = figures["held_out_masked_error"] / zeros
             words += f", held-out masked error {share:.0%} of zero fill"
         report(
-            f"epoch {math.ceil(step / feed.steps_per_epoch)}/{recipe.epochs}: {words} "
+            f"epoch {math.ceil(step / batches.steps_per_epoch)}/{recipe.epochs}: {words} "
             f"(step {step}/{total}, {timedelta(seconds=round(seconds))} left)"
         )
 
-    with journal.writing_to(places.board if ranks.leads else None, first):
-        for epoch, sources, share in feed.steps(first, total):
+    with logger.writing_to(paths.board if ranks.is_main else None, first):
+        for epoch, sources, share in batches.steps(first, total):
             y_proc = [source.y_proc for source in sources]
             losses, norm = stepper.pretrain(model, optimiser, y_proc, share, epoch, weights)
             step = optimiser.steps
-            journal.add_step(step, sources, losses, norm)
+            logger.add_step(step, sources, losses, norm)
 
             figures = {}
-            if ends_epoch := step % feed.steps_per_epoch == 0:
-                table = validate(model, stepper, feed.loader, held_out, recipe)
-                figures = journal.add_validation(epoch + 1, table) | journal.mean_losses(step)
-                control.observe({"epoch": epoch + 1, "step": step, **figures})
+            if ends_epoch := step % batches.steps_per_epoch == 0:
+                table = validate(model, stepper, batches.loader, held_out, recipe)
+                figures = logger.add_validation(epoch + 1, table) | logger.mean_losses(step)
+                callbacks.observe({"epoch": epoch + 1, "step": step, **figures})
             if checkpoints.due() or ends_epoch:
-                journal.flush()
+                logger.flush()
                 checkpoints.save(step, may_pause=step < total)
-            if ends_epoch or (ranks.leads and time.monotonic() - reported > REPORT_SECONDS):
+            if ends_epoch or (ranks.is_main and time.monotonic() - reported > REPORT_SECONDS):
                 announce(step, figures)
                 reported = time.monotonic()
-    return model, journal
+    return model, logger
 
 
 def initial_model(plan: Plan, start: Path | None) -> BrainPro:

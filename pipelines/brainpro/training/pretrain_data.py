@@ -11,8 +11,8 @@ from brainpro.config import Plan
 from brainpro.config.training import Pretraining
 from brainpro.training.dataloader import Loader
 from brainpro.training.distributed import Ranks
-from brainpro.training.sampler import Catalogue, Numbers, Sampler, Source, deal
-from brainpro.training.steps import Share
+from brainpro.training.sampler import Catalogue, Numbers, Sampler, WindowOrigin, deal
+from brainpro.training.steps import LocalBatch
 from brainpro_core import SITES
 from brainpro_core.batch import Batch
 from brainpro_core.masking import seeded_mask
@@ -24,7 +24,7 @@ class _Order(NamedTuple):
     mask_seed: int
 
 
-class Feed:
+class PretrainLoader:
     def __init__(self, plan: Plan, home: Path, index: Path, ranks: Ranks) -> None:
         profile, self._processes = plan.profile, len(plan.model.processes)
         self._recipe, self._ranks = profile.pretraining, ranks
@@ -33,7 +33,9 @@ class Feed:
         self.sampler = Sampler(self._catalogue, profile.weights, self._recipe.seed)
         self.steps_per_epoch = math.ceil(len(self.sampler) / self._recipe.batch_size)
 
-    def steps(self, first: int, total: int) -> Iterator[tuple[int, list[Source], Share | None]]:
+    def steps(
+        self, first: int, total: int
+    ) -> Iterator[tuple[int, list[WindowOrigin], LocalBatch | None]]:
         """Each step's epoch, the sources of its whole batch, and this rank's share of it."""
         device = self._ranks.device
         for order, (sources, share) in self.loader.ahead(self._load, self._orders(first, total)):
@@ -47,7 +49,7 @@ class Feed:
                 windows, seed = self.sampler.epoch(epoch)
             yield _Order(epoch, windows[number * size :][:size], seed + number * size)
 
-    def _load(self, order: _Order) -> tuple[list[Source], Share | None]:
+    def _load(self, order: _Order) -> tuple[list[WindowOrigin], LocalBatch | None]:
         sources = self._catalogue.sources(order.windows)
         if self._recipe.ablation == "random-cue":
             cues = np.random.default_rng(order.mask_seed).integers(
@@ -56,7 +58,7 @@ class Feed:
             sources = [
                 each._replace(y_proc=y) for each, y in zip(sources, cues.tolist(), strict=True)
             ]
-        if not (places := deal(sources, self._ranks.own, self._ranks.count)):
+        if not (places := deal(sources, self._ranks.rank, self._ranks.world_size)):
             return sources, None
         batch = self.loader.read(self._catalogue.places(order.windows[places]))
         seeds = [order.mask_seed + place for place in places]
@@ -65,7 +67,7 @@ class Feed:
 
 def masked_share(
     recipe: Pretraining, places: Sequence[int], batch: Batch, seeds: Sequence[int]
-) -> Share:
+) -> LocalBatch:
     """What is drawn for a window depends on its seed, and not on its batch or rank."""
     at_random = recipe.ablation == "random-retrieval"
     draws = recipe.electrodes or at_random  # the paper's recipe draws nothing here
@@ -81,4 +83,4 @@ def masked_share(
             tuple(rng.permutation(len(SITES))[: len(cap)].tolist())
             for rng, cap in zip(rngs, batch.caps, strict=True)
         ]
-    return Share(places, batch, seeded_mask(batch, seeds, recipe.mask_ratio), filter_rows)
+    return LocalBatch(places, batch, seeded_mask(batch, seeds, recipe.mask_ratio), filter_rows)

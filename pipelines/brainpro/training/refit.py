@@ -10,7 +10,7 @@ from brainpro.config.benchmark import Benchmark
 from brainpro.config.launcher import Launcher
 from brainpro.models.linear import Linear
 from brainpro.models.spectral_head import with_spectral_head
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.training.finetune import Finetuner
 from brainpro_core import Classifier
 
@@ -31,14 +31,14 @@ def train_on_all(
     train: pl.DataFrame,
     choices: Choices,
     checkpoints: Path,
-    control: Control,
+    callbacks: Callbacks,
 ) -> tuple[Classifier, pl.DataFrame]:
     """The model, and each epoch's loss."""
     recipe = benchmark.finetuning.model_copy(
         update={"stop_after": choices.epochs, "keep_last": True}
     )
     finetuner = Finetuner(home, benchmark.model_copy(update={"finetuning": recipe}), launcher)
-    model, history = finetuner.train(initial, train, None, recipe.seeds[0], checkpoints, control)
+    model, history = finetuner.train(initial, train, None, recipe.seeds[0], checkpoints, callbacks)
     assert isinstance(model, Classifier)
     if choices.spectral_share is not None:
         spectra = Linear.fit_spectra(home, train)

@@ -13,7 +13,7 @@ from brainpro.store.index import read_in_parts
 Numbers = NDArray[np.int32]
 
 
-class Source(NamedTuple):
+class WindowOrigin(NamedTuple):
     dataset: str
     recording: str
     shard: str
@@ -24,13 +24,13 @@ class Catalogue:
     """The training or the held-out windows of a corpus, in eight bytes each."""
 
     def __init__(self, index: Path, held_out: bool) -> None:
-        numbers: dict[Source, int] = {}
+        numbers: dict[WindowOrigin, int] = {}
         sources, rows = [], []
-        for part in read_in_parts(index, [*Source._fields, "row", "held_out"]):
+        for part in read_in_parts(index, [*WindowOrigin._fields, "row", "held_out"]):
             part = part.filter(held_out=held_out)
             runs = part.group_by(pl.col("shard").rle_id().alias("run"), maintain_order=True)
-            firsts = runs.agg(pl.col(Source._fields).first(), pl.len())
-            own = map(Source._make, firsts.select(Source._fields).iter_rows())
+            firsts = runs.agg(pl.col(WindowOrigin._fields).first(), pl.len())
+            own = map(WindowOrigin._make, firsts.select(WindowOrigin._fields).iter_rows())
             found = np.array([numbers.setdefault(each, len(numbers)) for each in own], np.int32)
             sources.append(found.repeat(firsts["len"].to_numpy()))
             rows.append(part["row"].to_numpy().copy())
@@ -41,7 +41,7 @@ class Catalogue:
     def __len__(self) -> int:
         return len(self._row_of)
 
-    def sources(self, windows: Numbers) -> list[Source]:
+    def sources(self, windows: Numbers) -> list[WindowOrigin]:
         return [self._sources[number] for number in self._source_of[windows]]
 
     def places(self, windows: Numbers) -> list[tuple[str, int]]:
@@ -83,7 +83,7 @@ def windows_per_epoch(windows: int, weight: float) -> int:
     return max(1, round(weight * windows))
 
 
-def deal(sources: Sequence[Source], rank: int, ranks: int) -> list[int]:
+def deal(sources: Sequence[WindowOrigin], rank: int, ranks: int) -> list[int]:
     """A rank's places in a batch. Each gets as much of each dataset, and so about as much work."""
     by_kind = sorted(range(len(sources)), key=lambda n: (sources[n].y_proc, sources[n].dataset))
     return by_kind[rank::ranks]

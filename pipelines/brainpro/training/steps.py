@@ -26,7 +26,7 @@ GPU_BYTES_PER_VALUE = 256
 
 
 @dataclass(frozen=True)
-class Share:
+class LocalBatch:
     """One rank's part of a step: the windows at `places` in the whole batch."""
 
     places: Sequence[int]
@@ -34,7 +34,7 @@ class Share:
     mask: Tensor
     filter_rows: Sequence[Cap] | None = None
 
-    def to(self, device: torch.device) -> "Share":
+    def to(self, device: torch.device) -> "LocalBatch":
         return replace(self, batch=self.batch.to(device), mask=send(self.mask, device))
 
     def part(self, rows: range) -> tuple[Batch, Tensor, Sequence[Cap] | None]:
@@ -72,7 +72,7 @@ class Stepper:
         model: BrainPro,
         optimiser: Optimiser,
         y_proc: Sequence[int],
-        share: Share | None,
+        share: LocalBatch | None,
         epoch: int,
         weights: tuple[float, float] = (1, 1),
     ) -> tuple[Tensor, Tensor]:
@@ -93,7 +93,7 @@ class Stepper:
                 both = torch.stack([output.reconstruction_loss, output.separation_loss], dim=1)
                 ((both * send(weights, device)).sum() / len(y_proc)).backward()
                 losses.index_copy_(0, send(places, device), both.detach())
-        losses = self.ranks.add_gradients(_used_parameters(model, y_proc), losses)
+        losses = self.ranks.all_reduce_gradients(_used_parameters(model, y_proc), losses)
         return losses, optimiser.step()
 
     def finetune(

@@ -8,7 +8,7 @@ from brainpro.config.training import Pretraining
 from brainpro.training.dataloader import Loader
 from brainpro.training.pretrain_data import masked_share
 from brainpro.training.sampler import Catalogue, Numbers
-from brainpro.training.steps import Share, Stepper
+from brainpro.training.steps import LocalBatch, Stepper
 from brainpro_core.masking import masked_mean_square
 from brainpro_core.model import BrainPro
 
@@ -26,13 +26,13 @@ def validate(
     """
     ranks = stepper.ranks
 
-    def load(windows: Numbers) -> Share:
+    def load(windows: Numbers) -> LocalBatch:
         batch = loader.read(held_out.places(windows))
         return masked_share(recipe, range(len(batch)), batch, windows.tolist())
 
     sums = torch.zeros(len(held_out.datasets), 1 + len(FIGURES), device=ranks.device).double()
     for total, dataset in zip(sums, held_out.datasets, strict=True):
-        own = held_out.windows_of(dataset)[ranks.own :: ranks.count]
+        own = held_out.windows_of(dataset)[ranks.rank :: ranks.world_size]
         parts = (own[start : start + BATCH_SIZE] for start in range(0, len(own), BATCH_SIZE))
         for windows, share in loader.ahead(load, parts):
             y_proc = np.array([source.y_proc for source in held_out.sources(windows)])
@@ -43,5 +43,5 @@ def validate(
                     rebuilt, *losses = model(part, y_proc[rows].tolist(), hidden, 0, filter_rows)
                 errors = [masked_mean_square(guess - part.signal, hidden) for guess in (rebuilt, 0)]
                 total += torch.stack([torch.ones_like(losses[0]), *losses, *errors]).sum(1)
-    sums = ranks.add(sums.cpu())
+    sums = ranks.all_reduce(sums.cpu())
     return torch.cat([sums[:, :1], sums[:, 1:] / sums[:, :1]], dim=1)

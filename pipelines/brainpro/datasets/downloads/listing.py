@@ -13,7 +13,7 @@ from brainpro.config.dataset import Dataset
 from brainpro.config.download import Download
 from brainpro.config.files import find
 from brainpro.config.paths import compiled, filled, stem_of
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.datasets.completeness import is_wanted
 from brainpro.datasets.downloads import web
 from brainpro.datasets.downloads.checksums import parse_checksums, stays_inside
@@ -80,7 +80,7 @@ class Remote:
     def is_archive(self, path: str) -> bool:
         return bool(self.settings.archives and compiled(self.settings.archives).fullmatch(path))
 
-    def archives(self, cuts: Collection[Cut]) -> list[str]:
+    def archives(self, cuts: Collection[WindowSelection]) -> list[str]:
         found = map(compiled(self.settings.archives or "").fullmatch, self.files)
         return [each.string for each in found if each and is_wanted(each.groupdict(), cuts)]
 

@@ -12,14 +12,14 @@ from typing import Any, BinaryIO
 import pooch
 import requests
 
-from brainpro.artifacts import Report, describe_file, fingerprint
+from brainpro.artifacts import Log, describe_file, fingerprint
 from brainpro.config.paths import stem_of
 from brainpro.datasets.downloads import web
 from brainpro.datasets.downloads.archives import is_as_unpacked, is_unpacked, unpack
 from brainpro.datasets.downloads.content import digest_of, require_data, require_space, room_for
 from brainpro.datasets.downloads.listing import FIRST_SEEN, LISTING, Remote
 from brainpro.datasets.recordings import remembered_sha256
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.text import printable, size_in_words
 
 CONNECTIONS = 4
@@ -33,7 +33,7 @@ class _StoppedError(Exception):
     pass
 
 
-def fetch(remote: Remote, paths: Iterable[str], known: dict[str, Any], report: Report) -> None:
+def fetch(remote: Remote, paths: Iterable[str], known: dict[str, Any], report: Log) -> None:
     """Sound files are left alone, so a run that was interrupted goes on where it was."""
     with remote.workspace.lock(fingerprint(str(remote.root)), f"the downloads in {remote.root}"):
         remote.list_offline()  # another run may have recorded checksums meanwhile
@@ -57,7 +57,7 @@ class _Transfer:
         self._received = self._finished = self._failures_in_a_row = 0
         self._problems: list[str] = []
 
-    def run(self, paths: list[str], report: Report) -> None:
+    def run(self, paths: list[str], report: Log) -> None:
         remote = self._remote
         missing = [path for path in paths if not self._is_sound(path)]
         if not missing:
@@ -81,7 +81,7 @@ class _Transfer:
             finally:
                 self._stop.set()
         if self._problems:
-            lines = some(map(printable, sorted(self._problems)), separator="\n  ")
+            lines = abbreviate(map(printable, sorted(self._problems)), separator="\n  ")
             raise BrainProError(
                 f"Could not download {len(missing) - self._finished} of {len(missing)} files:\n  "
                 f"{lines}\nNothing of these is kept. Finished files are, so run again to go on, "
@@ -114,13 +114,13 @@ class _Transfer:
 
     def _attempt(self, path: str) -> None:
         try:
-            web.patiently(self._stop.wait)(self._from_any_place, path)
+            web.retrying(self._stop.wait)(self._from_any_place, path)
         except _StoppedError:
             return
         except (BrainProError, OSError) as error:
             with self._counting:
                 self._problems.append(f"{path}: {error.__notes__[0]}{web.in_words(error)}")
-                self._failures_in_a_row += web.is_passing(error)
+                self._failures_in_a_row += web.is_transient(error)
                 if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
                     self._stop.set()
         else:
@@ -138,7 +138,7 @@ class _Transfer:
                 error.add_note(f"from {place}, " if isinstance(place, str) else "")
                 errors.append(error)
         # What another attempt may mend comes first, and that a place lacks the file last.
-        raise min(errors, key=lambda error: (not web.is_passing(error), web.is_absent(error)))
+        raise min(errors, key=lambda error: (not web.is_transient(error), web.is_absent(error)))
 
     def _retrieve(self, place: str | Path, path: str) -> None:
         listed, target = self._remote.files[path], self._remote.root / path

@@ -71,7 +71,7 @@ def _status(error: BaseException | None) -> int | None:
     return None if response is None else response.status_code
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     broken = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
     is_broken = isinstance(error, broken) and not isinstance(error, requests.exceptions.SSLError)
     return is_broken or isinstance(error, CutShortError) or _status(error) in _PASSING_STATUSES
@@ -84,12 +84,12 @@ def _wait(state: tenacity.RetryCallState) -> float:
     return min(max(own, int(asked) if asked.isdecimal() else 0), LONGEST_WAIT_SECONDS)
 
 
-def patiently(sleep: Callable[[float], object] = time.sleep) -> tenacity.Retrying:
+def retrying(sleep: Callable[[float], object] = time.sleep) -> tenacity.Retrying:
     return tenacity.Retrying(
         sleep=sleep,  # type: ignore[arg-type]
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         wait=_wait,
-        retry=tenacity.retry_if_exception(is_passing),
+        retry=tenacity.retry_if_exception(is_transient),
         reraise=True,
     )
 
@@ -102,7 +102,7 @@ def read(place: str | Path) -> bytes:
         response.raise_for_status()
         return response.content
 
-    return place.read_bytes() if isinstance(place, Path) else patiently()(get)
+    return place.read_bytes() if isinstance(place, Path) else retrying()(get)
 
 
 def in_words(error: BaseException) -> str:
@@ -113,7 +113,7 @@ def in_words(error: BaseException) -> str:
         )
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "it is cut short: the connection broke before its end."
-    if isinstance(error, requests.ConnectionError | requests.Timeout) and is_passing(error):
+    if isinstance(error, requests.ConnectionError | requests.Timeout) and is_transient(error):
         return f"the server does not answer ({type(error).__name__})."
     if isinstance(error, requests.exceptions.ContentDecodingError):
         return "the server's compression of it is damaged."

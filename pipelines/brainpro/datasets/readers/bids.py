@@ -18,7 +18,7 @@ from brainpro.config.reading import Reading, microvolts_in
 from brainpro.datasets.event_rows import EventRows
 from brainpro.datasets.readers.source import Source, not_eeg
 from brainpro.datasets.spreadsheets import Sheet, field_name, read_sheet, text_of
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 
 _ALS_TO_RAS = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
 _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
@@ -78,7 +78,7 @@ def _json(file: Path) -> dict[str, object]:
 
 
 def _sheet(file: Path, *columns: str) -> Sheet:
-    return read_sheet(file, set(columns).issubset, f"the columns {some(columns)}")
+    return read_sheet(file, set(columns).issubset, f"the columns {abbreviate(columns)}")
 
 
 def _own_names(source: Source, sheet: Sheet) -> dict[int, str]:
@@ -94,7 +94,7 @@ def _apply_channels(source: Source, sheet: Sheet) -> None:
     if unlisted and len(names) < len(sheet.rows):
         raise BrainProError(
             f"{sheet.file} does not name the channels as the recording does, which has "
-            f"{some(unlisted, most=4)}. Make the two agree."
+            f"{abbreviate(unlisted, most=4)}. Make the two agree."
         )
     for line, name in names.items():
         row = sheet.rows[line]
@@ -137,7 +137,7 @@ def _apply_events(source: Source, sheet: Sheet, column: str | None) -> None:
     if column and field_name(column) not in sheet.columns:
         raise BrainProError(
             f"{sheet.file} has no column {column}. Set `event_column` to one of "
-            f"{some(sheet.columns)}."
+            f"{abbreviate(sheet.columns)}."
         )
     columns = [field_name(column)] if column else ["trial_type", "value"]
     if not column and any(row.get("trial_type", "").isdecimal() for row in sheet.rows.values()):

@@ -12,7 +12,7 @@ from scipy.ndimage import median_filter, minimum_filter1d
 
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.source import Clock, Segment, Source
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -127,7 +127,7 @@ def follow_clock(source: Source, stamps: Floats | None, counter: Floats | None =
                 "have been lost unseen, or the rate may be wrong."
             )
     elif len(restarts):
-        when = some(f"{time:.1f}" for time in times[restarts])
+        when = abbreviate(f"{time:.1f}" for time in times[restarts])
         source.notes.append(
             f"Its counter jumps by an unknown amount at {when} s. Each jump is a break, and later "
             "onsets lack the time that was lost there."

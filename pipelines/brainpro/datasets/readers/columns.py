@@ -22,7 +22,7 @@ from brainpro.datasets.readers.column_rows import Rows, as_numbers, rows_of
 from brainpro.datasets.readers.source import A_CLOCK, A_COUNTER, Source, cut_short, joined, not_eeg
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import at_lines
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 
 MAX_SHARE_DAMAGED = 0.01  # of the rows
 _ODD_NUMBER = r"^[-+(]?\d[^\p{L}]*$"
@@ -85,7 +85,9 @@ def _doubts(layout: Layout, roles: Roles, stamps: Floats | None) -> list[str]:
         notes.append(f"The times in {unread[0]} cannot be read, so no dropout can be found.")
     unheaded = [name for name in layout.names[layout.n_headings :] if any(layout.head[name])]
     if layout.n_headings and unheaded:
-        notes.append(f"Its header is shorter than its rows, whose last cells are {some(unheaded)}.")
+        notes.append(
+            f"Its header is shorter than its rows, whose last cells are {abbreviate(unheaded)}."
+        )
     return notes
 
 

@@ -27,7 +27,7 @@ from brainpro.datasets.readers.source import (
 )
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import text_of
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 
 _ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
 _TIME = re.compile(r"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?")
@@ -58,7 +58,9 @@ def open_edf(path: Path, trigger: str | None) -> Source:
         block_samples=per_record * -(-BLOCK_SAMPLES // per_record),
     )
     if unread:
-        source.notes.append(f"An annotation has no readable time in data record {some(unread)}.")
+        source.notes.append(
+            f"An annotation has no readable time in data record {abbreviate(unread)}."
+        )
     for name, signal in zip(source.names, signals, strict=True):
         if signal.samples != per_record:
             source.resampled.add(name)

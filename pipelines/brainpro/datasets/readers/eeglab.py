@@ -24,7 +24,7 @@ from brainpro.datasets.readers.source import (
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.sidecars import eeglab_samples
 from brainpro.datasets.spreadsheets import whole
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.isolation import isolated
 
 _ERPLAB_BOUNDARY = "-99"
@@ -63,7 +63,9 @@ def open_eeglab(path: Path) -> Source:
     source.units, source.events = dict.fromkeys(source.microvolts, "µV"), events
     source.split_at(range(0, n_times, length or 1))
     if unplaced:
-        source.notes.append(f"Events without a latency are not read: number {some(unplaced)}.")
+        source.notes.append(
+            f"Events without a latency are not read: number {abbreviate(unplaced)}."
+        )
     return source
 
 

@@ -10,7 +10,7 @@ from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import from_epochs, from_mne
 from brainpro.datasets.readers.source import Source, cut_short
 from brainpro.datasets.recordings import Event
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 
 
 def open_fif(path: Path, files: Sequence[Path]) -> Source:
@@ -33,9 +33,9 @@ def open_fif(path: Path, files: Sequence[Path]) -> Source:
     if parts != listed:
         raise SetAsideError(
             "unreadable",
-            f"by their names {some(sorted(listed))} are the parts of one recording, and by their "
-            "headers they are not. Rename separate recordings so that none ends in -1, -2 and so "
-            "on, and save a split one again.",
+            f"by their names {abbreviate(sorted(listed))} are the parts of one recording, and by "
+            "their headers they are not. Rename separate recordings so that none ends in -1, -2 "
+            "and so on, and save a split one again.",
         )
     return from_mne(raw)
 

@@ -9,7 +9,7 @@ import numpy as np
 from brainpro.config.headset import Headset, headset_named, headsets_of
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers.source import Source, Worn, needs, not_eeg, numbered
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 
 UNNAMED = "no electrode names"
 
@@ -25,8 +25,8 @@ def headset_in(
         headset = headset_named(project, reading.headset)
         if not (found := _electrodes(headset, names, title)):
             raise needs(
-                f"its {len(names)} channels ({some(names, most=4)}) are not laid out as those of "
-                f"{reading.headset}. Correct `headset`"
+                f"its {len(names)} channels ({abbreviate(names, most=4)}) are not laid out as "
+                f"those of {reading.headset}. Correct `headset`"
             )
         return Worn(reading.headset, headset, found)
     text, fitting = f"{title}\n{','.join(names)}", []

@@ -6,7 +6,7 @@ from brainpro.config.reading import Reading, microvolts_in
 from brainpro.config.selection import canonical
 from brainpro.datasets.readers.headsets import apply_flags, unnamed
 from brainpro.datasets.readers.source import TIMEKEEPERS, Source, needs, not_eeg
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 
 
 def apply_settings(source: Source, reading: Reading) -> None:
@@ -19,7 +19,7 @@ def apply_settings(source: Source, reading: Reading) -> None:
         labels = {canonical(name): name for name in source.names}
         labels |= {canonical(new): name for name, new in source.given_names.items() if new}
         if not (trigger := labels.get(canonical(reading.trigger))):
-            last = some(source.names[-5:])
+            last = abbreviate(source.names[-5:])
             raise needs(f"it has no channel {reading.trigger}; its last are {last}. Set `trigger`")
         source.triggers, source.unusable[trigger] = [trigger], not_eeg("stim")
     _apply_units(source, reading)

@@ -18,7 +18,7 @@ from brainpro.config.headset import Headset
 from brainpro.config.reading import microvolts_in
 from brainpro.config.selection import canonical
 from brainpro.datasets.recordings import Event
-from brainpro.errors import BrainProError, SetAsideError, is_out_of_space, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate, is_out_of_space
 
 # A block of 64 channels then stays in the processor's cache.
 BLOCK_SAMPLES = 8192
@@ -111,8 +111,8 @@ class Source:
         if differing:
             own, other = self.units[differing[0]], units[differing[0]]
             self.notes.append(
-                f"For {some(differing, most=3)}, its header gives {own} and {where} gives {other}. "
-                "The header's unit is used. If that is the wrong one, set `scale`."
+                f"For {abbreviate(differing, most=3)}, its header gives {own} and {where} gives "
+                f"{other}. The header's unit is used. If that is the wrong one, set `scale`."
             )
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Block:

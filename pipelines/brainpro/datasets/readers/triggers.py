@@ -9,7 +9,7 @@ from brainpro.config.reading import Reading
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.source import Source
 from brainpro.datasets.recordings import Event
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 
 # Of several trigger channels, these hold the sum of the others.
 _COMBINED = ("status", "sti101", "sti 014", "trigger")
@@ -40,7 +40,7 @@ def trigger_events(source: Source, reading: Reading) -> list[Event]:
         return []
     active = {name: events for name in names if (events := _changes(source, name, reading))}
     if len(active) > 1:
-        source.notes.append(f"{some(active)} all hold codes. Choose one with `trigger`.")
+        source.notes.append(f"{abbreviate(active)} all hold codes. Choose one with `trigger`.")
     return next(iter(active.values())) if len(active) == 1 else []
 
 

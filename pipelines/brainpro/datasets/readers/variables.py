@@ -15,7 +15,7 @@ from brainpro.config.paths import ending_of, fits
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.pickles import load_array
 from brainpro.datasets.readers.source import cut_short, needs
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 from brainpro.isolation import isolated
 
 Variables = Mapping[str, Any]
@@ -90,12 +90,14 @@ def named(variables: Variables, setting: str, key: str | None) -> list[Any]:
     if names:
         return [variables[name] for name in names]
     # Labs name variables after people, so only the cause has the names, for `inspect` to show.
-    shapes = some("×".join(map(str, _shape(each))) for each in variables.values() if _shape(each))
+    shapes = abbreviate(
+        "×".join(map(str, _shape(each))) for each in variables.values() if _shape(each)
+    )
     found = f"it has no variable {key}" if key else "it is unclear which variable is the signal"
     raise needs(
         f"{found} (its arrays are {shapes or 'none'}; `brainpro inspect` names them). "
         f"Set `{setting}`"
-    ) from LookupError(f"its variables are {some(variables, most=20)}")
+    ) from LookupError(f"its variables are {abbreviate(variables, most=20)}")
 
 
 def _by_number(name: str) -> list[int]:

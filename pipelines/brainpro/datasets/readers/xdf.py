@@ -30,7 +30,7 @@ from brainpro.datasets.readers.source import (
 )
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import whole
-from brainpro.errors import SetAsideError, some
+from brainpro.errors import SetAsideError, abbreviate
 
 Stream = dict[str, Any]
 _MARKERS = re.compile(r"marker|event|trigger|stim", re.IGNORECASE)
@@ -149,7 +149,9 @@ def _chosen(streams: list[Stream], asked: str | None) -> Stream:
     if not signals:
         raise SetAsideError("no EEG", "it holds no signal. List it under `exclude`.", 0.0)
     found = "several EEG streams" if fitting else f"no stream {asked or 'of EEG'}"
-    raise needs(f"it has {found}. Choose from {some(names)} with `--stream`, or with `stream`")
+    raise needs(
+        f"it has {found}. Choose from {abbreviate(names)} with `--stream`, or with `stream`"
+    )
 
 
 def _signal(stream: Stream, reading: Reading) -> Source:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import polars as pl
 
-from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
+from brainpro.artifacts import Artifact, BuildSpec, Summary, Workspace
 from brainpro.config.benchmark import ROLES, Benchmark
 from brainpro.config.dataset import Dataset
 from brainpro.config.launcher import Launcher
 from brainpro.errors import BrainProError, RunFailedError, is_out_of_space
 from brainpro.evaluation import permutation
 from brainpro.evaluation.protocols import Fold, with_targets
-from brainpro.progress import Control, PausedError
+from brainpro.progress import Callbacks, PausedError
 from brainpro.software import software
 from brainpro.store.index import PREDICTIONS, read_index, write_table
 
@@ -26,7 +26,7 @@ DECODER = "final decoder"  # with its space, no row can have this name
 
 
 @dataclass(frozen=True)
-class Place:
+class RunKey:
     """Where a run's predictions stand in the table."""
 
     benchmark: str
@@ -48,7 +48,7 @@ class Splits(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Setting:
+class FoldContext:
     """One fold of a benchmark, and where to work on it."""
 
     workspace: Workspace
@@ -64,19 +64,19 @@ class Setting:
         return Splits(*(self.fold.windows(index, role) for role in ROLES))
 
     def inputs(self) -> Summary:
-        control = {"version": permutation.VERSION, "folds": self.folds}
+        callbacks = {"version": permutation.VERSION, "folds": self.folds}
         return {
             "windows": self.windows.identity,
             "classes": list(self.benchmark.classes),
-            "shuffle_labels": self.benchmark.shuffle_labels and control,
+            "shuffle_labels": self.benchmark.shuffle_labels and callbacks,
             "fold": self.fold,
         }
 
 
 @dataclass(frozen=True)
 class Run:
-    place: Place
-    setting: Setting
+    key: RunKey
+    context: FoldContext
     version: ClassVar[int] = 1  # raise it when a change to the code changes what a run makes
 
     @property
@@ -101,7 +101,7 @@ class Run:
         return {}
 
     def predictions(
-        self, splits: Splits, folder: Path, control: Control
+        self, splits: Splits, folder: Path, callbacks: Callbacks
     ) -> tuple[pl.DataFrame, Summary]:
         raise NotImplementedError
 
@@ -110,17 +110,17 @@ class Run:
 
     @cached_property
     def name(self) -> str:
-        return self.recipe().name
+        return self.spec().name
 
-    def recipe(self, warned: Callable[[], bool] = bool) -> Recipe:
-        inputs = self.setting.inputs() | {"version": self.version} | self.inputs()
+    def spec(self, warned: Callable[[], bool] = bool) -> BuildSpec:
+        inputs = self.context.inputs() | {"version": self.version} | self.inputs()
         if self.needs:
             inputs["from"] = [each.name for each in self.needs]
-        make = partial(self._make, Control(self._print, warned=warned))
-        return Recipe(f"{self.kind}/{self.place.benchmark}", inputs, make)
+        make = partial(self._make, Callbacks(self._print, warned=warned))
+        return BuildSpec(f"{self.kind}/{self.key.benchmark}", inputs, make)
 
     def built(self) -> Artifact:
-        return self.setting.workspace.open(self.name)
+        return self.context.workspace.open(self.name)
 
     @staticmethod
     def outcome(made: Artifact) -> str:
@@ -133,12 +133,12 @@ class Run:
 
     def _print(self, line: str) -> None:
         # Runs are in worker processes, which share nothing with the caller but its stdout.
-        print(f"  {self.place}: {line}", flush=True)
+        print(f"  {self.key}: {line}", flush=True)
 
-    def _make(self, control: Control, folder: Path) -> Summary:
-        splits = self.setting.splits()
+    def _make(self, callbacks: Callbacks, folder: Path) -> Summary:
+        splits = self.context.splits()
         try:
-            predictions, facts = self.predictions(splits, folder, control)
+            predictions, facts = self.predictions(splits, folder, callbacks)
         except Exception as error:
             is_ours = isinstance(error, BrainProError | PausedError) or is_out_of_space(error)
             if is_ours or not self.users_code:
@@ -147,7 +147,7 @@ class Run:
         write_table(folder / PREDICTIONS, predictions)
         self.describe(folder, splits, predictions)
         counts = {role: len(each) for role, each in splits._asdict().items()}
-        classes = list(self.setting.benchmark.classes)
+        classes = list(self.context.benchmark.classes)
         return counts | facts | {"classes": classes, "software": software()}
 
     def tested(self, predictor: "Predictor", test: pl.DataFrame) -> pl.DataFrame:
@@ -155,7 +155,7 @@ class Run:
         from brainpro.metrics import probabilities_of
 
         chances = probabilities_of(predictor.logits(test.drop("label", "target")))
-        classes = list(self.setting.benchmark.classes)
+        classes = list(self.context.benchmark.classes)
         saved = test.select("dataset", "recording", "subject", "onset", "label", "target")
         return saved.with_columns(
             predicted=pl.Series([classes[number] for number in chances.argmax(1)]),
@@ -167,7 +167,7 @@ class FittedRun(Run):
     """It makes a model, which other runs can open."""
 
     def fit(
-        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, control: Control
+        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, callbacks: Callbacks
     ) -> tuple["Predictor", dict[str, Any]]:
         raise NotImplementedError
 
@@ -175,7 +175,7 @@ class FittedRun(Run):
         raise NotImplementedError
 
     def predictions(
-        self, splits: Splits, folder: Path, control: Control
+        self, splits: Splits, folder: Path, callbacks: Callbacks
     ) -> tuple[pl.DataFrame, Summary]:
-        predictor, facts = self.fit(splits.train, splits.validation, folder, control)
+        predictor, facts = self.fit(splits.train, splits.validation, folder, callbacks)
         return self.tested(predictor, splits.test), facts

@@ -8,50 +8,50 @@ import polars as pl
 from brainpro.artifacts import Workspace
 from brainpro.config.rows import MAIN
 from brainpro.evaluation.notes import RowNotes, TableNotes, about_pretraining
-from brainpro.evaluation.runs.base import Place, Setting, Splits
+from brainpro.evaluation.runs.base import FoldContext, RunKey, Splits
 from brainpro.models.card import credit_of, describe
 from brainpro.models.features import windows_of
-from brainpro.models.metadata import Domain, Usage, read_description
+from brainpro.models.metadata import Domain, ModelMetadata, read_description
 from brainpro.store.integrity import bands_in, sites_in
 from brainpro_core import SITES, Architecture
 
 
 def describe_fold(
     folder: Path,
-    place: Place,
-    setting: Setting,
+    key: RunKey,
+    context: FoldContext,
     start: Path | Architecture,
     splits: Splits,
     predictions: pl.DataFrame,
 ) -> None:
-    title = f"Fold {place.fold} of {place.benchmark}, {place.protocol} protocol, seed {place.seed}"
+    title = f"Fold {key.fold} of {key.benchmark}, {key.protocol} protocol, seed {key.seed}"
     tested = f"On this fold's test windows, {_extent(splits.test)}:"
-    own = predictions.with_columns(seed=place.seed, fold=place.fold)
-    scores = [tested, *score_lines(place, setting, own)]
-    describe_decoder(folder, title, setting, start, splits.train, scores)
+    own = predictions.with_columns(seed=key.seed, fold=key.fold)
+    scores = [tested, *score_lines(key, context, own)]
+    describe_decoder(folder, title, context, start, splits.train, scores)
 
 
 def describe_decoder(
     folder: Path,
     title: str,
-    setting: Setting,
+    context: FoldContext,
     start: Path | Architecture,
     train: pl.DataFrame,
     scores: list[str],
 ) -> None:
-    benchmark, dataset, before, summary = setting.benchmark, setting.dataset, {}, {}
+    benchmark, dataset, before, summary = context.benchmark, context.dataset, {}, {}
     if isinstance(start, Path):
         before = read_description(start).get("usage", {})
         summary = Workspace(start.parent).open(start.name).summary
-    usage = Usage(
-        sites=sites_in(setting.workspace, setting.windows),
+    usage = ModelMetadata(
+        sites=sites_in(context.workspace, context.windows),
         preprocessing=benchmark.shaping,
         mains=dataset.mains,
         events=list(dict.fromkeys(benchmark.events)),
         classes=list(benchmark.classes),
         simulated=bool(dataset.simulate) or summary.get("simulated", False),
         licence=before.get("licence", ""),
-        domain=_domain(setting.workspace, train),
+        domain=_domain(context.workspace, train),
     )
     verb = "Fine-tuned" if isinstance(start, Path) else "Trained from scratch"
     data = [
@@ -79,15 +79,15 @@ def _extent(windows: pl.DataFrame) -> str:
     return f"{len(windows):,} windows of {people} {'person' if people == 1 else 'people'}"
 
 
-def score_lines(place: Place, setting: Setting, predictions: pl.DataFrame) -> Iterator[str]:
+def score_lines(key: RunKey, context: FoldContext, predictions: pl.DataFrame) -> Iterator[str]:
     """As the tables compute them."""
     from brainpro.evaluation.scores import Scored
     from brainpro.evaluation.tables import interval_in_words
     from brainpro.metrics import TITLES
 
-    classes, subjects = list(setting.benchmark.classes), predictions["subject"].unique().sort()
-    table = TableNotes.model_construct(**vars(place), classes=classes, folds=1)
-    row = RowNotes(model=place.model, study=MAIN, is_baseline=False, versus=None, seeds=[])
+    classes, subjects = list(context.benchmark.classes), predictions["subject"].unique().sort()
+    table = TableNotes.model_construct(**vars(key), classes=classes, folds=1)
+    row = RowNotes(model=key.model, study=MAIN, is_baseline=False, versus=None, seeds=[])
     scored = Scored(table, row, predictions, subjects.to_list())
     for each in scored.scores():
         if each["value"] is not None:  # as where a fold's test people lack a class
@@ -96,5 +96,5 @@ def score_lines(place: Place, setting: Setting, predictions: pl.DataFrame) -> It
     yield f"Chance is {1 / len(classes):.3f} in balanced accuracy."
     if scored.may_be_chance:
         yield "The score is not clearly above it, so the model may only be guessing."
-    if setting.benchmark.protocols[place.protocol].within_subject:
+    if context.benchmark.protocols[key.protocol].within_subject:
         yield "The people tested were also trained on, so this says nothing about new ones."

@@ -9,10 +9,10 @@ import polars as pl
 
 from brainpro.artifacts import Summary
 from brainpro.config.rows import SPECTRA
-from brainpro.evaluation.predictors import Chance, Mixed, Predictor
+from brainpro.evaluation.predictors import Chance, Ensemble, Predictor
 from brainpro.evaluation.runs.base import FittedRun, Run, Splits
 from brainpro.evaluation.runs.networks import BrainProRun
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.store.index import HISTORY
 
 if TYPE_CHECKING:
@@ -23,12 +23,12 @@ class ChanceRun(FittedRun):
     kind = "chance"
 
     def fit(
-        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, control: Control
+        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, callbacks: Callbacks
     ) -> tuple[Predictor, Summary]:
         return self.predictor(), {}
 
     def predictor(self) -> Chance:
-        return Chance(len(self.setting.benchmark.classes))
+        return Chance(len(self.context.benchmark.classes))
 
 
 class LinearRun(FittedRun):
@@ -36,21 +36,21 @@ class LinearRun(FittedRun):
 
     @property
     def kind(self) -> str:
-        return "spectra" if self.place.model == SPECTRA else self.place.model
+        return "spectra" if self.key.model == SPECTRA else self.key.model
 
     def fit(
-        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, control: Control
+        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, callbacks: Callbacks
     ) -> tuple[Predictor, Summary]:
         from brainpro.models.linear import Linear
 
-        model = Linear.fit(self.setting.workspace.home, self.place.model, train, validation)
+        model = Linear.fit(self.context.workspace.home, self.key.model, train, validation)
         model.save(folder)
         return model, model.choices()
 
     def predictor(self) -> "Linear":
         from brainpro.models.linear import Linear
 
-        return Linear.load(self.setting.workspace.home, self.place.model, self.built().path)
+        return Linear.load(self.context.workspace.home, self.key.model, self.built().path)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class CombinedRun(FittedRun):
         return self.network, self.spectra
 
     def fit(
-        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, control: Control
+        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, callbacks: Callbacks
     ) -> tuple[Predictor, Summary]:
         from brainpro.models.spectral_head import chosen_share, with_spectral_head
 
@@ -81,6 +81,6 @@ class CombinedRun(FittedRun):
     def describe(self, folder: Path, splits: Splits, predictions: pl.DataFrame) -> None:
         self.network.describe(folder, splits, predictions)
 
-    def predictor(self) -> Mixed:
+    def predictor(self) -> Ensemble:
         share = self.built().summary["spectral_share"]
-        return Mixed(self.network.predictor(), self.spectra.predictor(), share)
+        return Ensemble(self.network.predictor(), self.spectra.predictor(), share)

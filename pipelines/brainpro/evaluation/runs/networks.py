@@ -14,7 +14,7 @@ from brainpro.evaluation.predictors import Trained
 from brainpro.evaluation.runs.base import FittedRun, Splits
 from brainpro.evaluation.runs.cards import describe_fold
 from brainpro.models.features import sites_of, windows_of
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.store.index import HISTORY, write_table
 from brainpro_core import Architecture
 from brainpro_core.template import MICROVOLTS_PER_UNIT
@@ -37,7 +37,7 @@ class NetworkRun(FittedRun):
 
     @property
     def benchmark(self) -> "Benchmark":
-        return self.setting.benchmark.model_copy(update={"finetuning": self.finetuning})
+        return self.context.benchmark.model_copy(update={"finetuning": self.finetuning})
 
     def initial(self, train: pl.DataFrame) -> "Trainable":
         raise NotImplementedError
@@ -50,20 +50,20 @@ class NetworkRun(FittedRun):
         recipe = {
             k: v for k, v in values.items() if v is not None and k not in ("seeds", "spectral")
         }
-        return {"recipe": recipe, "seed": self.place.seed}
+        return {"recipe": recipe, "seed": self.key.seed}
 
     def finetuner(self) -> "Finetuner":
         from brainpro.training.finetune import Finetuner
 
-        return Finetuner(self.setting.workspace.home, self.benchmark, self.setting.launcher)
+        return Finetuner(self.context.workspace.home, self.benchmark, self.context.launcher)
 
     def fit(
-        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, control: Control
+        self, train: pl.DataFrame, validation: pl.DataFrame, folder: Path, callbacks: Callbacks
     ) -> tuple[Trained, Summary]:
-        finetuner, seed = self.finetuner(), self.place.seed
-        checkpoints = self.setting.workspace.checkpoints(self.name)
+        finetuner, seed = self.finetuner(), self.key.seed
+        checkpoints = self.context.workspace.checkpoints(self.name)
         model, history = finetuner.train(
-            lambda: self.initial(train), train, validation, seed, checkpoints, control
+            lambda: self.initial(train), train, validation, seed, checkpoints, callbacks
         )
         model.save(folder)
         write_table(folder / HISTORY, history)
@@ -71,7 +71,7 @@ class NetworkRun(FittedRun):
         return Trained(finetuner, model, seed), facts
 
     def predictor(self) -> Trained:
-        return Trained(self.finetuner(), self.load(), self.place.seed)
+        return Trained(self.finetuner(), self.load(), self.key.seed)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class BrainProRun(NetworkRun):
         return Classifier.load(self.built().path)
 
     def describe(self, folder: Path, splits: Splits, predictions: pl.DataFrame) -> None:
-        describe_fold(folder, self.place, self.setting, self.start, splits, predictions)
+        describe_fold(folder, self.key, self.context, self.start, splits, predictions)
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class BaselineRun(NetworkRun):
     def initial(self, train: pl.DataFrame) -> "Trainable":
         from brainpro.models.external import FixedCap
 
-        home, samples = self.setting.workspace.home, self.benchmark.windows.samples
+        home, samples = self.context.workspace.home, self.benchmark.windows.samples
         some = train.gather_every(max(1, len(train) // WINDOWS_FOR_THE_SCALE))
         size = np.median([window.std(1).mean() for window, _ in windows_of(home, some)])
         return FixedCap(
@@ -132,4 +132,4 @@ class BaselineRun(NetworkRun):
     def load(self) -> "Trainable":
         from brainpro.models.external import FixedCap
 
-        return FixedCap.load(self.built().path, self.network, self.project, self.place.seed)
+        return FixedCap.load(self.built().path, self.network, self.project, self.key.seed)

@@ -11,7 +11,7 @@ from brainpro.errors import RunFailedError
 from brainpro.evaluation.predictors import Predictor
 from brainpro.evaluation.retests import calibration_halves, without_electrodes
 from brainpro.evaluation.runs.base import FittedRun, Run, Splits
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.store.index import PREDICTIONS, read_table
 
 WINDOWS_COMPARED = 16
@@ -49,9 +49,9 @@ class DroppedRun(Retest):
     kind = "dropped"
 
     def predictions(
-        self, splits: Splits, folder: Path, control: Control
+        self, splits: Splits, folder: Path, callbacks: Callbacks
     ) -> tuple[pl.DataFrame, Summary]:
-        test = without_electrodes(self.setting.workspace.home, splits.test, self.level)
+        test = without_electrodes(self.context.workspace.home, splits.test, self.level)
         return self.tested(self.predictor(splits.test), test), {}
 
 
@@ -59,9 +59,9 @@ class CalibratedRun(Retest):
     kind = "calibrated"
 
     def predictions(
-        self, splits: Splits, folder: Path, control: Control
+        self, splits: Splits, folder: Path, callbacks: Callbacks
     ) -> tuple[pl.DataFrame, Summary]:
-        early, late = calibration_halves(self.setting.benchmark, splits.test)
+        early, late = calibration_halves(self.context.benchmark, splits.test)
         predictor = self.predictor(splits.test)
         if not self.level:
             return self.tested(predictor, late), {}

@@ -13,7 +13,7 @@ from brainpro.config import Plan
 from brainpro.config.plan import ALLOW_PARTIAL
 from brainpro.datasets.ledger import LEDGER
 from brainpro.datasets.ledger_text import losses
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.counts import compare_counts
 from brainpro.store.amplitude import amplitudes_of
 from brainpro.store.index import read_table
@@ -85,7 +85,7 @@ def amplitude_verdict(workspace: Workspace, plan: Plan, name: str, windows: Uses
         ]
         if far:
             doubts.append(
-                f"For {use} most recordings have {typical:.3g} µV, but {some(far, most=5)}."
+                f"For {use} most recordings have {typical:.3g} µV, but {abbreviate(far, most=5)}."
             )
     if doubts:
         doubts.append(f"Check the filter, and `unit` and `scale` in {plan.file('datasets', name)}.")
@@ -112,7 +112,7 @@ def check_name(kind: str, benchmark: str) -> str:
     return f"{kind}_{benchmark.replace('_', '__').replace('-', '_')}"
 
 
-def judges_of(workspace: Workspace, plan: Plan, name: str) -> dict[str, partial[Verdict]]:
+def dataset_checks(workspace: Workspace, plan: Plan, name: str) -> dict[str, partial[Verdict]]:
     """The checks of a dataset by their names. Each takes its windows."""
     counted = [
         key
@@ -128,6 +128,6 @@ def judges_of(workspace: Workspace, plan: Plan, name: str) -> dict[str, partial[
 
 def require_passed(workspace: Workspace, plan: Plan, name: str, windows: Uses) -> None:
     """Dagster's checks block only within a run, and an asset can be materialised by itself."""
-    for check, judge in judges_of(workspace, plan, name).items():
+    for check, judge in dataset_checks(workspace, plan, name).items():
         if (verdict := judge(windows)).blocks and not verdict.passed:
             raise BrainProError(f"windows/{name} fails its check {check}. {verdict.text}")

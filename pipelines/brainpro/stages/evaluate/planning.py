@@ -11,9 +11,9 @@ from brainpro.artifacts.upstream import for_use
 from brainpro.config import Plan
 from brainpro.config.networks import Network
 from brainpro.config.rows import FULL, MAIN, SPECTRA, Row, network_of
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.notes import CALIBRATION, DROPPED
-from brainpro.evaluation.runs.base import FittedRun, Place, Run, Setting
+from brainpro.evaluation.runs.base import FittedRun, FoldContext, Run, RunKey
 from brainpro.evaluation.runs.final import final_run
 from brainpro.evaluation.runs.linear import ChanceRun, CombinedRun, LinearRun
 from brainpro.evaluation.runs.networks import BaselineRun, BrainProRun
@@ -50,7 +50,7 @@ def runs_of(
     """Every protocol, model, seed and fold of benchmark `name`, by label."""
     models = {FULL: pretrained, **(ablated or {})}
     if absent := [each for each in plan.studies(name).pretrained if each not in models]:
-        raise BrainProError(f"Benchmark {name} needs the ablated models {some(absent)}.")
+        raise BrainProError(f"Benchmark {name} needs the ablated models {abbreviate(absent)}.")
     plan.require_trained_branches(pretrained.summary["trained_branches"])
     seen = pl.concat(read_table(each.path / SEEN) for each in models.values())
     folds = checked_folds(workspace, plan, name, windows, seen.unique(maintain_order=True))
@@ -59,12 +59,12 @@ def runs_of(
         benchmark = plan.benchmarks[name].under(protocol)
         dataset = plan.datasets[benchmark.dataset]
         shared = workspace, plan.profile.launcher, benchmark, dataset, for_use(windows, use)
-        settings = [Setting(*shared, fold, folds[protocol]) for fold in folds[protocol]]
+        settings = [FoldContext(*shared, fold, folds[protocol]) for fold in folds[protocol]]
         fitted = [
-            (row, maker.run(row, Place(name, protocol, row.model, seed, n), setting))
+            (row, maker.run(row, RunKey(name, protocol, row.model, seed, n), context))
             for row in plan.rows(name)
             for seed in row.seeds
-            for n, setting in enumerate(settings)
+            for n, context in enumerate(settings)
         ]
         runs += [run for _, run in fitted]
         if protocol == plan.decoder_protocol(name):
@@ -72,11 +72,11 @@ def runs_of(
         for each in variations_of(plan, name, protocol):
             retest = DroppedRun if each.study == DROPPED else CalibratedRun
             runs += [
-                retest(replace(run.place, protocol=each.protocol), run.setting, run, each.level)
+                retest(replace(run.key, protocol=each.protocol), run.context, run, each.level)
                 for row, run in fitted
                 if row.study == MAIN
             ]
-    return {str(run.place): run for run in runs}
+    return {str(run.key): run for run in runs}
 
 
 class _Maker:
@@ -84,14 +84,14 @@ class _Maker:
         self._plan, self._models = plan, models
         self._code_versions = plan.network_versions()
 
-    def run(self, row: Row, place: Place, setting: Setting) -> FittedRun:
+    def run(self, row: Row, key: RunKey, context: FoldContext) -> FittedRun:
         plan = self._plan
         if row.recipe is None:
-            return (ChanceRun if row.kind == "chance" else LinearRun)(place, setting)
+            return (ChanceRun if row.kind == "chance" else LinearRun)(key, context)
         if row.kind == "network":
             network = plan.profile.networks.get(row.model, Network())
             code = self._code_versions.get(row.model)
-            return BaselineRun(place, setting, row.recipe, network, plan.project, code)
+            return BaselineRun(key, context, row.recipe, network, plan.project, code)
         start = (
             self._models[row.pretrained].path if row.pretrained else plan.model.core_architecture()
         )
@@ -99,9 +99,9 @@ class _Maker:
         standardise = self._models[FULL].summary.get(
             "standardise", plan.profile.pretraining.standardise
         )
-        run = BrainProRun(place, setting, row.recipe, start, standardise)
+        run = BrainProRun(key, context, row.recipe, start, standardise)
         if row.kind == "brainpro":
             return run
-        alone = replace(run, place=replace(place, model=network_of(row.model)))
-        spectra = LinearRun(replace(place, model=SPECTRA, seed=0), setting)
-        return CombinedRun(place, setting, alone, spectra)
+        alone = replace(run, key=replace(key, model=network_of(row.model)))
+        spectra = LinearRun(replace(key, model=SPECTRA, seed=0), context)
+        return CombinedRun(key, context, alone, spectra)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
-from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
+from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace
 from brainpro.artifacts.upstream import for_use
 from brainpro.config import Plan
 from brainpro.config.rows import MAIN
-from brainpro.errors import some
+from brainpro.errors import abbreviate
 from brainpro.evaluation.counts import compare_counts
 from brainpro.evaluation.notes import CALIBRATION, Failure, RowNotes, TableNotes
-from brainpro.evaluation.runs.base import Place
+from brainpro.evaluation.runs.base import RunKey
 from brainpro.evaluation.runs.final import FinalRun
 from brainpro.evaluation.runs.linear import CombinedRun
 from brainpro.launch.task import Task
@@ -31,7 +31,7 @@ def predictions(
     name: str,
     windows: Mapping[str, Artifact],
     pretrained: Artifact,
-    report: Report = print,
+    report: Log = print,
     ablated: Mapping[str, Artifact] | None = None,
 ) -> Artifact:
     """Do the runs of benchmark `name` that have not been done, with the profile's launcher.
@@ -55,9 +55,9 @@ def predictions(
         )
 
     built, failed = build_runs(workspace, plan.profile.launcher, runs, task_for, report)
-    failures = {run.place: failed[run.name] for run in runs.values() if run.name in failed}
+    failures = {run.key: failed[run.name] for run in runs.values() if run.name in failed}
     shares = {
-        run.place: built[run.name].summary["spectral_share"]
+        run.key: built[run.name].summary["spectral_share"]
         for run in runs.values()
         if isinstance(run, CombinedRun) and run.name in built
     }
@@ -68,9 +68,7 @@ def predictions(
     ]
     flags = {key: notes[0][key] for key in ("simulated", "shuffled_labels")}
     done = [run for run in runs.values() if run.name in built]
-    places = [
-        asdict(r.place) | flags | {"run": r.name} for r in done if not isinstance(r, FinalRun)
-    ]
+    places = [asdict(r.key) | flags | {"run": r.name} for r in done if not isinstance(r, FinalRun)]
 
     def make(folder: Path) -> Summary:
         tables = [
@@ -81,7 +79,7 @@ def predictions(
         return {
             "benchmark": name,
             "runs": len(runs),
-            "failed_runs": [f"{place}: {why}" for place, why in failures.items()],
+            "failed_runs": [f"{key}: {why}" for key, why in failures.items()],
             "predictions": sum(map(len, tables)),
             "tables": notes,
         }
@@ -94,7 +92,7 @@ def predictions(
         "decoder": next((run.name for run in done if isinstance(run, FinalRun)), None),
         "notes": notes,
     }
-    return workspace.build(Recipe(f"predictions/{name}", inputs, make))
+    return workspace.build(BuildSpec(f"predictions/{name}", inputs, make))
 
 
 def _notes(
@@ -102,17 +100,17 @@ def _notes(
     name: str,
     protocol: str,
     windows: Artifact,
-    failures: Mapping[Place, str],
-    spectral_shares: Mapping[Place, float],
+    failures: Mapping[RunKey, str],
+    spectral_shares: Mapping[RunKey, float],
 ) -> Iterator[TableNotes]:
     """What a reader of the protocol's table, and of its variations', must know."""
     benchmark = plan.benchmarks[name]
     own = benchmark.protocols[protocol]
     caveats = [benchmark.caveat, own.caveat]
     if missing := windows.summary.get("missing"):
-        caveats.append(f"Missing from the publisher's release: {some(missing, '; ')}.")
+        caveats.append(f"Missing from the publisher's release: {abbreviate(missing, '; ')}.")
     if differences := compare_counts(benchmark, protocol, windows):
-        caveats.append(f"Not the expected counts: {some(differences, '; ')}.")
+        caveats.append(f"Not the expected counts: {abbreviate(differences, '; ')}.")
 
     def rows_under(tested: str) -> list[RowNotes]:
         return [
@@ -123,14 +121,14 @@ def _notes(
                 versus=row.versus,
                 seeds=row.seeds,
                 failures=[
-                    Failure(seed=place.seed, fold=place.fold, reason=why)
-                    for place, why in failures.items()
-                    if (place.protocol, place.model) == (tested, row.model)
+                    Failure(seed=key.seed, fold=key.fold, reason=why)
+                    for key, why in failures.items()
+                    if (key.protocol, key.model) == (tested, row.model)
                 ],
                 spectral_shares=[
                     share
-                    for place, share in spectral_shares.items()
-                    if (place.protocol, place.model) == (tested, row.model)
+                    for key, share in spectral_shares.items()
+                    if (key.protocol, key.model) == (tested, row.model)
                 ],
             )
             for row in plan.rows(name)

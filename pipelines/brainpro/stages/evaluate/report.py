@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, describe_file
+from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace, describe_file
 from brainpro.artifacts.history import model_before
 from brainpro.artifacts.publishing import files_of, noted_checksum, update_folder
 from brainpro.artifacts.results import adopt_results, publishing, results_folder, shelter_of
@@ -15,9 +15,7 @@ from brainpro.store.index import PREDICTIONS
 VERSIONS = {"report": 3}
 
 
-def report(
-    workspace: Workspace, plan: Plan, upstream: Upstream, report: Report = print
-) -> Artifact:
+def report(workspace: Workspace, plan: Plan, upstream: Upstream, report: Log = print) -> Artifact:
     """Write the report, and copy it to `results/PROFILE`."""
     upstream.require_one_line(workspace, plan)
     before = model_before(workspace, plan.name, upstream.pretrained_model.name)
@@ -37,7 +35,7 @@ def report(
         "texts": _texts(workspace, plan, upstream),
         "before": before,
     }
-    artifact = workspace.build(Recipe("report", inputs, make))
+    artifact = workspace.build(BuildSpec("report", inputs, make))
     with publishing(workspace, plan.name):
         folder, own = results_folder(workspace, plan.name), upstream.tables.path / PREDICTIONS
         adopt_results(workspace, folder)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
-from brainpro.artifacts import Artifact, Report, Workspace
+from brainpro.artifacts import Artifact, Log, Workspace
 from brainpro.artifacts.parallel import build_all, default_workers
 from brainpro.config.launcher import Launcher
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.runs.base import Run
 from brainpro.launch.slurm import UnfinishedError, run_on_slurm
 from brainpro.launch.task import Task
-from brainpro.progress import Control
+from brainpro.progress import Callbacks
 from brainpro.text import printable
 
 MOST_IN_AN_ARRAY = 1000  # Slurm's default MaxArraySize is 1,001
@@ -20,7 +20,7 @@ def build_runs(
     launcher: Launcher,
     runs: Mapping[str, Run],
     task_for: Callable[[dict[str, str]], Task],
-    report: Report,
+    report: Log,
 ) -> tuple[dict[str, Artifact], dict[str, str]]:
     """By the runs' names: what was built, and why the others failed. The next call tries those."""
     built: dict[str, Artifact] = {}
@@ -46,15 +46,15 @@ def build_runs(
         if launcher.kind == "slurm":
             heavy = [run for run in ready if run.uses_device and run.name not in failed]
             failed |= _on_slurm(workspace, heavy, task_for, report)
-        recipes = {str(run.place): run.recipe() for run in ready if run.name not in failed}
-        done, errors = build_all(workspace, recipes, on_built, workers)
+        specs = {str(run.key): run.spec() for run in ready if run.name not in failed}
+        done, errors = build_all(workspace, specs, on_built, workers)
         built |= {artifact.name: artifact for artifact in done.values()}
         for label, error in errors.items():
-            failed[recipes[label].name] = printable(" ".join(str(error).split()))
-            report(f"{label} failed: {failed[recipes[label].name]}")
+            failed[specs[label].name] = printable(" ".join(str(error).split()))
+            report(f"{label} failed: {failed[specs[label].name]}")
     if failed and all(run.name in failed or run.kind == "chance" for run in runs.values()):
         raise BrainProError(
-            f"Every run of the benchmark failed. {some(sorted(set(failed.values())), ' ', 3)}"
+            f"Every run of the benchmark failed. {abbreviate(sorted(set(failed.values())), ' ', 3)}"
         )
     return built, failed
 
@@ -67,15 +67,15 @@ def _on_slurm(
     workspace: Workspace,
     runs: list[Run],
     task_for: Callable[[dict[str, str]], Task],
-    report: Report,
+    report: Log,
 ) -> dict[str, str]:
     failed: dict[str, str] = {}
     for start in range(0, len(runs), MOST_IN_AN_ARRAY):
-        outputs = {str(run.place): run.name for run in runs[start : start + MOST_IN_AN_ARRAY]}
+        outputs = {str(run.key): run.name for run in runs[start : start + MOST_IN_AN_ARRAY]}
         if all(map(workspace.reusable, outputs.values())):
             continue
         try:
-            run_on_slurm(task_for(outputs), Control(report))
+            run_on_slurm(task_for(outputs), Callbacks(report))
         except UnfinishedError as error:
             missing = [name for name in outputs.values() if not workspace.find(name)]
             if len(missing) == len(outputs):  # which points at the set-up, and not at a model

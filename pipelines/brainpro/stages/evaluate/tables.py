@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
+from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace
 from brainpro.artifacts.history import Evaluated, record_model
 from brainpro.artifacts.publishing import adopt, files_of, remove_written, update_folder
 from brainpro.artifacts.results import (
@@ -41,7 +41,7 @@ def tables(
     plan: Plan,
     predictions: Sequence[Artifact],
     pretrained: Artifact,
-    report: Report = print,
+    report: Log = print,
 ) -> Artifact:
     """Score the benchmarks' predictions, and copy the tables to `results/PROFILE`."""
     for each in predictions:
@@ -66,7 +66,7 @@ def tables(
         "pretrained": pretrained.name,
         "left_out": plan.benchmarks_left_out,
     }
-    artifact = workspace.build(Recipe("tables", inputs, make))
+    artifact = workspace.build(BuildSpec("tables", inputs, make))
     with publishing(workspace, plan.name):
         if (pretrained.path / WEIGHTS).exists():
             record_model(workspace, plan.name, Evaluated(pretrained.name, artifact.name))
@@ -81,9 +81,7 @@ def tables(
     return artifact
 
 
-def _publish_decoder(
-    workspace: Workspace, plan: Plan, predictions: Artifact, report: Report
-) -> None:
+def _publish_decoder(workspace: Workspace, plan: Plan, predictions: Artifact, report: Log) -> None:
     """An export or an edited card holds for one set of weights, and so stays with those."""
     benchmark, decoder = predictions.summary["benchmark"], predictions.inputs.get("decoder")
     copy = decoder_folder(workspace, plan.name, benchmark)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
+from brainpro.artifacts import Artifact, BuildSpec, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.datasets.recordings import Recording, read_listing
 from brainpro.stages.prepare.dataset_files import DatasetFiles
@@ -69,4 +69,4 @@ def _picture(
         return {}
 
     inputs = {"version": VERSIONS["figures"], "of": of, "simulated": simulated}
-    return (workspace.build(Recipe("figures", inputs, make)).path / PICTURE).read_bytes()
+    return (workspace.build(BuildSpec("figures", inputs, make)).path / PICTURE).read_bytes()

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from brainpro.artifacts import Artifact, Report, Summary, Workspace
+from brainpro.artifacts import Artifact, Log, Summary, Workspace
 from brainpro.config import Plan
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.config.reading import AUTO
 from brainpro.config.selection import canonical
 from brainpro.datasets.choice import for_cut
@@ -29,12 +29,12 @@ _SHAPES_THE_SIGNAL = {"keep_faults", "average_reference", "ica_eog"}
 
 
 def filtered(
-    workspace: Workspace, plan: Plan, name: str, montage: Artifact, report: Report = print
+    workspace: Workspace, plan: Plan, name: str, montage: Artifact, report: Log = print
 ) -> dict[str, Artifact]:
     """Filter and resample the mapped electrodes, for each use of the dataset."""
     dataset, listing = DatasetFiles(workspace, plan, name), read_listing(montage)
 
-    def for_one(cut: Cut) -> Artifact:
+    def for_one(cut: WindowSelection) -> Artifact:
         asked = [Event(0, 0, canonical(text)) for text in cut.events]
         markers = sorted({each.text for each in asked if each.is_break or each.is_bad})
 
@@ -67,7 +67,9 @@ def filtered(
     return {use: for_one(cut) for use, cut in plan.cuts(name).items()}
 
 
-def _filter(workspace: Workspace, files: RecordingFiles, cut: Cut, folder: Path) -> Summary:
+def _filter(
+    workspace: Workspace, files: RecordingFiles, cut: WindowSelection, folder: Path
+) -> Summary:
     from brainpro.datasets.readers.bids import stated_mains
     from brainpro.datasets.readers.triggers import with_triggers
     from brainpro.preprocess.band import present_band

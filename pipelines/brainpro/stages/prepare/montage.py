@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
-from brainpro.artifacts import Artifact, Report, Summary, Workspace
+from brainpro.artifacts import Artifact, Log, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.config.headset import headset_named, own_headsets
 from brainpro.config.paths import NAME_THEIR_HEADSET, ending_of
@@ -17,9 +17,9 @@ from brainpro.datasets.recordings import (
     read_listing,
     write_listing,
 )
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.stages.prepare.dataset_files import DatasetFiles, RecordingFiles
-from brainpro.stages.prepare.per_recording import Done, Work, each_recording, gather
+from brainpro.stages.prepare.per_recording import StageResult, Work, each_recording, gather
 from brainpro.store.index import CHANNELS
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def montage(
-    workspace: Workspace, plan: Plan, name: str, raw: Artifact, report: Report = print
+    workspace: Workspace, plan: Plan, name: str, raw: Artifact, report: Log = print
 ) -> Artifact:
     """Open each recording, check its unit, and map its working electrodes to the template."""
     dataset = DatasetFiles(workspace, plan, name)
@@ -81,15 +81,15 @@ def _require_known_names(plan: Plan, name: str) -> None:
         raise BrainProError(f"{plan.file('datasets', name)}: {error}") from None
 
 
-def _require_renamed(plan: Plan, name: str, done: Done) -> None:
+def _require_renamed(plan: Plan, name: str, done: StageResult) -> None:
     """A misspelt label would leave the channel that was meant as it is."""
     wanted, present = plan.datasets[name].channels, done.summaries("names").values()
     if isinstance(wanted, dict) and present:
         labels = {canonical(label): label for names in present for label in names}
         if absent := [label for label in wanted if canonical(label) not in labels]:
             raise BrainProError(
-                f"{plan.file('datasets', name)}: channels: no recording has {some(absent)}. "
-                f"Choose from: {some(labels.values(), most=80)}."
+                f"{plan.file('datasets', name)}: channels: no recording has {abbreviate(absent)}. "
+                f"Choose from: {abbreviate(labels.values(), most=80)}."
             )
 
 

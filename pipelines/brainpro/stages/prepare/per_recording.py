@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace
+from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace
 from brainpro.artifacts.parallel import build_all
 from brainpro.datasets.recordings import Recording
 from brainpro.text import once_each, printable
@@ -20,7 +20,7 @@ Work = tuple[Summary, Callable[[Path], Summary]]
 
 
 @dataclass(frozen=True)
-class Done:
+class StageResult:
     recordings: list[Recording]  # those set aside too
     artifacts: dict[str, Artifact]  # of the others, by name
     copies: tuple[str, ...] = ()  # artifacts that only showed their recordings to be copies
@@ -35,21 +35,21 @@ def each_recording(
     name: str,
     recordings: list[Recording],
     work: Callable[[Recording], Work],
-    report: Report,
-) -> Done:
+    report: Log,
+) -> StageResult:
     """A refusal is not stored, so the next run tries again: its cause may have been a disk."""
-    recipes = {}
+    specs = {}
     for recording in recordings:
         if not recording.reason:
             inputs, make = work(recording)
             inputs = {"version": VERSIONS[stage], **inputs}
-            recipes[recording.name] = Recipe(f"{stage}/{name}/recordings", inputs, make)
+            specs[recording.name] = BuildSpec(f"{stage}/{name}/recordings", inputs, make)
 
     def on_built(_name: str, _artifact: Artifact, left: int) -> None:
-        if left and left % max(MIN_REPORT_EVERY, len(recipes) // REPORTS) == 0:
-            report(f"{len(recipes) - left} of {len(recipes)} recordings")
+        if left and left % max(MIN_REPORT_EVERY, len(specs) // REPORTS) == 0:
+            report(f"{len(specs) - left} of {len(specs)} recordings")
 
-    built, refused = build_all(workspace, recipes, on_built)
+    built, refused = build_all(workspace, specs, on_built)
 
     def after(recording: Recording) -> Recording:
         if recording.name in refused:
@@ -64,18 +64,18 @@ def each_recording(
     pairs = zip(known, recordings, strict=True)
     report_notes([replace(new, notes=new.notes[len(old.notes) :]) for old, new in pairs], report)
     report_set_aside([each for each in recordings if each.name in refused], report)
-    return Done(recordings, built)
+    return StageResult(recordings, built)
 
 
-def report_set_aside(recordings: list[Recording], report: Report) -> None:
+def report_set_aside(recordings: list[Recording], report: Log) -> None:
     _report("set aside", [(each.name, each.detail) for each in recordings], report)
 
 
-def report_notes(recordings: list[Recording], report: Report) -> None:
+def report_notes(recordings: list[Recording], report: Log) -> None:
     _report("note on", [(each.name, note) for each in recordings for note in each.notes], report)
 
 
-def _report(what: str, texts: list[tuple[str, str]], report: Report) -> None:
+def _report(what: str, texts: list[tuple[str, str]], report: Log) -> None:
     lines = once_each(texts)
     for line in lines[:MAX_NAMED]:
         report(printable(f"{what} {line}"))
@@ -87,7 +87,7 @@ def gather(
     workspace: Workspace,
     stage: str,
     name: str,
-    done: Done,
+    done: StageResult,
     make: Callable[[Path], Summary],
     **settings: Any,
 ) -> Artifact:
@@ -95,6 +95,6 @@ def gather(
     inputs = {"version": VERSIONS[stage], "recordings": done.recordings, **settings}
     if done.copies:  # named, so that `brainpro clean` keeps them
         inputs["copies"] = done.copies
-    artifact = workspace.build(Recipe(f"{stage}/{name}", inputs, make))
+    artifact = workspace.build(BuildSpec(f"{stage}/{name}", inputs, make))
     built = sum(not each.reused for each in done.artifacts.values())
     return replace(artifact, reused=artifact.reused and not built, recordings_built=built)

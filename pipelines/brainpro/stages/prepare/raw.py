@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, write_atomically
+from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace, write_atomically
 from brainpro.artifacts.parallel import default_workers
 from brainpro.config import Plan
 from brainpro.config.dataset import Simulation
@@ -22,13 +22,13 @@ from brainpro.datasets.ledger import NO_CLASS
 from brainpro.datasets.places import folder_of, is_fetched
 from brainpro.datasets.recordings import Recording, content_digest, write_listing
 from brainpro.datasets.sidecars import Folder, walk
-from brainpro.errors import BrainProError, SetAsideError, some
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.stages.prepare.per_recording import report_notes, report_set_aside
 
 VERSIONS = {"simulation": 1, "raw": 3}
 
 
-def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> Artifact:
+def raw(workspace: Workspace, plan: Plan, name: str, report: Log = print) -> Artifact:
     """List the recordings of dataset `name` that the plan uses, with a digest of each."""
     dataset, known = plan.datasets[name], remembered_digests(workspace, name)
     if dataset.simulate:
@@ -73,11 +73,11 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Report = print) -> 
         }
 
     inputs = {"version": VERSIONS["raw"], "recordings": recordings}
-    return workspace.build(Recipe(f"raw/{name}", inputs, make))
+    return workspace.build(BuildSpec(f"raw/{name}", inputs, make))
 
 
 def _fetched(
-    workspace: Workspace, plan: Plan, name: str, known: dict[str, Any], report: Report
+    workspace: Workspace, plan: Plan, name: str, known: dict[str, Any], report: Log
 ) -> list[Recording]:
     dataset = plan.datasets[name]
     remote = Remote(workspace, Path(plan.project), dataset)
@@ -86,7 +86,7 @@ def _fetched(
         if not (archives := remote.archives(plan.cuts(name).values())):
             raise BrainProError(
                 f"{plan.file('datasets', name)}: no file that is selected fits `archives`. The "
-                f"publisher lists {some(remote.files)}."
+                f"publisher lists {abbreviate(remote.files)}."
             )
         fetch(remote, archives, known, report)
         return choose(plan, name, remote.unpacked(archives))
@@ -120,7 +120,7 @@ def root_of(workspace: Workspace, plan: Plan, name: str) -> Path:
     return folder_of(workspace, Path(plan.project), name, dataset)
 
 
-def _simulation(name: str, settings: Simulation, given: Mains) -> Recipe:
+def _simulation(name: str, settings: Simulation, given: Mains) -> BuildSpec:
     mains = None if given == AUTO else given
 
     def make(folder: Path) -> Summary:
@@ -130,4 +130,4 @@ def _simulation(name: str, settings: Simulation, given: Mains) -> Recipe:
         return {"simulated": True}
 
     inputs = {"version": VERSIONS["simulation"], "settings": settings, "mains": mains}
-    return Recipe(f"simulated/{name}", inputs, make)
+    return BuildSpec(f"simulated/{name}", inputs, make)

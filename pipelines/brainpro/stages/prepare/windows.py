@@ -11,12 +11,12 @@ from typing import Any
 import polars as pl
 from pydantic_core import to_json
 
-from brainpro.artifacts import Artifact, Report, Summary, Workspace, fingerprint
+from brainpro.artifacts import Artifact, Log, Summary, Workspace, fingerprint
 from brainpro.artifacts.results import ledger_file, publish_ledger
 from brainpro.artifacts.upstream import for_use
 from brainpro.config import Plan
 from brainpro.config.benchmark import WINDOW_FIELDS
-from brainpro.config.preprocessing import Cut
+from brainpro.config.preprocessing import WindowSelection
 from brainpro.datasets.duplicates import without_copies
 from brainpro.datasets.ledger import (
     ELECTRODES,
@@ -28,9 +28,9 @@ from brainpro.datasets.ledger import (
 )
 from brainpro.datasets.ledger_text import ledger_markdown, losses
 from brainpro.datasets.recordings import Event, Recording, read_listing, write_listing
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.stages.prepare.per_recording import (
-    Done,
+    StageResult,
     Work,
     each_recording,
     gather,
@@ -50,12 +50,12 @@ def windows(
     plan: Plan,
     name: str,
     filtered: Mapping[str, Artifact],
-    report: Report = print,
+    report: Log = print,
 ) -> dict[str, Artifact]:
     """Cut windows into Zarr shards and index them, for each use of the dataset."""
     dataset, processes, cuts = plan.datasets[name], list(plan.model.processes), plan.cuts(name)
 
-    def cut_all(use: str, cut: Cut) -> Done:
+    def cut_all(use: str, cut: WindowSelection) -> StageResult:
         def work(recording: Recording) -> Work:
             classes = cut.classes_in(recording.fields)
             inputs: Summary = {
@@ -75,9 +75,11 @@ def windows(
         copies = [each for each in recordings if each.reason and each.name in done.artifacts]
         report_set_aside(copies, report)
         kept = {each.name: done.artifacts[each.name] for each in recordings if not each.reason}
-        return Done(recordings, kept, tuple(done.artifacts[each.name].name for each in copies))
+        return StageResult(
+            recordings, kept, tuple(done.artifacts[each.name].name for each in copies)
+        )
 
-    def indexed(use: str, cut: Cut) -> Artifact:
+    def indexed(use: str, cut: WindowSelection) -> Artifact:
         done, (ledger, electrodes) = results[use], ledgers[use]
         described = [
             {
@@ -141,7 +143,7 @@ def windows(
     return {use: indexed(use, cut) for use, cut in cuts.items()}
 
 
-def _signatures(name: str, done: Done) -> pl.DataFrame:
+def _signatures(name: str, done: StageResult) -> pl.DataFrame:
     rows = (
         {
             "dataset": name,
@@ -158,7 +160,7 @@ def _signatures(name: str, done: Done) -> pl.DataFrame:
 
 
 def _require_events(
-    workspace: Workspace, plan: Plan, use: str, cut: Cut, filtered: Artifact
+    workspace: Workspace, plan: Plan, use: str, cut: WindowSelection, filtered: Artifact
 ) -> None:
     if not cut.events:
         return
@@ -170,11 +172,12 @@ def _require_events(
         if not any(Event(0, 0, text).is_among([wanted]) for text in texts):
             raise BrainProError(
                 f"{plan.benchmark_file(use)}: classes: no recording has the event {wanted}. "
-                f"Choose from: {some(texts, most=30) or 'none; is there a `trigger` to name?'}."
+                "Choose from: "
+                f"{abbreviate(texts, most=30) or 'none; is there a `trigger` to name?'}."
             )
 
 
-def _require_windows(index: pl.DataFrame, use: str, cut: Cut, why: str) -> None:
+def _require_windows(index: pl.DataFrame, use: str, cut: WindowSelection, why: str) -> None:
     if index.is_empty():
         raise BrainProError(f"No {cut.windows.seconds:g} s window is left for {use}.{why}")
     for label, where in cut.classes.items():
@@ -185,7 +188,7 @@ def _require_windows(index: pl.DataFrame, use: str, cut: Cut, why: str) -> None:
 def _cut(
     workspace: Workspace,
     recording: Recording,
-    cut: Cut,
+    cut: WindowSelection,
     classes: Mapping[str, list[str]],
     folder: Path,
 ) -> Summary:

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import polars as pl
 
-from brainpro.artifacts import Artifact, Recipe, Summary, Workspace
+from brainpro.artifacts import Artifact, BuildSpec, Summary, Workspace
 from brainpro.artifacts.latest import read_note
 from brainpro.artifacts.upstream import for_use
 from brainpro.config import Plan
 from brainpro.config.plan import ALLOW_PARTIAL, CORPUS
 from brainpro.datasets.places import is_fetched
 from brainpro.datasets.watching import sources_of
-from brainpro.errors import BrainProError, some
+from brainpro.errors import BrainProError, abbreviate
 from brainpro.stages.checks.folds import checked_folds
 from brainpro.stages.pretrain.start_from import earlier_model, seen_by
 from brainpro.store.index import (
@@ -77,7 +77,7 @@ def corpus(
         "earlier": earlier and earlier.identity,
         **lacks,
     }
-    artifact = workspace.build(Recipe("corpus", inputs, make))
+    artifact = workspace.build(BuildSpec("corpus", inputs, make))
 
     # Fine-tuning checks both again, but this is before the hours of pretraining.
     before = earlier.summary["trained_branches"] if earlier else []
@@ -139,9 +139,9 @@ def _lacks(
         if dataset.expect and not is_fetched(workspace, name, dataset):
             missing += [f"{n} {why}" for why, n in summary["set_aside"].items() if why in _DAMAGE]
         if missing:
-            lacks.append(f"{name} ({some(missing, '; ', most=3)})")
+            lacks.append(f"{name} ({abbreviate(missing, '; ', most=3)})")
     if lacks and not plan.profile.allow_partial:
-        raise BrainProError(f"The corpus lacks {some(lacks)}. {ALLOW_PARTIAL}")
+        raise BrainProError(f"The corpus lacks {abbreviate(lacks)}. {ALLOW_PARTIAL}")
     return {"lacks": lacks} if lacks else {}
 
 

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from brainpro.artifacts import CARD, Artifact, Recipe, Summary, Workspace
+from brainpro.artifacts import CARD, Artifact, BuildSpec, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.models.metadata import DESCRIPTION, WEIGHTS, read_description
 from brainpro.stages.pretrain.pretrained_model import CURVES
@@ -30,4 +30,4 @@ def given_model(workspace: Workspace, plan: Plan) -> Artifact:
         return {"simulated": False, **facts, "standardise": standardise}
 
     inputs = {"version": VERSIONS["given"], "given": given and given.identity}
-    return workspace.build(Recipe("pretrained" if given else NO_MODEL, inputs, make))
+    return workspace.build(BuildSpec("pretrained" if given else NO_MODEL, inputs, make))

@@ -4,16 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from brainpro.artifacts import Artifact, Recipe, Report, Summary, Workspace, name_of
+from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace, name_of
 from brainpro.config import Plan
-from brainpro.config.preprocessing import Shaping, Windows
+from brainpro.config.preprocessing import SignalSettings, Windows
 from brainpro.evaluation.notes import about_pretraining
 from brainpro.launch.local import run_here
 from brainpro.launch.slurm import run_on_slurm
 from brainpro.launch.task import Task
 from brainpro.models.card import credit_of, describe
-from brainpro.models.metadata import Usage, read_description
-from brainpro.progress import Control, Observe, ignore
+from brainpro.models.metadata import ModelMetadata, read_description
+from brainpro.progress import Callbacks, Observe, ignore
 from brainpro.report.curves import plot_curves
 from brainpro.software import software
 from brainpro.stages.pretrain.corpus import recordings_behind
@@ -24,7 +24,7 @@ from brainpro_core import SITES
 
 if TYPE_CHECKING:
     from brainpro.training.distributed import Ranks
-    from brainpro.training.logger import Journal
+    from brainpro.training.logger import MetricsLogger
     from brainpro_core.model import BrainPro
 
 VERSIONS = {"pretrained": 2}
@@ -35,7 +35,7 @@ def pretrained_model(
     workspace: Workspace,
     plan: Plan,
     corpus: Artifact,
-    report: Report = print,
+    report: Log = print,
     observe: Observe = ignore,
 ) -> Artifact:
     """Pretrain on the corpus, with the profile's launcher.
@@ -46,15 +46,15 @@ def pretrained_model(
     if found := workspace.reusable(run.name):
         return found
     require_whole_shards(workspace, corpus)
-    control = Control(report, observe)
+    callbacks = Callbacks(report, observe)
     if launcher.kind == "local" and launcher.ranks == 1:
         from brainpro.training.distributed import joined
 
-        with joined(launcher.required_gpus, count=1) as ranks:
-            return run.lead(control, ranks)
+        with joined(launcher.required_gpus, world_size=1) as ranks:
+            return run.lead(callbacks, ranks)
     outputs = {"a pretrained model": run.name}
     task = Task(home=workspace.home, plan=plan, outputs=outputs, upstream=corpus.name)
-    (run_on_slurm if launcher.kind == "slurm" else run_here)(task, control)
+    (run_on_slurm if launcher.kind == "slurm" else run_here)(task, callbacks)
     return replace(workspace.open(run.name), reused=False)
 
 
@@ -74,41 +74,41 @@ class PretrainingRun:
         }
         self.name = name_of("pretrained", self._inputs)
 
-    def lead(self, control: Control, ranks: "Ranks") -> Artifact:
+    def lead(self, callbacks: Callbacks, ranks: "Ranks") -> Artifact:
         """The first rank takes the lock, tells the others whether there is work, and publishes."""
 
         def make(folder: Path) -> Summary:
-            ranks.leaders(True)
-            return self._store(folder, *self._train(control, ranks))
+            ranks.broadcast(True)
+            return self._store(folder, *self._train(callbacks, ranks))
 
-        artifact = self._workspace.build(Recipe("pretrained", self._inputs, make))
+        artifact = self._workspace.build(BuildSpec("pretrained", self._inputs, make))
         if artifact.reused:
-            ranks.leaders(False)
+            ranks.broadcast(False)
         return artifact
 
-    def follow(self, control: Control, ranks: "Ranks") -> None:
-        if ranks.leaders(False):
-            self._train(control, ranks)
+    def follow(self, callbacks: Callbacks, ranks: "Ranks") -> None:
+        if ranks.broadcast(False):
+            self._train(callbacks, ranks)
 
-    def _train(self, control: Control, ranks: "Ranks") -> tuple["BrainPro", "Journal"]:
-        from brainpro.training.pretrain import Places, pretrain
+    def _train(self, callbacks: Callbacks, ranks: "Ranks") -> tuple["BrainPro", "MetricsLogger"]:
+        from brainpro.training.pretrain import TrainingPaths, pretrain
 
         home = self._workspace.home
-        places = Places(
+        paths = TrainingPaths(
             home=home,
             index=self._corpus.path / INDEX,
             start=self._earlier.path if self._earlier else None,
             checkpoints=self._workspace.checkpoints(self.name),
             board=home / "tensorboard" / Path(self.name).name,
         )
-        return pretrain(self._plan, places, ranks, control)
+        return pretrain(self._plan, paths, ranks, callbacks)
 
-    def _store(self, folder: Path, model: "BrainPro", journal: "Journal") -> Summary:
+    def _store(self, folder: Path, model: "BrainPro", logger: "MetricsLogger") -> Summary:
         plan, own = self._plan, self._corpus.summary
         before = self._earlier.summary if self._earlier else {}
         simulated = any(plan.datasets[name].simulate for name in plan.profile.corpus)
         simulated |= before.get("simulated", False)
-        history, validation = journal.history(), journal.validation()
+        history, validation = logger.history(), logger.validation()
         model.save(folder)
         write_table(folder / HISTORY, history)
         write_table(folder / VALIDATION, validation)
@@ -145,9 +145,9 @@ class PretrainingRun:
         before = read_description(earlier.path).get("usage", {}) if earlier else {}
         sites = {*sites_in(self._workspace, self._corpus), *before.get("sites", [])}
         settings = plan.profile.preprocessing
-        usage = Usage(
+        usage = ModelMetadata(
             sites=[site for site in SITES if site in sites],
-            preprocessing=Shaping(
+            preprocessing=SignalSettings(
                 filter=settings.filter, windows=Windows(**dict(settings.windows))
             ),
             branches=summary["trained_branches"],
