@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from brainpro.artifacts.inventory import stock_of
+from brainpro.artifacts.inventory import inventory_of
 from brainpro.artifacts.publishing import update_folder
 from brainpro.datasets.readers import columns
 from support import Project, noise
@@ -47,7 +47,7 @@ def results(project):
 
 def whole_results(project):
     """Also asserts that nothing under a final name is less than whole."""
-    stock = stock_of(project.workspace).values()
+    stock = inventory_of(project.workspace).values()
     names = {each.name for each in stock if not each.is_left_over and each.kind != "checkpoints"}
     assert all(project.workspace.find(name, reread=True) for name in names)
     return names
@@ -84,7 +84,7 @@ def test_kill_9_in_every_stage(undisturbed, tmp_path):
     assert "Waiting" not in run(project)
     assert_same(project, undisturbed)
     project.command("clean --yes")
-    assert not [each for each in stock_of(project.workspace).values() if each.is_left_over]
+    assert not [each for each in inventory_of(project.workspace).values() if each.is_left_over]
 
 
 @contextmanager
@@ -130,7 +130,7 @@ def test_two_runs_at_once_build_each_thing_once(undisturbed):
         said = one.finish() + other.finish()
     assert said.count("epoch 2/2: reconstruction") == 1
     assert_same(project, undisturbed)
-    assert not [each for each in stock_of(project.workspace).values() if each.is_left_over]
+    assert not [each for each in inventory_of(project.workspace).values() if each.is_left_over]
 
 
 @pytest.mark.slow

@@ -46,9 +46,9 @@ def test_failure_leaves_nothing_that_passes_for_finished(tmp_path):
         raise OSError("disk full")
 
     with pytest.raises(OSError, match="disk full"):
-        Workspace(tmp_path).build(BuildSpec("thing", {}, fail))
-    assert list((tmp_path / "thing").iterdir()) == []
-    assert not Workspace(tmp_path).build(BuildSpec("thing", {}, write_note)).reused
+        Workspace(tmp_path).build(BuildSpec("figures", {}, fail))
+    assert list((tmp_path / "figures").iterdir()) == []
+    assert not Workspace(tmp_path).build(BuildSpec("figures", {}, write_note)).reused
 
 
 def test_two_builders_at_once_make_it_once(tmp_path):
@@ -57,39 +57,41 @@ def test_two_builders_at_once_make_it_once(tmp_path):
         return write_note(folder)
 
     with ThreadPoolExecutor() as pool:
-        built = list(pool.map(Workspace(tmp_path).build, [BuildSpec("thing", {}, slowly)] * 2))
+        built = list(pool.map(Workspace(tmp_path).build, [BuildSpec("figures", {}, slowly)] * 2))
     assert sorted(artifact.reused for artifact in built) == [False, True]
 
 
 def test_altered_artifact_is_rebuilt_and_set_aside(tmp_path):
-    workspace, recipe = Workspace(tmp_path), BuildSpec("thing", {}, write_note)
-    (workspace.build(recipe).path / "note").write_text("edited")
-    workspace.build(recipe)
+    workspace, spec = Workspace(tmp_path), BuildSpec("figures", {}, write_note)
+    (workspace.build(spec).path / "note").write_text("edited")
+    workspace.build(spec)
     assert sorted(file.read_text() for file in tmp_path.rglob("note")) == ["edited", "whole"]
 
 
 def test_newer_format_is_refused(tmp_path):
-    workspace, recipe = Workspace(tmp_path), BuildSpec("thing", {}, write_note)
-    (workspace.build(recipe).path / "manifest.json").write_text(json.dumps({"format_version": 2}))
+    workspace, spec = Workspace(tmp_path), BuildSpec("figures", {}, write_note)
+    (workspace.build(spec).path / "manifest.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(BrainProError, match="format version 2"):
-        workspace.build(recipe)
+        workspace.build(spec)
 
 
 @pytest.mark.parametrize("manifest", ["", "{}", "[]", '{"format_version": 1}'])
 def test_damaged_manifest_means_a_rebuild(tmp_path, manifest):
-    workspace, recipe = Workspace(tmp_path), BuildSpec("thing", {}, write_note)
-    (workspace.build(recipe).path / "manifest.json").write_text(manifest)
-    assert not workspace.build(recipe).reused
+    workspace, spec = Workspace(tmp_path), BuildSpec("figures", {}, write_note)
+    (workspace.build(spec).path / "manifest.json").write_text(manifest)
+    assert not workspace.build(spec).reused
 
 
 def test_copied_store_is_read_once_and_again_after_a_month(tmp_path, monkeypatch):
-    recipe, read = BuildSpec("thing", {}, write_note), []
-    Workspace(tmp_path / "first").build(recipe)
+    spec, read = BuildSpec("figures", {}, write_note), []
+    Workspace(tmp_path / "first").build(spec)
     workspace = Workspace(shutil.copytree(tmp_path / "first", tmp_path / "copy"))
     describe = artifacts.describe_file
-    monkeypatch.setattr(artifacts, "describe_file", lambda f: read.append(f) or describe(f))
-    assert all(workspace.build(recipe).reused for _ in range(3))
+    monkeypatch.setattr(
+        artifacts.workspace, "describe_file", lambda f: read.append(f) or describe(f)
+    )
+    assert all(workspace.build(spec).reused for _ in range(3))
     assert len(read) == 1
-    os.utime(workspace.home / recipe.name / ".verified", (0, time.time() - 31 * 86_400))
-    assert all(workspace.build(recipe).reused for _ in range(3))
+    os.utime(workspace.home / spec.name / ".verified", (0, time.time() - 31 * 86_400))
+    assert all(workspace.build(spec).reused for _ in range(3))
     assert len(read) == 2

@@ -12,7 +12,7 @@ import torch
 from brainpro import Model, stages
 from brainpro.artifacts import Workspace
 from brainpro.artifacts.history import history_of
-from brainpro.artifacts.inventory import stock_of
+from brainpro.artifacts.inventory import inventory_of
 from brainpro.artifacts.latest import read_note
 from brainpro.artifacts.results import publish
 from brainpro.cli.clean import clean
@@ -115,7 +115,7 @@ def test_its_published_tables_are_replaced_unless_they_were_edited(workspace, tm
 
 
 def test_all_of_it_is_whole_and_in_use(workspace):
-    stock = stock_of(workspace)
+    stock = inventory_of(workspace)
     assert len(stock) == len([*workspace.home.rglob("manifest.json")]) - 1  # the raw recordings
     assert all(map(workspace.find, stock))
     assert "Nothing to free" in clean(workspace, workspace.home.parent, [], False, True)

@@ -8,29 +8,14 @@ from functools import cached_property
 from pathlib import Path
 
 from brainpro.artifacts import MANIFEST, Artifact, Summary, Workspace
+from brainpro.artifacts.kinds import KINDS, SIMULATED
 from brainpro.errors import BrainProError, abbreviate
 
-_RUNS = ("finetuned", "decoders", "networks", "riemann", "bandpower", "spectra")
-_DATA = ("montage", "filtered", "windows")
-_PLACES = (
-    *(
-        "corpus",
-        "pretrained",
-        "tables",
-        "report",
-        "figures",
-        "unpretrained",
-        "checkpoints/pretrained",
-    ),
-    *(f"{kind}/*" for kind in ("raw", *_DATA, *_RUNS, "chance", "dropped", "calibrated")),
-    *(f"{kind}/*/recordings" for kind in _DATA),
-    *(
-        "predictions/*",
-        "checkpoints/finetuned/*",
-        "checkpoints/networks/*",
-        "checkpoints/decoders/*",
-    ),
-)
+_MODELS = [name for name, kind in KINDS.items() if kind.is_model]
+_FOLDERS = [
+    *(f"{name}/{each}" for name in KINDS if name != SIMULATED for each in KINDS[name].folders),
+    *(f"checkpoints/{name}/{each}" for name in _MODELS for each in KINDS[name].folders),
+]
 _FINISHED = re.compile(r"[0-9a-f]{20}")
 _LEFT_OVER = re.compile(r"\.([0-9a-f]{20})\.(partial|removed|damaged-\d+)")
 SHORTEST_PREFIX = 6
@@ -61,7 +46,7 @@ class Item:
     def is_model(self) -> bool:
         """Also one that is damaged or whose training is unfinished: it may have taken days."""
         is_scrap = self.path.suffix in (".partial", ".removed")
-        return self.kind in ("pretrained", "checkpoints", *_RUNS) and not is_scrap
+        return self.kind in (*_MODELS, "checkpoints") and not is_scrap
 
     @cached_property
     def _manifest(self) -> Summary:
@@ -90,15 +75,15 @@ class Item:
         return sum(file.lstat().st_size for file in self.path.rglob("*") if not file.is_dir())
 
 
-def stock_of(workspace: Workspace) -> dict[str, Item]:
+def inventory_of(workspace: Workspace) -> dict[str, Item]:
     """By name."""
     names = (path.relative_to(workspace.home).as_posix() for path in _folders(workspace.home))
     return {name: Item(workspace, name) for name in sorted(names)}
 
 
 def _folders(home: Path) -> Iterator[Path]:
-    for place in _PLACES:
-        for path in home.glob(f"{place}/*"):
+    for place in _FOLDERS:
+        for path in home.glob(f"{place}*"):
             is_result = _FINISHED.fullmatch(path.name) and (
                 place.startswith("checkpoints") or (path / MANIFEST).is_file()
             )

@@ -18,6 +18,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 from pydantic_core import to_json
 
+from brainpro.artifacts.kinds import require_declared
 from brainpro.errors import BrainProError, NoSpaceError, is_out_of_space
 
 FORMAT_VERSION = 1
@@ -161,6 +162,7 @@ class Workspace:
 
 
 def name_of(kind: str, inputs: Mapping[str, Any]) -> str:
+    require_declared(kind)
     return f"{kind}/{fingerprint([kind, inputs])}"
 
 

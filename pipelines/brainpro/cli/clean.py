@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from brainpro.artifacts import Workspace
-from brainpro.artifacts.inventory import Item, descends_from, models_named, stock_of
+from brainpro.artifacts.inventory import Item, descends_from, inventory_of, models_named
 from brainpro.artifacts.locks import alone
 from brainpro.errors import abbreviate
 from brainpro.stages.cleanup import Garbage, garbage_of
@@ -18,7 +18,7 @@ def clean(
 ) -> str:
     # Looking needs no lock, so it also works on a disk that is full.
     with alone(workspace) if remove and workspace.home.exists() else nullcontext():
-        stock = stock_of(workspace)
+        stock = inventory_of(workspace)
         named = models_named(stock, models)
         if finetuned:
             names = {each.name for each in named}

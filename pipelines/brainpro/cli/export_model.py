@@ -79,7 +79,7 @@ def export_model(model: str, out: Path) -> list[str]:
 
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.parent, prefix=".") as aside:
-        whole = Workspace(Path(aside)).build(BuildSpec("exported", {}, make)).path
+        whole = Workspace(Path(aside)).build(BuildSpec("pretrained", {}, make)).path
         (whole / VERIFIED).unlink()
         if not own:
             (whole / MANIFEST).unlink()

@@ -4,7 +4,7 @@ from typing import Any
 
 from brainpro.artifacts import Workspace
 from brainpro.artifacts.history import history_of
-from brainpro.artifacts.inventory import Item, stock_of
+from brainpro.artifacts.inventory import Item, inventory_of
 from brainpro.artifacts.latest import all_notes
 from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.exposure import Person
@@ -15,7 +15,7 @@ def models(
     workspace: Workspace, every_kind: bool, subject: str | None, dataset: str | None
 ) -> list[dict[str, Any]]:
     """Oldest first."""
-    stock, notes = stock_of(workspace), all_notes(workspace)
+    stock, notes = inventory_of(workspace), all_notes(workspace)
     found = [each for each in stock.values() if each.is_model]
     if not (every_kind or subject):
         found = [each for each in found if each.kind == "pretrained"]

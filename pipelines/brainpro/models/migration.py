@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from brainpro.artifacts import Workspace
-from brainpro.artifacts.inventory import stock_of, windows_by_identity
+from brainpro.artifacts.inventory import inventory_of, windows_by_identity
 from brainpro.config.preprocessing import SignalSettings
 from brainpro.config.reading import AUTO
 from brainpro.errors import BrainProError
@@ -14,7 +14,7 @@ from brainpro.store.integrity import shards_of, sites_in
 def recovered_usage(folder: Path, is_decoder: bool) -> ModelMetadata:
     try:
         workspace = Workspace(folder.parents[1 + is_decoder])
-        stock = stock_of(workspace)
+        stock = inventory_of(workspace)
         model = stock[folder.relative_to(workspace.home).as_posix()]
         if is_decoder:
             indexed = windows_by_identity(stock)[model.inputs["windows"]].artifact

@@ -1,8 +1,8 @@
 """The pipeline's stages. A notebook, the command line and Dagster all call these functions.
 
 Each takes the workspace, the plan and what the stage before it returned, and reuses whatever was
-already built from the same content and settings. Each has a number in a `VERSIONS` table: raise
-it when a change to the code changes what the stage makes.
+already built from the same content and settings. Raise its version in `artifacts/kinds.py` when a
+change to the code changes what a stage makes.
 
 Heavy libraries are imported where they are needed, so that a run with nothing to do is quick.
 """

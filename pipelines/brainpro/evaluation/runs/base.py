@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
 from brainpro.artifacts import Artifact, BuildSpec, Summary, Workspace
+from brainpro.artifacts.kinds import KINDS
 from brainpro.config.benchmark import ROLES, Benchmark
 from brainpro.config.dataset import Dataset
 from brainpro.config.launcher import Launcher
@@ -77,7 +78,6 @@ class FoldContext:
 class Run:
     key: RunKey
     context: FoldContext
-    version: ClassVar[int] = 1  # raise it when a change to the code changes what a run makes
 
     @property
     def kind(self) -> str:
@@ -113,7 +113,7 @@ class Run:
         return self.spec().name
 
     def spec(self, warned: Callable[[], bool] = bool) -> BuildSpec:
-        inputs = self.context.inputs() | {"version": self.version} | self.inputs()
+        inputs = self.context.inputs() | {"version": KINDS[self.kind].version} | self.inputs()
         if self.needs:
             inputs["from"] = [each.name for each in self.needs]
         make = partial(self._make, Callbacks(self._print, warned=warned))

@@ -32,8 +32,6 @@ class ChanceRun(FittedRun):
 
 
 class LinearRun(FittedRun):
-    version = 2
-
     @property
     def kind(self) -> str:
         return "spectra" if self.key.model == SPECTRA else self.key.model

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace
+from brainpro.artifacts.kinds import KINDS
 from brainpro.artifacts.upstream import for_use
 from brainpro.config import Plan
 from brainpro.config.rows import MAIN
@@ -21,8 +22,6 @@ from brainpro.stages.evaluate.planning import runs_of, variations_of
 from brainpro.stages.evaluate.scheduling import build_runs
 from brainpro.store.index import PREDICTIONS, read_table, write_table
 from brainpro.store.integrity import require_whole_shards
-
-VERSIONS = {"predictions": 5}
 
 
 def predictions(
@@ -85,7 +84,7 @@ def predictions(
         }
 
     inputs = {
-        "version": VERSIONS["predictions"],
+        "version": KINDS["predictions"].version,
         "pretrained": pretrained.name,
         "windows": [each.identity for each in used],
         "runs": places,

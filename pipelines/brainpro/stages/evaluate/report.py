@@ -4,6 +4,7 @@ from pathlib import Path
 
 from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace, describe_file
 from brainpro.artifacts.history import model_before
+from brainpro.artifacts.kinds import KINDS
 from brainpro.artifacts.publishing import files_of, noted_checksum, update_folder
 from brainpro.artifacts.results import adopt_results, publishing, results_folder, shelter_of
 from brainpro.config import Plan
@@ -11,8 +12,6 @@ from brainpro.report.settings import about_profile
 from brainpro.report.upstream import Upstream
 from brainpro.stages.evaluate.tables import REPORT
 from brainpro.store.index import PREDICTIONS
-
-VERSIONS = {"report": 3}
 
 
 def report(workspace: Workspace, plan: Plan, upstream: Upstream, report: Log = print) -> Artifact:
@@ -28,7 +27,7 @@ def report(workspace: Workspace, plan: Plan, upstream: Upstream, report: Log = p
         return {"kilobytes": (folder / REPORT).write_bytes(text.encode()) // 1000}
 
     inputs: Summary = {
-        "version": VERSIONS["report"],
+        "version": KINDS["report"].version,
         "upstream": [
             each.name for each in (*upstream.by_title().values(), *upstream.montage.values())
         ],

@@ -7,6 +7,7 @@ import polars as pl
 
 from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace
 from brainpro.artifacts.history import Evaluated, record_model
+from brainpro.artifacts.kinds import KINDS
 from brainpro.artifacts.publishing import adopt, files_of, remove_written, update_folder
 from brainpro.artifacts.results import (
     adopt_results,
@@ -22,7 +23,6 @@ from brainpro.models.metadata import DESCRIPTION, WEIGHTS
 from brainpro.stages.pretrain.pretrained_model import CURVES
 from brainpro.store.index import PREDICTIONS, read_table
 
-VERSIONS = {"tables": 5}
 REPORT = "report.html"
 
 
@@ -60,7 +60,7 @@ def tables(
         return {"scores": write_tables(folder / PREDICTIONS, folder)}
 
     inputs = {
-        "version": VERSIONS["tables"],
+        "version": KINDS["tables"].version,
         "profile": plan.name,
         "predictions": [each.name for each in predictions],
         "pretrained": pretrained.name,

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from brainpro.artifacts import Artifact, BuildSpec, Summary, Workspace
+from brainpro.artifacts.kinds import KINDS
 from brainpro.config import Plan
 from brainpro.datasets.recordings import Recording, read_listing
 from brainpro.stages.prepare.dataset_files import DatasetFiles
@@ -12,7 +13,6 @@ from brainpro.stages.prepare.dataset_files import DatasetFiles
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-VERSIONS = {"figures": 2}
 PICTURE = "figure.png"
 RECORDINGS_IN_A_SPECTRUM = 4
 
@@ -68,5 +68,5 @@ def _picture(
             (folder / PICTURE).write_bytes(rendered(draw(), simulated, "png", dpi=90))
         return {}
 
-    inputs = {"version": VERSIONS["figures"], "of": of, "simulated": simulated}
+    inputs = {"version": KINDS["figures"].version, "of": of, "simulated": simulated}
     return (workspace.build(BuildSpec("figures", inputs, make)).path / PICTURE).read_bytes()

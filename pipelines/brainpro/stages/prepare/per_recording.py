@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace
+from brainpro.artifacts.kinds import KINDS
 from brainpro.artifacts.parallel import build_all
 from brainpro.datasets.recordings import Recording
 from brainpro.text import once_each, printable
 
-VERSIONS = {"montage": 3, "filtered": 4, "windows": 4}
 REPORTS = 20  # of progress, at most
 MIN_REPORT_EVERY = 25
 MAX_NAMED = 10
@@ -42,7 +42,7 @@ def each_recording(
     for recording in recordings:
         if not recording.reason:
             inputs, make = work(recording)
-            inputs = {"version": VERSIONS[stage], **inputs}
+            inputs = {"version": KINDS[stage].version, **inputs}
             specs[recording.name] = BuildSpec(f"{stage}/{name}/recordings", inputs, make)
 
     def on_built(_name: str, _artifact: Artifact, left: int) -> None:
@@ -92,7 +92,7 @@ def gather(
     **settings: Any,
 ) -> Artifact:
     """The artifact that stands for a stage's work on the whole dataset."""
-    inputs = {"version": VERSIONS[stage], "recordings": done.recordings, **settings}
+    inputs = {"version": KINDS[stage].version, "recordings": done.recordings, **settings}
     if done.copies:  # named, so that `brainpro clean` keeps them
         inputs["copies"] = done.copies
     artifact = workspace.build(BuildSpec(f"{stage}/{name}", inputs, make))

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace, write_atomically
+from brainpro.artifacts.kinds import KINDS
 from brainpro.artifacts.parallel import default_workers
 from brainpro.config import Plan
 from brainpro.config.dataset import Simulation
@@ -24,8 +25,6 @@ from brainpro.datasets.recordings import Recording, content_digest, write_listin
 from brainpro.datasets.sidecars import Folder, walk
 from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.stages.prepare.per_recording import report_notes, report_set_aside
-
-VERSIONS = {"simulation": 1, "raw": 3}
 
 
 def raw(workspace: Workspace, plan: Plan, name: str, report: Log = print) -> Artifact:
@@ -72,7 +71,7 @@ def raw(workspace: Workspace, plan: Plan, name: str, report: Log = print) -> Art
             "files_in_no_class": [each.name for each in recordings if each.reason == NO_CLASS],
         }
 
-    inputs = {"version": VERSIONS["raw"], "recordings": recordings}
+    inputs = {"version": KINDS["raw"].version, "recordings": recordings}
     return workspace.build(BuildSpec(f"raw/{name}", inputs, make))
 
 
@@ -129,5 +128,5 @@ def _simulation(name: str, settings: Simulation, given: Mains) -> BuildSpec:
         simulate(folder, settings, mains)
         return {"simulated": True}
 
-    inputs = {"version": VERSIONS["simulation"], "settings": settings, "mains": mains}
+    inputs = {"version": KINDS["simulated"].version, "settings": settings, "mains": mains}
     return BuildSpec(f"simulated/{name}", inputs, make)

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from brainpro.artifacts import Artifact, BuildSpec, Summary, Workspace
+from brainpro.artifacts.kinds import KINDS
 from brainpro.artifacts.latest import read_note
 from brainpro.artifacts.upstream import for_use
 from brainpro.config import Plan
@@ -27,7 +28,6 @@ from brainpro.store.index import (
 )
 from brainpro.store.seen import CONTENT, SIGNATURES, as_seen, read_signatures
 
-VERSIONS = {"corpus": 2}
 # A dataset with this many recordings of a process can spare one, whatever its share comes to.
 ENOUGH_TO_SPARE_ONE = 4
 _FILE = ["dataset", "recording"]
@@ -71,7 +71,7 @@ def corpus(
         }
 
     inputs = {
-        "version": VERSIONS["corpus"],
+        "version": KINDS["corpus"].version,
         "windows": [part.identity for part in parts],
         "held_out": share,
         "earlier": earlier and earlier.identity,

@@ -4,13 +4,13 @@ import shutil
 from pathlib import Path
 
 from brainpro.artifacts import CARD, Artifact, BuildSpec, Summary, Workspace
+from brainpro.artifacts.kinds import KINDS
 from brainpro.config import Plan
 from brainpro.models.metadata import DESCRIPTION, WEIGHTS, read_description
 from brainpro.stages.pretrain.pretrained_model import CURVES
 from brainpro.stages.pretrain.start_from import earlier_model, seen_by
 from brainpro.store.index import HISTORY, SEEN, write_table
 
-VERSIONS = {"given": 2}
 NO_MODEL = "unpretrained"
 
 
@@ -29,5 +29,5 @@ def given_model(workspace: Workspace, plan: Plan) -> Artifact:
         facts = {key: value for key, value in given.summary.items() if key != "identity"}
         return {"simulated": False, **facts, "standardise": standardise}
 
-    inputs = {"version": VERSIONS["given"], "given": given and given.identity}
+    inputs = {"version": KINDS[NO_MODEL].version, "given": given and given.identity}
     return workspace.build(BuildSpec("pretrained" if given else NO_MODEL, inputs, make))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace, name_of
+from brainpro.artifacts.kinds import KINDS
 from brainpro.config import Plan
 from brainpro.config.preprocessing import SignalSettings, Windows
 from brainpro.evaluation.notes import about_pretraining
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from brainpro.training.logger import MetricsLogger
     from brainpro_core.model import BrainPro
 
-VERSIONS = {"pretrained": 2}
 CURVES = "loss.png"
 
 
@@ -64,7 +64,7 @@ class PretrainingRun:
         self._earlier = earlier_model(workspace, plan)
         recipe = plan.profile.pretraining.in_use()
         self._inputs = {
-            "version": VERSIONS["pretrained"],
+            "version": KINDS["pretrained"].version,
             "corpus": corpus.name,
             "weights": plan.profile.weights,
             "architecture": plan.model.core_architecture(),
