@@ -1,6 +1,7 @@
 """Tables as text, laid out so that they read well both as Markdown and in a terminal."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from brainpro.errors import abbreviate
@@ -17,6 +18,11 @@ def once_each(texts: Iterable[tuple[str, str]]) -> list[str]:
     for name, text in texts:
         names.setdefault(text, []).append(name)
     return [f"{abbreviate(own, most=2)}: {text}" for text, own in names.items()]
+
+
+def counted(counts: Counter[str], most: int = 12) -> str:
+    """Return a short list such as `T1 (15), T2 (14)`, with the commonest first."""
+    return abbreviate((f"{text} ({count})" for text, count in counts.most_common()), most=most)
 
 
 def escaped(text: str) -> str:

@@ -3,7 +3,7 @@ import os
 import dagster as dg
 import pytest
 
-from brainpro.cli.running import JOBS
+from brainpro.cli.run import JOBS
 from brainpro_assets.graph import build_definitions
 from support import built_in, failures_of, noise
 

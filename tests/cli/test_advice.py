@@ -5,13 +5,15 @@ import pytest
 from click.testing import CliRunner
 
 from brainpro.cli import main
-from brainpro.datasets.advice import OPTIONS, for_keywords
+from brainpro.datasets.advice import FOLDER_OPTIONS, OPTIONS, for_keywords
 from support import noise, write_recording
 
 
 def test_options_are_those_of_the_command():
     taken = {parameter.name for parameter in main.commands["predict"].params}
     assert taken - {"path", "model", "out", "dataset", "score_anyway"} == OPTIONS
+    taken = {parameter.name for parameter in main.commands["add"].params}
+    assert taken - OPTIONS - {"folder", "name", "process", "replace"} == FOLDER_OPTIONS
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 import rare_writers
 import writers
-from brainpro.cli.add import add
+from brainpro.cli.scaffold.dataset import add
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import open_source
 from brainpro.errors import BrainProError, SetAsideError

@@ -11,7 +11,7 @@ from scipy.io import savemat
 
 import rare_writers
 import writers
-from brainpro.cli.add import add
+from brainpro.cli.scaffold.dataset import add
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import open_source
 from brainpro.errors import BrainProError, SetAsideError

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from brainpro.bench import workload
-from brainpro.cli.bench import as_text
+from brainpro.bench.costs import as_text
 from brainpro.config import load_plan
 from processes import shell
 

@@ -18,7 +18,7 @@ import writers
 from brainpro import stages
 from brainpro.artifacts import Workspace
 from brainpro.artifacts.results import ledger_file, results_folder
-from brainpro.cli.inspect import inspect
+from brainpro.cli.survey import inspect
 from brainpro.config import load_plan
 from brainpro.config.benchmark import ROLES, Benchmark
 from brainpro.config.files import all_names, load

@@ -4,18 +4,42 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
 
 from brainpro.artifacts import Workspace
 from brainpro.artifacts.inventory import Item, descends_from, inventory_of, models_named
 from brainpro.artifacts.locks import alone
 from brainpro.errors import abbreviate
-from brainpro.stages.cleanup import Garbage, garbage_of
 from brainpro.text import plain_table, printable, size_in_words
+
+if TYPE_CHECKING:
+    from brainpro.stages.cleanup import Garbage
+
+
+@click.command("clean")
+@click.argument("named", metavar="[MODEL]...", nargs=-1)
+@click.option("--finetuned", is_flag=True, help="Also the models fine-tuned from the named ones.")
+@click.option("--yes", is_flag=True, help="Remove what is listed. Without it, nothing is.")
+def command(named: tuple[str, ...], finetuned: bool, yes: bool) -> None:
+    """Show what nothing refers to any more, and with --yes free it.
+
+    Raw files are never touched. A trained model goes only if it is named, by its folder or by the
+    start of its fingerprint.
+    """
+    if finetuned and not named:
+        raise click.UsageError("--finetuned needs the pretrained MODEL that they start from.")
+    workspace = Workspace.from_environment()
+    click.echo(clean(workspace, Path.cwd().resolve(), named, finetuned, yes))
 
 
 def clean(
     workspace: Workspace, project: Path, models: Sequence[str], finetuned: bool, remove: bool
 ) -> str:
+    """List what nothing refers to, free it if `remove` is set, and return the text to show."""
+    from brainpro.stages.cleanup import garbage_of
+
     # Looking needs no lock, so it also works on a disk that is full.
     with alone(workspace) if remove and workspace.home.exists() else nullcontext():
         stock = inventory_of(workspace)
@@ -37,7 +61,7 @@ def _heading(item: Item) -> str:
     return "left by failed runs" if item.is_left_over else "/".join(item.name.split("/")[:-1][:2])
 
 
-def _lines(workspace: Workspace, garbage: Garbage, removed: bool) -> Iterator[str]:
+def _lines(workspace: Workspace, garbage: "Garbage", removed: bool) -> Iterator[str]:
     sizes = defaultdict(list)
     for item in garbage.items:
         sizes[_heading(item)].append(item.size())

@@ -1,82 +1,40 @@
-"""The datasets that a project can name, and how much of each is there."""
+"""`brainpro datasets`: list the datasets that a project can name."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from brainpro.artifacts import Workspace
-from brainpro.config.base import Settings
-from brainpro.config.benchmark import Benchmark
-from brainpro.config.dataset import Dataset
-from brainpro.config.files import all_names, load
-from brainpro.config.profile import Profile
-from brainpro.datasets.availability import availability
-from brainpro.errors import BrainProError, abbreviate
+import click
+
+from brainpro.cli.options import json_option
 from brainpro.text import plain_table, size_in_words
 
-S = TypeVar("S", bound=Settings)
-Entry = dict[str, Any]
-_KEYS = ("name", "roles", "process", "access", "licence", "size_bytes", "state", "citation")
-_DETAILS = ("description", "folder", "note")
+
+@click.command("datasets")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@json_option
+def command(names: tuple[str, ...], as_json: bool) -> None:
+    """List the datasets, or describe the named ones in full. Contacts nobody."""
+    from brainpro.datasets.catalogue import catalogue
+
+    entries = catalogue(Path.cwd().resolve(), names)
+    as_text = _in_full if names else _as_table
+    click.echo(json.dumps(entries, indent=1) if as_json else as_text(entries))
 
 
-def catalogue(project: Path, names: Sequence[str] = ()) -> list[Entry]:
-    """A mistake in one file spoils only its own entry, unless that was asked for by name."""
-    workspace = Workspace.from_environment()
-    corpora = {name for each in _all(Profile, project, "profiles") for name in each.corpus}
-    tested = {each.dataset for each in _all(Benchmark, project, "benchmarks")}
-    entries = []
-    for name in [each.lower() for each in names] or all_names(project, "datasets"):
-        roles = ["corpus"] * (name in corpora or name not in tested)
-        entry = {"name": name, "roles": roles + ["benchmark"] * (name in tested)}
-        try:
-            entry |= _facts(workspace, project, name)
-        except (BrainProError, OSError) as error:
-            if names:
-                raise
-            entry |= {"state": "invalid", "note": str(error)}
-        entries.append(dict.fromkeys(_KEYS + _DETAILS) | entry)
-    return entries
-
-
-def _all(schema: type[S], project: Path, kind: str) -> Iterator[S]:
-    for name in all_names(project, kind):
-        with suppress(BrainProError):
-            yield load(schema, project, kind, name)
-
-
-def _facts(workspace: Workspace, project: Path, name: str) -> Entry:
-    dataset = load(Dataset, project, "datasets", name)
-    found = availability(workspace, project, name, dataset)
-    access = "simulated" if dataset.simulate else "open" if dataset.download else "local"
-    lacks = f"It lacks {abbreviate(found.lacks, '; ')}.\n" if found.lacks else ""
-    return {
-        "process": dataset.process,
-        "access": dataset.access or access,
-        "licence": dataset.licence or None,
-        "size_bytes": round(1e9 * dataset.gigabytes) if dataset.gigabytes else None,
-        "state": found.state,
-        "citation": dataset.citation or None,
-        "description": dataset.description or None,
-        "folder": found.folder and str(found.folder),
-        "note": lacks + found.advice or None,
-    }
-
-
-def _cells(entry: Entry) -> dict[str, str]:
+def _cells(entry: dict[str, Any]) -> dict[str, str]:
     size = entry["size_bytes"] and size_in_words(entry["size_bytes"])
     shown = entry | {"roles": ", ".join(entry["roles"]), "size_bytes": size}
     return {key.removesuffix("_bytes").capitalize(): value or "-" for key, value in shown.items()}
 
 
-def as_table(entries: list[Entry]) -> str:
+def _as_table(entries: list[dict[str, Any]]) -> str:
     columns = ["Name", "Roles", "Process", "Access", "Size", "State", "Licence", "Citation"]
     rows = [[cells[column] for column in columns] for cells in map(_cells, entries)]
     return f"{plain_table([columns, *rows])}\n\n`brainpro datasets NAME` says more of one."
 
 
-def in_full(entries: list[Entry]) -> str:
+def _in_full(entries: list[dict[str, Any]]) -> str:
     return "\n\n".join(
         plain_table(
             [

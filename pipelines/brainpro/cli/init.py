@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import click
+
 from brainpro.project import PROJECT_FILES
 
 PLACES = {
@@ -10,6 +12,15 @@ PLACES = {
     "workspace.yaml": "workspace.yaml",
     "gitignore": ".gitignore",
 }
+
+
+@click.command("init")
+@click.argument(
+    "folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path)
+)
+def command(folder: Path) -> None:
+    """Make DIR a project, in which Dagster's own commands work too. Overwrites nothing."""
+    click.echo(init(folder))
 
 
 def init(folder: Path) -> str:

@@ -1,20 +1,41 @@
 """`brainpro models`: the stored models, or those that have seen a person."""
 
+import json
 from typing import Any
+
+import click
 
 from brainpro.artifacts import Workspace
 from brainpro.artifacts.history import history_of
 from brainpro.artifacts.inventory import Item, inventory_of
 from brainpro.artifacts.latest import all_notes
+from brainpro.cli.options import json_option
 from brainpro.errors import BrainProError, abbreviate
-from brainpro.evaluation.exposure import Person
 from brainpro.text import plain_table, size_in_words
+
+
+@click.command("models")
+@click.option("--all", "every_kind", is_flag=True, help="Also fine-tuned models and baselines.")
+@click.option("--subject", help="Only the models, of every kind, that have seen this person.")
+@click.option("--dataset", help="The dataset that the person's id is of. Default: any.")
+@json_option
+def command(every_kind: bool, subject: str | None, dataset: str | None, as_json: bool) -> None:
+    """List the pretrained models that are stored, oldest first."""
+    if dataset and not subject:
+        raise click.UsageError("--dataset says whose id --subject is. Give that too.")
+    workspace = Workspace.from_environment()
+    entries = models(workspace, every_kind, subject, dataset and dataset.lower())
+    none = f"No model in {workspace.home}{f' has seen {subject}' if subject else ''}."
+    text = _as_table(entries) if entries else none
+    click.echo(json.dumps(entries, indent=1) if as_json else text)
 
 
 def models(
     workspace: Workspace, every_kind: bool, subject: str | None, dataset: str | None
 ) -> list[dict[str, Any]]:
-    """Oldest first."""
+    """Describe the stored models, oldest first."""
+    from brainpro.evaluation.exposure import Person
+
     stock, notes = inventory_of(workspace), all_notes(workspace)
     found = [each for each in stock.values() if each.is_model]
     if not (every_kind or subject):
@@ -55,7 +76,7 @@ def _require_known(stock: dict[str, Item], dataset: str | None) -> None:
         )
 
 
-def as_table(entries: list[dict[str, Any]]) -> str:
+def _as_table(entries: list[dict[str, Any]]) -> str:
     def about(entry: dict[str, Any]) -> list[str]:
         if "saw" in entry:
             return ["; ".join(entry["saw"])]

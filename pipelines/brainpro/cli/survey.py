@@ -1,22 +1,51 @@
-"""What a folder's recordings hold, from a look at some of them."""
+"""Opening recordings to tell the user what they hold: one in full, or a sample of a folder."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from brainpro.cli.examine import counted, examine
 from brainpro.config.dataset import SUBJECT, Dataset
+from brainpro.config.paths import FOLDER_FORMATS, ending_of
+from brainpro.config.preprocessing import Filter, SignalSettings, Windows
+from brainpro.config.reading import AUTO, Reading
+from brainpro.datasets.locating import Locator
+from brainpro.datasets.readers import Source, open_source
+from brainpro.datasets.readers.bids import stated_mains
+from brainpro.datasets.readers.source import Block
+from brainpro.datasets.readers.triggers import with_triggers
 from brainpro.datasets.recordings import Recording
 from brainpro.datasets.sidecars import Folder
-from brainpro.errors import SetAsideError, abbreviate
+from brainpro.errors import BrainProError, SetAsideError, abbreviate
+from brainpro.preprocess.bridging import Chain, is_long_enough
+from brainpro.preprocess.continuous import filtered, prepare
+from brainpro.preprocess.filtering import low_pass_for
 from brainpro.preprocess.montage import TAKEN
-from brainpro.text import once_each, plain_table
+from brainpro.preprocess.screening import Screening, screen
+from brainpro.text import counted, once_each, plain_table
+from brainpro_core.template import MAX_SAMPLES, SFREQ
 
 MAX_OPENED = 200
 MAX_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Examined:
+    source: Source
+    screening: Screening
+    events: Counter[str]
+    mains: int | None  # by its sidecar, or else by its hum
+
+
+def examine(root: Path, recording: Recording, reading: Reading, project: Path) -> Examined:
+    files = [root / file for file in recording.files]
+    source = open_source(files, reading, recording.events, recording.fields, project)
+    screening = screen(source, reading)
+    texts = Counter(event.untyped for event in with_triggers(source, reading))
+    return Examined(source, screening, texts, stated_mains(files) or screening.hum)
 
 
 @dataclass
@@ -116,3 +145,72 @@ def look_at(
                 why_not = TAKEN if channel.reason.startswith(TAKEN) else channel.reason
                 found.left_out[why_not][channel.name] = None
     return found
+
+
+def inspect(
+    file: Path, project: Path, dataset: str | None = None, settings: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The facts of `file` under `settings`, and those of the dataset that it belongs to.
+
+    Raises if it cannot be opened. If it opens and would be set aside, `problem` says why.
+    """
+    if file.is_dir() and ending_of(file.name) not in FOLDER_FORMATS:
+        raise BrainProError(f"{file} is a folder. Give one recording, or use `brainpro add`.")
+    dataset, root, recording, reading = Locator(project, dataset, settings).place(file)
+    found = examine(root, recording, reading, project)
+    source, channels, problem = found.source, found.screening.channels, found.screening.problem
+    given = reading.mains if dataset else reading.mains or AUTO
+    mains = found.mains if given == AUTO else given
+
+    band, faults = Filter(), {}
+    shaping = SignalSettings(filter=band, windows=Windows(seconds=MAX_SAMPLES / SFREQ))
+    chains = [Chain([each]) for each in source.segments if is_long_enough(each, source)]
+    if not problem:
+        try:
+            continuous, chains = prepare(source, channels, shaping, mains, _discard)
+        except SetAsideError as error:
+            problem = error
+        else:
+            faults = {
+                kind: float(np.diff(spans).sum())
+                for kind, spans in continuous.faults.items()
+                if spans
+            }
+            out = continuous.left_out
+            channels = [
+                replace(c, site=None, reason=out[c.name]) if c.name in out else c for c in channels
+            ]
+    sizes = _rms(source, chains, band, mains)
+    return {
+        "file": str(root / recording.name),
+        "dataset": dataset,
+        "fields": recording.fields,
+        "headset": source.worn and source.worn.name,
+        "sfreq": source.sfreq,
+        "seconds": source.seconds,
+        "stretches": sum(len(chain.stretches(source.sfreq)) for chain in chains),
+        "fault_seconds": faults,
+        "filter": {"low": band.low, "high": low_pass_for(band, source.sfreq), "notch": mains},
+        "events": found.events,
+        "channels": [vars(each) | {"rms_uv": sizes.get(each.name)} for each in channels],
+        "notes": [*recording.notes, *source.notes],
+        "problem": problem.detail if problem else recording.detail or None,
+    }
+
+
+def _discard(blocks: Iterable[Block]) -> None:
+    deque(blocks, maxlen=0)
+
+
+def _rms(source: Source, chains: list[Chain], band: Filter, mains: int | None) -> dict[str, float]:
+    """For every channel that is a voltage, and a number throughout."""
+    names = [name for name in source.microvolts if name not in source.triggers]
+    if not names:
+        return {}
+    squares, count = np.zeros(len(names)), 0
+    with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+        for block in filtered(source, chains, names, band, mains):
+            squares += np.square(block, dtype=np.float64).sum(1)
+            count += block.shape[1]
+        sizes = np.sqrt(squares / count).tolist()
+    return {name: size for name, size in zip(names, sizes, strict=True) if np.isfinite(size)}

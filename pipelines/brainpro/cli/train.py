@@ -1,4 +1,4 @@
-"""The command that makes a decoder from a folder of recordings."""
+"""`brainpro train`: make a decoder from a folder of recordings."""
 
 import re
 from pathlib import Path
@@ -6,19 +6,22 @@ from typing import Any
 
 import click
 
-from brainpro.cli import running
-from brainpro.cli.folders import folder_options
-from brainpro.cli.shared import given, listed, plain_errors, reading_options
+from brainpro.cli import run
+from brainpro.cli.options import comma_separated, folder_options, given_settings, reading_options
 
 
-@click.command()
+@click.command("train")
 @click.argument(
     "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @click.option("--name", help="For the dataset, benchmark and profile. Default: DIR's.")
 @click.option("--label", help="The field or column with each file's class. Default: the plain one.")
-@click.option("--classes", callback=listed, help="Only these of its values, as in ADHD,Control.")
-@click.option("--events", callback=listed, help="Or the events that are the classes, as in T1,T2.")
+@click.option(
+    "--classes", callback=comma_separated, help="Only these of its values, as in ADHD,Control."
+)
+@click.option(
+    "--events", callback=comma_separated, help="Or the events that are the classes, as in T1,T2."
+)
 @click.option("--positive", help="Of two classes. Default: the one that is not like a control.")
 @click.option("--seconds", type=float, default=4.0, show_default=True, help="A window's length.")
 @click.option("--offset", type=float, default=0.0, help="Seconds from an event to its window.")
@@ -29,7 +32,7 @@ from brainpro.cli.shared import given, listed, plain_errors, reading_options
 @click.option("--replace", is_flag=True, help="Overwrite the three YAML files if they exist.")
 @click.option("--dry-run", is_flag=True, help="Write the YAML files, and train nothing.")
 @click.pass_context
-def train(
+def command(
     context: click.Context,
     /,
     folder: Path,
@@ -46,14 +49,13 @@ def train(
     **options: Any,
 ) -> None:
     """Make a decoder from a folder of labelled recordings, and test it on unseen people."""
-    from brainpro.cli.train_profile import Task, set_up
+    from brainpro.cli.scaffold.profile import Task, set_up
 
     if events and (label or classes):
         raise click.UsageError("Give either --events, or --label and --classes.")
     name = name or "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower()))
     field = label and "_".join(label.lower().split())
     task = Task(field, classes, events, positive, seconds, offset)
-    with plain_errors():
-        project = Path.cwd().resolve()
-        click.echo(set_up(folder, name, project, task, pretrained, given(options), replace))
-    context.invoke(running.run, profile=name, dry_run=dry_run)
+    project = Path.cwd().resolve()
+    click.echo(set_up(folder, name, project, task, pretrained, given_settings(options), replace))
+    context.invoke(run.command, profile=name, dry_run=dry_run)

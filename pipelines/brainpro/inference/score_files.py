@@ -1,4 +1,4 @@
-"""`brainpro predict` and `brainpro embed`: from a file or a folder to one table."""
+"""Scoring a file or a folder into one table, for `brainpro predict` and `brainpro embed`."""
 
 import os
 import re
@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 
 from brainpro.artifacts import Log
 from brainpro.artifacts.publishing import note_written, require_unedited
-from brainpro.cli.examine import counted
 from brainpro.config.paths import FOLDER_FORMATS, ending_of
 from brainpro.datasets.advice import for_options
 from brainpro.datasets.locating import Locator, likely_recordings, possible_recordings
@@ -27,7 +26,7 @@ from brainpro.inference.scoring import Scorer
 from brainpro.inference.windows import WindowSignal
 from brainpro.models.card import SIMULATED
 from brainpro.store.index import write_in_parts
-from brainpro.text import once_each, printable
+from brainpro.text import counted, once_each, printable
 
 ROWS_AT_ONCE = 2048
 _MARK = "brainpro_windows_of"
@@ -37,7 +36,7 @@ _HEADER = re.compile(
 _HEADER_BYTES = 2**16
 
 
-def score(
+def score_files(
     path: Path,
     out: Path,
     model: Model,

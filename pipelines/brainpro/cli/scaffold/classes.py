@@ -4,17 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from brainpro.cli.advice import as_options
-from brainpro.cli.examine import counted
 from brainpro.cli.survey import Findings
 from brainpro.config.base import suggestion
 from brainpro.config.benchmark import ROLES
 from brainpro.config.preprocessing import EVENT
 from brainpro.config.selection import canonical, is_among
+from brainpro.datasets.advice import as_options
 from brainpro.datasets.recordings import Event, Recording
 from brainpro.datasets.words import likely_meant, likeness_to_control
 from brainpro.errors import BrainProError, abbreviate
-from brainpro.text import count_of, plain_table, printable
+from brainpro.text import count_of, counted, plain_table, printable
 
 LABEL_FIELDS = ("label", "class", "condition", "task", "group")
 MOST_CLASSES = 20

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from brainpro.artifacts import Workspace, fingerprint, write_together
-from brainpro.cli.add import Proposal, as_yaml, free_file, included, proposal
-from brainpro.cli.advice import as_options, errors_name_options
-from brainpro.cli.classes import LABEL_FIELDS, Classes, by_events, by_field
+from brainpro.cli.scaffold.classes import LABEL_FIELDS, Classes, by_events, by_field
+from brainpro.cli.scaffold.dataset import Proposal, as_yaml, free_file, included, proposal
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT
 from brainpro.config.files import all_names, checked, load
 from brainpro.config.preprocessing import Windows
 from brainpro.config.training import ModelSettings
+from brainpro.datasets.advice import as_options, errors_name_options
 from brainpro.datasets.ambiguity import as_question, guesses
 from brainpro.datasets.inventory import not_in_table
 from brainpro.datasets.ledger import KEPT, NO_CLASS, LedgerEntry, ledger_of, lost_share

@@ -1,0 +1,123 @@
+"""This machine's speed, and what a profile would cost on it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from brainpro.artifacts import Workspace
+from brainpro.bench import workload
+from brainpro.bench.steps import GFLOP_PER_WINDOW, Case, Timer, machine_speed
+from brainpro.bench.workload import Workload
+from brainpro.config import Plan
+from brainpro.errors import abbreviate
+from brainpro.text import duration_in_words, plain_table
+from brainpro.training.device import choose_device
+from brainpro.training.distributed import Ranks
+from brainpro.training.finetune import head_of
+from brainpro.training.steps import Stepper
+from brainpro_core import SITES
+
+ROUNDS = 3
+_RATES = {"pretrain": "Pretraining", "finetune": "Fine-tuning", "inference": "Inference"}
+
+
+def measure_costs(workspace: Workspace, plan: Plan) -> dict[str, Any]:
+    launcher = plan.profile.launcher.on_this_machine()
+    timer = Timer(Stepper(Ranks(choose_device(launcher.gpus and 1))), launcher.compile)
+    speed = machine_speed(timer)
+    costs = [_pretraining(workspace, plan, timer)] if plan.pretrains else []
+    for name in plan.benchmarks:
+        if runs := sum(len(row.seeds) for row in plan.rows(name) if row.kind == "brainpro"):
+            costs += _benchmark(workspace, plan, timer, name, runs)
+    return speed | {"profile": plan.name, "model": plan.profile.model, "costs": costs}
+
+
+def _pretraining(workspace: Workspace, plan: Plan, timer: Timer) -> dict[str, Any]:
+    recipe = plan.profile.pretraining
+    parts = {
+        each: workload.of_corpus_dataset(workspace, plan, each) for each in plan.profile.corpus
+    }
+    size = min(timer.batch_size, recipe.batch_size)
+    samples = plan.profile.preprocessing.windows.samples
+    electrodes = min(_electrodes(parts), recipe.electrodes or len(SITES))
+    case = Case(plan.model.core_architecture(), [electrodes] * size, samples)
+    (seconds,) = timer.seconds([timer.pretraining(case)], ROUNDS)
+    return _cost("pretraining", parts, (1 + len(plan.ablations)) * recipe.epochs, seconds / size, 0)
+
+
+def _benchmark(
+    workspace: Workspace, plan: Plan, timer: Timer, name: str, runs: int
+) -> Iterator[dict[str, Any]]:
+    benchmark = plan.benchmarks[name]
+    recipe, head = benchmark.finetuning, head_of(benchmark)
+    parts = {
+        each: workload.of_protocol(workspace, plan, name, each) for each in benchmark.protocols
+    }
+    size = min(timer.batch_size, recipe.batch_size)
+    case = Case(plan.model.core_architecture(), [_electrodes(parts)] * size, head.n_times)
+    train, infer = timer.seconds(timer.finetuning_and_inference(case, head), ROUNDS)
+    yield _cost(name, parts, runs * recipe.last_epoch, train / size, infer / size)
+    if protocol := plan.decoder_protocol(name):
+        parts = {protocol: workload.of_decoder(workspace, plan, name, protocol)}
+        yield _cost(f"{name} decoder", parts, recipe.last_epoch, train / size, 0)
+
+
+def _electrodes(parts: Mapping[str, Workload | None]) -> int:
+    known = [part for part in parts.values() if part]
+    total = sum(part.train for part in known)
+    return (
+        round(sum(part.train * part.electrodes for part in known) / total) if total else len(SITES)
+    )
+
+
+def _cost(
+    what: str, parts: Mapping[str, Workload | None], epochs: int, train: float, infer: float
+) -> dict[str, Any]:
+    """`train` and `infer` are seconds a window."""
+    known = [part for part in parts.values() if part]
+    seconds = epochs * sum(part.train * train + part.validation * infer for part in known)
+    return {
+        "what": what,
+        "windows_per_s": 1 / train,
+        "windows": epochs * sum(part.train for part in known) if known else None,
+        "seconds": seconds if known else None,
+        "prepared": bool(known) and all(part.prepared for part in known),
+        "not_counted": [name for name, part in parts.items() if not part],
+    }
+
+
+def as_text(facts: Mapping[str, Any]) -> str:
+    rates = [
+        [f"  {label}", f"{facts[f'{key}_windows_per_s']:,.1f} windows a second"]
+        for key, label in _RATES.items()
+    ]
+    rows = [["", "Windows a second", "Windows", "Time", ""]]
+    for cost in facts["costs"]:
+        amount = ["unknown", "unknown", ""]
+        if cost["windows"] is not None:
+            note = (
+                f"without {abbreviate(cost['not_counted'], most=3)}" if cost["not_counted"] else ""
+            )
+            note = ", ".join(filter(None, ["" if cost["prepared"] else "estimated", note]))
+            amount = [f"{cost['windows']:,}", duration_in_words(cost["seconds"]), note]
+        rows.append([cost["what"], f"{cost['windows_per_s']:,.1f}", *amount])
+    if counted := [cost["seconds"] for cost in facts["costs"] if cost["seconds"]]:
+        whole = not any(cost["not_counted"] for cost in facts["costs"])
+        rows.append(
+            ["total" if whole else "total counted", "", "", duration_in_words(sum(counted)), ""]
+        )
+    lines = [
+        f"The base model on 60-channel, 10 s windows, on {facts['device']}:",
+        plain_table(rates),
+        f"At {GFLOP_PER_WINDOW} GFLOP a window, pretraining reaches {facts['share_of_matmul']:.0%} "
+        f"of its float32 matrix-multiply rate of {facts['matmul_gflops']:,.0f} GFLOP/s.",
+        "",
+        f"Profile {facts['profile']} (model {facts['model']}), one run at a time on that device:",
+        plain_table(rows),
+    ]
+    if not all(cost["prepared"] and not cost["not_counted"] for cost in facts["costs"]):
+        lines.append(
+            "Until the data is prepared, sizes are unknown, or estimated from published ones at "
+            "60 electrodes. For the true ones, run "
+            f"`brainpro run prepare --profile {facts['profile']}`."
+        )
+    return "\n".join(lines)

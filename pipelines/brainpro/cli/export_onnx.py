@@ -1,0 +1,31 @@
+"""`brainpro export-onnx`: save a decoder as an ONNX file."""
+
+from pathlib import Path
+
+import click
+
+from brainpro.cli.options import comma_separated
+
+
+@click.command("export-onnx")
+@click.argument("model")
+@click.option(
+    "-o",
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="An .onnx file.",
+)
+@click.option(
+    "--channels", callback=comma_separated, help="Sites in order. Default: the trained cap."
+)
+@click.option("--score-anyway", is_flag=True, help="Allow a cap that has too few of its sites.")
+def command(model: str, out: Path, channels: list[str], score_anyway: bool) -> None:
+    """Save a decoder as ONNX, once onnxruntime agrees with torch."""
+    from brainpro.inference.model import Model
+    from brainpro.inference.onnx import export_onnx
+
+    loaded = Model.load(model)
+    click.echo("Exporting, which takes up to a minute.")
+    error = export_onnx(loaded, out, channels, score_anyway)
+    click.echo(f"Wrote {out}. On noise its logits are within {error:.1g} of torch's.")
