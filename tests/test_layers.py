@@ -17,8 +17,8 @@ LAYERS = {
         stages.prepare stages.checks stages.pretrain stages.evaluate stages bench cli
     """,
     "assets/brainpro_assets": """
-        failures logger attempts coordinator resources pipes assets checks automation graph
-        definitions server
+        dagster_private failures logger attempts coordinator resources pipes assets checks
+        automation graph definitions server
     """,
 }
 

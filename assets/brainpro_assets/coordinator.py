@@ -6,12 +6,10 @@ from pathlib import Path
 
 import click
 import dagster as dg
-from dagster._core.launcher import LaunchRunContext
-from dagster._core.launcher.sync_in_memory_run_launcher import SyncInMemoryRunLauncher
-from dagster._core.run_coordinator import QueuedRunCoordinator, SubmitRunContext
 from filelock import FileLock, Timeout
 
-_DAEMON_COMMAND = "dagster._daemon.cli", "run_command"
+from brainpro_assets.dagster_private import execute_here, is_daemon
+
 DAEMON_LOCK = "daemon.lock"
 SECOND_DAEMON = (
     "A Dagster daemon is already running for this project, and two would launch each run twice. "
@@ -27,25 +25,22 @@ def _hold_daemon_lock(home: Path) -> object:
         raise click.ClickException(SECOND_DAEMON) from None
 
 
-class WaitingRunCoordinator(QueuedRunCoordinator[dg.DagsterInstance]):
+class WaitingRunCoordinator(dg.QueuedRunCoordinator[dg.DagsterInstance]):
     """`dagster job launch` waits for its run and exits with its status. Other runs are queued."""
 
     def register_instance(self, instance: dg.DagsterInstance) -> None:
         """This is the only code of ours that a daemon loads, whoever has started it."""
         super().register_instance(instance)
         command = click.get_current_context(silent=True)
-        callback = command and command.command.callback
-        if callback and (callback.__module__, callback.__name__) == _DAEMON_COMMAND:
+        if command and is_daemon(command.command):
             _hold_daemon_lock(Path(instance.root_directory))
 
-    def submit_run(self, context: SubmitRunContext) -> dg.DagsterRun:
+    def submit_run(self, context: dg.SubmitRunContext) -> dg.DagsterRun:
         command = click.get_current_context(silent=True)
         if command is None or not command.command_path.endswith("job launch"):
             return super().submit_run(context)
 
-        launcher = SyncInMemoryRunLauncher()
-        launcher.register_instance(self._instance)
-        launcher.launch_run(LaunchRunContext(context.dagster_run, context.workspace))
+        execute_here(self._instance, context)
         run = self._instance.get_run_by_id(context.dagster_run.run_id)
         assert run is not None
         if not run.is_success:

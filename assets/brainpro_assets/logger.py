@@ -9,10 +9,12 @@ from typing import Any
 
 import dagster as dg
 
+from brainpro_assets.dagster_private import log_metadata
+
 
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        facts = record.__dict__["dagster_meta"]
+        facts = log_metadata(record)
         event: dg.DagsterEvent | None = facts.get("dagster_event")
         step = (facts.get("step_key") or "run").replace("__", " ")
         step = re.sub(
@@ -45,9 +47,8 @@ class _Lines(logging.Handler):
             )
 
 
-AS_LOGGER: dict[str, Any] = {
-    "loggers": {"console": {}}
-}  # in a run's config, or Dagster uses its own logger
+# For a run's config. Without it, Dagster uses its own logger.
+AS_LOGGER: dict[str, Any] = {"loggers": {"console": {}}}
 _NOISE = ("[pipes]", "Dependencies for step")
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
-from dagster._core.definitions.data_version import CODE_VERSION_TAG
 
 from brainpro.artifacts import fingerprint
 from brainpro.config import Plan
@@ -20,6 +19,7 @@ from brainpro.config.headset import own_headsets
 from brainpro.config.paths import ANY_FORMAT, NAME_THEIR_HEADSET, ending_of
 from brainpro.config.preprocessing import WindowSelection
 from brainpro.config.reading import Reading
+from brainpro_assets.dagster_private import CODE_VERSION_TAG
 
 _RELEASE = version("brainpro")
 # The stage at which a dataset's or a cut's setting first counts. Any other counts from `raw` on.

@@ -17,6 +17,7 @@ from brainpro.stages.prepare import figures
 from brainpro.text import escaped
 from brainpro_assets.assets.metadata import RESOURCES, output, passing, picture, step, titled
 from brainpro_assets.attempts import is_automatic
+from brainpro_assets.dagster_private import assets_in_run
 
 STAGES = {
     "raw": "The recordings as published, checked by their content.",
@@ -33,7 +34,7 @@ def keys_of(dataset: str) -> list[dg.AssetKey]:
 
 def dataset_assets(workspace: Workspace, whole: Plan, name: str) -> list[dg.AssetsDefinition]:
     plan, keys = whole.preparing(name), keys_of(name)
-    about = [escaped(plan.datasets[name].description), SPARE * (name in whole.spare)]
+    about = [escaped(plan.datasets[name].description), SPARE if name in whole.spare else ""]
 
     def stage_asset(stage: str, before: str | None = None) -> Callable[[Any], dg.AssetsDefinition]:
         return dg.asset(
@@ -53,7 +54,7 @@ def dataset_assets(workspace: Workspace, whole: Plan, name: str) -> list[dg.Asse
             else:
                 found = sources_of(workspace, plan, name)
             made = stages.raw(workspace, plan, name, context.log.info)
-            if set(keys).issubset(context.job_def.asset_layer.executable_asset_keys):
+            if assets_in_run(context).issuperset(keys):
                 passing(context).sources[keys[-1]] = found.stamp
             return output(context, workspace, made, {})
 

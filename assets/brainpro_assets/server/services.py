@@ -12,8 +12,6 @@ from pathlib import Path
 
 import dagster as dg
 import psutil
-from dagster._core.storage.dagster_run import IN_PROGRESS_RUN_STATUSES
-from dagster._core.storage.tags import GRPC_INFO_TAG
 from filelock import FileLock, Timeout
 
 from brainpro.artifacts import Workspace
@@ -23,6 +21,7 @@ from brainpro.interrupts import raise_if_interrupted
 from brainpro.launch.node import python
 from brainpro.project import PROJECT_FILES
 from brainpro_assets.coordinator import DAEMON_LOCK, SECOND_DAEMON
+from brainpro_assets.dagster_private import GRPC_INFO_TAG, IN_PROGRESS_RUN_STATUSES
 
 HOST = "127.0.0.1"
 RUNS_STOP_SECONDS, SERVERS_STOP_SECONDS = 50, 10
