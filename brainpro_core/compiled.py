@@ -1,5 +1,6 @@
 """torch.compile for the front end on a GPU, where the run is long enough to repay the wait."""
 
+import warnings
 from functools import partial
 
 import torch
@@ -19,17 +20,22 @@ def compile_if_worthwhile(model: nn.Module, device: torch.device, windows: int) 
 
 def compile_front_ends(model: nn.Module) -> None:
     """All encoders and batches share six graphs: three padded sizes, with gradients or not."""
-    torch._dynamo.config.suppress_errors = True  # without a compiler, run as before
-    compiled = torch.compile(FrontEnd.tokens, dynamic=False)
+    compiled, has_failed = torch.compile(FrontEnd.tokens, dynamic=False), False
 
     def tokens(front_end: FrontEnd, *tensors: Tensor) -> Tensor:
+        nonlocal has_failed
         # One window, or other strides, would each need graphs of their own.
-        if len(tensors[0]) == 1:
+        if has_failed or len(tensors[0]) == 1:
             return FrontEnd.tokens(front_end, *tensors)
         plain = [each.clone(memory_format=torch.contiguous_format) for each in tensors]
         for tensor in plain:
             torch._dynamo.maybe_mark_dynamic(tensor, 0)
-        return compiled(front_end, *plain)
+        try:
+            return compiled(front_end, *plain)
+        except torch._dynamo.exc.TorchDynamoException as error:  # as without a C++ compiler
+            has_failed, why = True, str(error).partition("\n")[0]
+            warnings.warn(f"Training goes on without torch.compile: {why}", stacklevel=1)
+            return FrontEnd.tokens(front_end, *tensors)
 
     for module in model.modules():
         if isinstance(module, FrontEnd):

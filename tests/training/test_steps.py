@@ -123,7 +123,7 @@ def test_only_long_runs_on_a_gpu_wait_for_torch_compile():
 @pytest.mark.slow
 @pytest.mark.parametrize("has_compiler", [True, False])
 def test_compiled_front_end_agrees_and_new_caps_compile_nothing(
-    monkeypatch, tmp_path, has_compiler
+    monkeypatch, tmp_path, recwarn, has_compiler
 ):
     monkeypatch.setattr(frontend, "pads", lambda signal: True)
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
@@ -143,6 +143,8 @@ def test_compiled_front_end_agrees_and_new_caps_compile_nothing(
             found.append([loss, *(parameter.grad for parameter in model.parameters())])
         torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)
     assert counts["unique_graphs"] == (6 if has_compiler else 0)
+    assert sum("without torch.compile" in str(each.message) for each in recwarn) == 1 - has_compiler
+    assert not torch._dynamo.config.suppress_errors
 
 
 def test_step_benchmark_needs_only_torch_and_numpy():
