@@ -135,7 +135,7 @@ def test_newer_store_is_refused_by_name_and_left_alone(workspace):
     raise_version(corpus.path / "manifest.json")
     refusal = f"{corpus.name} has format version 2"
     with pytest.raises(BrainProError, match=refusal):
-        stages.corpus(workspace, plan, windows, check_leaks=False)
+        stages.corpus(workspace, plan, windows)
     with pytest.raises(BrainProError, match=refusal):
         clean(workspace, workspace.home.parent, [], False, True)
     raise_version(workspace.latest("fixture", "corpus"))

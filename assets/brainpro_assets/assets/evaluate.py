@@ -10,7 +10,6 @@ from brainpro.artifacts.results import decoder_folder, results_folder
 from brainpro.config import Plan
 from brainpro.evaluation.notes import MARKDOWN
 from brainpro.report.upstream import Upstream
-from brainpro.stages.checks.windows import require_passed
 from brainpro.stages.evaluate.tables import REPORT
 from brainpro.text import escaped
 from brainpro_assets.assets.metadata import RESOURCES, numbered_inputs, output, step, taken
@@ -38,7 +37,6 @@ def benchmark_asset(workspace: Workspace, plan: Plan, name: str) -> dg.AssetsDef
     def predictions(context: dg.AssetExecutionContext, **upstream: Any) -> dg.Output[Any]:
         upstream["ablated"] = taken(upstream, ABLATED, ablations)
         with step(context, plan.broken.corpus) as own:
-            require_passed(workspace, own, benchmark.dataset, upstream["windows"])
             made = in_own_process(context, workspace, own, "predictions", upstream, name=name)
             return output(context, workspace, made, {})
 
@@ -76,7 +74,7 @@ def tables_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
 
 def report_asset(workspace: Workspace, plan: Plan) -> dg.AssetsDefinition:
     inputs = numbered_inputs("montage", plan.datasets) | numbered_inputs("windows", plan.datasets)
-    singles = ["tables", "pretrained_model", *["corpus"] * plan.pretrains]
+    singles = ["tables", "pretrained_model", *(["corpus"] if plan.pretrains else [])]
     inputs |= {key: dg.AssetIn(key) for key in singles}
 
     @dg.asset(ins=inputs, group_name="evaluation", required_resource_keys=RESOURCES)

@@ -9,8 +9,7 @@ from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
 from brainpro.report.curves import text_curves
-from brainpro.stages.checks.windows import require_passed
-from brainpro.stages.pretrain.corpus import require_no_known_leak
+from brainpro.stages.pretrain.corpus import join_windows, require_no_known_leak
 from brainpro.stages.pretrain.pretrained_model import CURVES
 from brainpro.store.index import HISTORY, read_table
 from brainpro.text import escaped
@@ -42,9 +41,8 @@ def pretraining_assets(workspace: Workspace, plan: Plan) -> list[dg.AssetsDefini
         """The windows of all pretraining datasets, with some recordings held out."""
         with step(context, plan.broken.corpus) as own:
             windows = taken(upstream, "windows", own.profile.corpus)
-            for name, uses in windows.items():
-                require_passed(workspace, own, name, uses)
-            made = stages.corpus(workspace, own, windows, check_leaks=False)
+            # The rest of `stages.corpus` is the leak check, which is an asset check here.
+            made = join_windows(workspace, own, windows)
             extent = {
                 "hours": made.summary["windows"] * own.profile.preprocessing.windows.seconds / 3600,
                 "subjects": sum(uses[CORPUS].summary["subjects"] for uses in windows.values()),

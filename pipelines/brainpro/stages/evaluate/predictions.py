@@ -18,6 +18,7 @@ from brainpro.evaluation.runs.base import RunKey
 from brainpro.evaluation.runs.final import FinalRun
 from brainpro.evaluation.runs.linear import CombinedRun
 from brainpro.launch.task import Task
+from brainpro.stages.checks.windows import require_passed
 from brainpro.stages.evaluate.planning import runs_of, variations_of
 from brainpro.stages.evaluate.scheduling import build_runs
 from brainpro.store.index import PREDICTIONS, read_table, write_table
@@ -40,6 +41,7 @@ def predictions(
     used = [for_use(windows, use) for use in dict.fromkeys(plan.uses(name).values())]
     for each in used:
         require_whole_shards(workspace, each)
+    require_passed(workspace, plan, plan.benchmarks[name].dataset, windows)
     runs = runs_of(workspace, plan, name, windows, pretrained, ablated)
 
     def task_for(outputs: dict[str, str]) -> Task:

@@ -19,6 +19,7 @@ from brainpro.datasets.places import is_fetched
 from brainpro.datasets.watching import sources_of
 from brainpro.errors import BrainProError, abbreviate
 from brainpro.stages.checks.folds import checked_folds
+from brainpro.stages.checks.windows import Uses, require_passed
 from brainpro.stages.pretrain.start_from import earlier_model, seen_by
 from brainpro.store.index import (
     INDEX,
@@ -34,19 +35,25 @@ _FILE = ["dataset", "recording"]
 _DAMAGE = ("truncated", "unreadable")
 
 
-def corpus(
-    workspace: Workspace,
-    plan: Plan,
-    windows: Mapping[str, Mapping[str, Artifact]],
-    check_leaks: bool = True,
-) -> Artifact:
-    """Join the corpus's datasets, given by name, and hold some recordings out.
+def corpus(workspace: Workspace, plan: Plan, windows: Mapping[str, Uses]) -> Artifact:
+    """Join the datasets' windows into a corpus, and raise if a benchmark on them would leak.
 
-    `check_leaks` is for the benchmarks on these datasets. Dagster has asset checks instead.
+    `predictions` checks every benchmark again, but this comes before the hours of pretraining.
     """
+    artifact = join_windows(workspace, plan, windows)
+    tested = {k: v.dataset for k, v in plan.benchmarks.items() if v.dataset in plan.profile.corpus}
+    for name, dataset in tested.items():
+        seen = recordings_behind(artifact, earlier_model(workspace, plan))
+        checked_folds(workspace, plan, name, windows[dataset], seen)
+    return artifact
+
+
+def join_windows(workspace: Workspace, plan: Plan, windows: Mapping[str, Uses]) -> Artifact:
+    """Check each dataset's windows, join them, and hold some recordings out."""
+    for name in plan.profile.corpus:
+        require_passed(workspace, plan, name, windows[name])
     parts = [for_use(windows[name], CORPUS) for name in sorted(plan.profile.corpus)]
     share, lacks = plan.profile.preprocessing.held_out, _lacks(workspace, plan, windows)
-
     earlier = earlier_model(workspace, plan)
 
     def make(folder: Path) -> Summary:
@@ -78,15 +85,8 @@ def corpus(
         **lacks,
     }
     artifact = workspace.build(BuildSpec("corpus", inputs, make))
-
-    # Fine-tuning checks both again, but this is before the hours of pretraining.
     before = earlier.summary["trained_branches"] if earlier else []
     plan.require_trained_branches({*artifact.summary["by_process"], *before})
-    tested = {k: v.dataset for k, v in plan.benchmarks.items() if v.dataset in plan.profile.corpus}
-    if tested and check_leaks:
-        seen = recordings_behind(artifact, earlier)
-        for name, dataset in tested.items():
-            checked_folds(workspace, plan, name, windows[dataset], seen)
     return artifact
 
 
@@ -127,9 +127,7 @@ def _windows_of(parts: Sequence[Artifact], recordings: pl.DataFrame) -> Iterator
             yield whole.join(sides, _FILE, maintain_order="left")
 
 
-def _lacks(
-    workspace: Workspace, plan: Plan, windows: Mapping[str, Mapping[str, Artifact]]
-) -> Summary:
+def _lacks(workspace: Workspace, plan: Plan, windows: Mapping[str, Uses]) -> Summary:
     """What the corpus is short of, which the model then carries with it."""
     lacks = [f"all of {name}" for name in plan.left_out_of_corpus]
     for name in sorted(plan.profile.corpus):
