@@ -17,7 +17,7 @@ SILENCE = 1e-8
 
 @dataclass(frozen=True)
 class Batch:
-    """`signal` is (window, channel, time) at 200 Hz, in microvolts divided by 100.
+    """A batch whose `signal` is (window, channel, time) at 200 Hz, in microvolts divided by 100.
 
     Window `i` fills the first `len(caps[i])` channels and the rest is padding. Caps stay on the
     host, so that no decision about them waits for a GPU.
@@ -37,7 +37,7 @@ class Batch:
 
     @classmethod
     def from_names(cls, signal: Tensor, ch_names: Sequence[str]) -> Self:
-        """Windows that share one cap."""
+        """Build a batch of windows that share one cap."""
         if signal.ndim != 3 or signal.shape[1] != len(ch_names):
             raise ValueError(
                 f"Expected a signal of shape (batch, {len(ch_names)} channels, time), "
@@ -47,7 +47,7 @@ class Batch:
 
     @classmethod
     def from_windows(cls, windows: Sequence[Tensor], caps: Sequence[Cap]) -> Self:
-        """Windows of shape (channel, time), each with its own cap."""
+        """Build a batch from (channel, time) windows, each with its own cap."""
         return cls(torch.nn.utils.rnn.pad_sequence(list(windows), batch_first=True), tuple(caps))
 
     def __len__(self) -> int:
@@ -62,17 +62,17 @@ class Batch:
         )
 
     def keeping(self, channels: Sequence[Sequence[int]]) -> Self:
-        """With only these channels of each window."""
+        """Return the batch with only these channels of each window."""
         windows = [take(window, own) for window, own in zip(self.signal, channels, strict=True)]
         caps = [tuple(cap[n] for n in own) for cap, own in zip(self.caps, channels, strict=True)]
         return self.from_windows(windows, caps)
 
     def standardised(self) -> Self:
-        """Each window against its electrodes' average, if it has enough, and with an RMS of 1."""
+        """Return each window with an RMS of 1, average-referenced if it has enough electrodes."""
         return replace(self, signal=standardised(self.signal, (self.sites() >= 0)[..., None]))
 
     def sites(self) -> Tensor:
-        """Template indices, (window, channel), with -1 for padding."""
+        """Return the template indices as (window, channel), with -1 for padding."""
         width = self.signal.shape[1]
         padded = [cap + (-1,) * (width - len(cap)) for cap in self.caps]
         return send(padded, self.signal.device)
@@ -88,7 +88,7 @@ def standardised(signal: Tensor, present: Tensor) -> Tensor:
 
 
 def rows_by(keys: Sequence[int]) -> dict[int, list[int]]:
-    """The positions at which each key stands."""
+    """Return the positions at which each key stands."""
     groups = defaultdict(list)
     for row, key in enumerate(keys):
         groups[key].append(row)

@@ -23,7 +23,7 @@ LABEL_SMOOTHING = 0.1
 
 
 def pool(tokens: Tensor, pooling: Pooling) -> Tensor:
-    """(window, token, width) to (window, feature). Under `avg` a shorter last run counts too."""
+    """Pool (window, token, width) to (window, feature). `avg` counts a shorter last run too."""
     if pooling == "mean":
         return tokens.mean(1)
     if pooling == "avg":
@@ -32,7 +32,7 @@ def pool(tokens: Tensor, pooling: Pooling) -> Tensor:
 
 
 def piece_starts(samples: int, length: int) -> list[int]:
-    """Of the fewest pieces that cover a window, overlapping evenly where they must."""
+    """Return the starts of the fewest pieces that cover a window, overlapping evenly."""
     gaps = math.ceil((samples - length) / length)
     return [(samples - length) * number // max(gaps, 1) for number in range(gaps + 1)]
 
@@ -43,7 +43,7 @@ def pieces_of(batch: Batch, length: int) -> list[Batch]:
 
 
 class Classifier(nn.Module):
-    """Built directly it starts from scratch; `from_pretrained` starts from a BrainPro model."""
+    """Encoders with a classification head, from scratch unless made by `from_pretrained`."""
 
     def __init__(self, architecture: Architecture, head: Head) -> None:
         super().__init__()
@@ -93,7 +93,7 @@ class Classifier(nn.Module):
         return classifier
 
     def forward(self, batch: Batch) -> Tensor:
-        """Logits: one for two classes, else one a class. Those of the pieces are averaged."""
+        """Return the logits, averaged over pieces: one for two classes, else one for each class."""
         samples = batch.signal.shape[-1]
         is_crop = self.training and samples == self.piece_samples
         if samples != self.settings.n_times and not is_crop:
@@ -129,7 +129,7 @@ def classification_loss(
     label_smoothing: float = LABEL_SMOOTHING,
     class_weights: Tensor | None = None,
 ) -> Tensor:
-    """Binary cross-entropy on one logit, and otherwise cross-entropy with label smoothing."""
+    """Return binary cross-entropy for one logit, or else cross-entropy with label smoothing."""
     if logits.shape[1] == 1:
         truth = classes.to(logits.dtype)
         losses = F.binary_cross_entropy_with_logits(logits[:, 0], truth, reduction="none")

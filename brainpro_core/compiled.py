@@ -12,14 +12,14 @@ WORTH_COMPILING_WINDOWS = 200_000
 
 
 def compile_if_worthwhile(model: nn.Module, device: torch.device, windows: int) -> bool:
-    """`windows` is how many the run has yet to train on."""
+    """Compile the model on a GPU if enough `windows` are left to train on, and say if it did."""
     if worthwhile := device.type == "cuda" and windows >= WORTH_COMPILING_WINDOWS:
         compile_front_ends(model)
     return worthwhile
 
 
 def compile_front_ends(model: nn.Module) -> None:
-    """All encoders and batches share six graphs: three padded sizes, with gradients or not."""
+    """Compile all front ends into six shared graphs: three sizes, with gradients or without."""
     compiled, has_failed = torch.compile(FrontEnd.tokens, dynamic=False), False
 
     def tokens(front_end: FrontEnd, *tensors: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ Pooling = Literal["all", "avg", "mean"]
 
 @dataclass(frozen=True)
 class Architecture:
-    """Widths and depths. The defaults are the paper's."""
+    """The model's widths and depths. The defaults are the paper's."""
 
     temporal_features: int = 32
     filters: int = 32  # in each of the two banks, channel and region
@@ -79,7 +79,7 @@ class Process:
 
     @property
     def prior(self) -> tuple[float, ...]:
-        """The paper's `w`, for each template site."""
+        """Return the weight of each template site, which the paper calls `w`."""
         return tuple(float(prefix_of(site) in self.prefixes) for site in SITES)
 
 
@@ -97,7 +97,7 @@ def require_distinct(names: Sequence[str], what: str) -> None:
 
 @dataclass(frozen=True)
 class Head:
-    """How a classifier turns the tokens of the shared encoder and of `branches` into logits."""
+    """The settings that turn the tokens of the shared encoder and `branches` into logits."""
 
     n_classes: int
     n_times: int

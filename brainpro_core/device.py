@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def send(values: Tensor | Sequence[object], device: torch.device | str) -> Tensor:
-    """A plain copy to a GPU, or indexing with a list, would wait for all work that is queued."""
+    """Copy values to a device without waiting for its queued work, as a plain copy would."""
     tensor = values if isinstance(values, Tensor) else torch.tensor(values, device="cpu")
     if torch.device(device).type == "cuda" and tensor.is_cpu:
         tensor = tensor.pin_memory()
@@ -15,7 +15,7 @@ def send(values: Tensor | Sequence[object], device: torch.device | str) -> Tenso
 
 
 def take(tensor: Tensor, rows: Sequence[int]) -> Tensor:
-    """`tensor[rows]`, as a view if they follow each other."""
+    """Return `tensor[rows]`, as a view if the rows follow each other."""
     if list(rows) == list(range(rows[0], rows[0] + len(rows))):
         return tensor[rows[0] : rows[0] + len(rows)]
     return tensor.index_select(0, send(rows, tensor.device))

@@ -19,7 +19,7 @@ class Encoder(nn.Module):
         )
 
     def forward(self, batch: Batch) -> Tensor:
-        """Tokens of shape (window, patch, width)."""
+        """Encode a batch into tokens of shape (window, patch, width)."""
         samples = batch.signal.shape[-1]
         if samples > MAX_SAMPLES:
             raise ValueError(f"A window has at most {MAX_SAMPLES} samples, not {samples}.")
@@ -34,7 +34,7 @@ class Decoder(nn.Module):
         self.output = nn.Linear(width, len(SITES) * PATCH_SAMPLES)
 
     def forward(self, tokens: Tensor, sites: Tensor) -> Tensor:
-        """From the encoders' joined tokens to the signal at `sites`: (window, channel, time)."""
+        """Rebuild the (window, channel, time) signal at `sites` from the encoders' tokens."""
         tokens = self.transformer(tokens)
         by_site = self.output(tokens).unflatten(-1, (len(SITES), PATCH_SAMPLES)).transpose(1, 2)
         windows = torch.arange(len(sites), device=sites.device)

@@ -28,7 +28,7 @@ PADDED_SIZES = (20, 32, len(SITES))
 
 @lru_cache(maxsize=1024)
 def _lookup(cap: Cap, size: int) -> Tensor:
-    """For each electrode: its share in each region's average, then a one-hot row of its site.
+    """Return each electrode's share in each region's average, then a one-hot row of its site.
 
     Rows of zeros pad it to `size`.
     """
@@ -58,7 +58,7 @@ class FrontEnd(nn.Module):
         self.projection = nn.Linear(2 * filters * features * PATCH_SAMPLES, architecture.width)
 
     def forward(self, batch: Batch) -> Tensor:
-        """Tokens of shape (window, patch, width)."""
+        """Turn a batch into tokens of shape (window, patch, width)."""
         signal, padded = batch.signal, pads(batch.signal)
         sizes = [len(cap) for cap in batch.caps]
         if padded:
@@ -80,11 +80,11 @@ class FrontEnd(nn.Module):
         return reassemble(tokens, chunks)
 
     def mix_of(self, cap: Cap) -> Tensor:
-        """(electrode, filter), for `tokens`."""
+        """Return a cap's spatial filters as (electrode, filter), for `tokens`."""
         return _lookup(cap, len(cap)) @ torch.block_diag(self.region_filters, self.channel_filters)
 
     def tokens(self, signal: Tensor, mix: Tensor, present: Tensor | None) -> Tensor:
-        """(window, electrode, time) to (window, patch, width).
+        """Turn a (window, electrode, time) signal into (window, patch, width) tokens.
 
         `mix` is (window, electrode, filter), region filters first.
         """
@@ -120,7 +120,7 @@ def pads(signal: Tensor) -> bool:
 def _masked_norm(
     values: Tensor, groups: int, weight: Tensor, bias: Tensor, present: Tensor
 ) -> Tensor:
-    """GroupNorm on (window, channel, row, time), over the rows that are `present`.
+    """Apply GroupNorm to (window, channel, row, time), over the rows that are `present`.
 
     It reduces row by row first, which also gives a GPU far more to do at once than whole groups.
     """

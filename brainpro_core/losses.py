@@ -8,7 +8,7 @@ SEPARATION_MARGIN = 0.1
 
 
 def reconstruction_loss(error: Tensor, prior: Tensor, present: Tensor, epoch: int) -> Tensor:
-    """Squared `error` over all samples, moving weight towards the prior's sites as epochs pass.
+    """Average the squared `error`, moving weight towards the prior's sites as epochs pass.
 
     `error` is (window, channel, time); `prior` and `present` are (window, channel).
     """
@@ -18,6 +18,6 @@ def reconstruction_loss(error: Tensor, prior: Tensor, present: Tensor, epoch: in
 
 
 def separation_loss(first: Tensor, second: Tensor) -> Tensor:
-    """How far the cosine between two encoders' tokens exceeds the margin."""
+    """Return how far the cosine between two encoders' tokens exceeds the margin."""
     cosine = F.cosine_similarity(first.float(), second.float(), dim=-1)
     return F.relu(cosine - SEPARATION_MARGIN).mean(-1)

@@ -21,7 +21,7 @@ def random_mask(
 
 
 def seeded_mask(batch: Batch, seeds: Sequence[int], ratio: float = MASK_RATIO) -> Tensor:
-    """The same with a seed for each window, whose mask then does not depend on its batch."""
+    """Draw each window's mask from its own seed, so that it does not depend on the batch."""
     return _mask(batch, [torch.Generator().manual_seed(seed) for seed in seeds], ratio)
 
 
@@ -41,6 +41,6 @@ def apply_mask(batch: Batch, mask: Tensor, token: Tensor) -> Batch:
 
 
 def masked_mean_square(values: Tensor, mask: Tensor) -> Tensor:
-    """For each window, the mean square of (window, channel, time) values on hidden patches."""
+    """Return each window's mean square of (window, channel, time) values on hidden patches."""
     by_patch = values.float().square().unflatten(-1, (-1, PATCH_SAMPLES)).mean(-1)
     return (by_patch * mask).sum((1, 2)) / mask.sum((1, 2))

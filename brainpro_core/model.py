@@ -38,7 +38,7 @@ class PretrainingOutput(NamedTuple):
 
 
 class BrainPro(nn.Module):
-    """With `standardise`, it takes windows as `Batch.standardised` leaves them.
+    """The pretraining model. With `standardise`, it takes windows from `Batch.standardised`.
 
     With `single_encoder`, the shared encoder is the only one, and each decoder reads it alone.
     With `encoders_only` it can encode and be fine-tuned, but not pretrained further.
@@ -77,7 +77,7 @@ class BrainPro(nn.Module):
 
     @torch.no_grad()
     def encode(self, signal: Any, ch_names: Sequence[str]) -> dict[str, Tensor]:
-        """Tokens of shape (batch, time / 20, width) by branch name.
+        """Return each branch's tokens, of shape (batch, time / 20, width), by the branch's name.
 
         `signal` is a tensor or array of shape (batch, channels, time), at 200 Hz, in microvolts
         divided by 100.

@@ -13,7 +13,7 @@ FLOOR = 1e-12
 
 
 def cross_spectra(signal: Tensor) -> Tensor:
-    """(window, channel, time) to (window, band, channel, channel), by Welch's method."""
+    """Return Welch's cross-spectra of a signal, as (window, band, channel, channel)."""
     length = min(SFREQ, signal.shape[-1])
     segments = signal.unfold(-1, length, length // 2)
     taper = torch.hann_window(length, dtype=signal.dtype, device=signal.device)
@@ -23,7 +23,7 @@ def cross_spectra(signal: Tensor) -> Tensor:
 
 
 def spectral_features(signal: Tensor) -> Tensor:
-    """For each band: log power on the diagonal, and off it the log of the correlation matrix."""
+    """Return each band's log correlation matrix, with log power on its diagonal."""
     spectra = cross_spectra(signal.double())
     power = (spectra.diagonal(dim1=-2, dim2=-1) + FLOOR).log()
     scale = (-power / 2).exp()
@@ -33,7 +33,7 @@ def spectral_features(signal: Tensor) -> Tensor:
 
 
 class SpectralHead(nn.Module):
-    """Linear in the features, with weights tied to pairs of sites. An absent site adds nothing.
+    """A linear head on spectra, with weights tied to pairs of sites. An absent site adds 0.
 
     It is fitted apart from the encoders, and `share` is its part in the classifier's logits.
     """
@@ -60,7 +60,7 @@ class SpectralHead(nn.Module):
         return reassemble(logits, groups).float() + self.bias
 
     def _logits(self, batch: Batch) -> Tensor:
-        """Of windows with one cap. A site that it never saw would change every coupling."""
+        """Score windows of one cap, without unseen sites, which would change every coupling."""
         sites = batch.sites()[0]
         used = self.known[sites] & (sites >= 0)
         if not used.any():

@@ -38,7 +38,7 @@ def prefix_of(site: str) -> str:
 
 
 def region_of(site: str) -> str | None:
-    """The site's region, or None on the midline."""
+    """Return the site's region, or None on the midline."""
     if site.endswith("z"):
         return None
     return f"{prefix_of(site)}-{'left' if int(site[-1]) % 2 else 'right'}"

@@ -29,12 +29,12 @@ def starts_running() -> bool:
 
 
 def trigger_name(plan: Plan, kind: str) -> str:
-    """With the profile's, so that turning it on for the demo starts no other profile's work."""
+    """Name a trigger after its profile, so that turning it on starts no other profile's work."""
     return f"{plan.name.replace('-', '_')}_{kind}"
 
 
 def why_outdated(declared: Plan) -> str | None:
-    """Whether the graph was built from settings that no longer hold."""
+    """Return why the loaded graph no longer fits the settings, or None if it does."""
     try:
         if load_plan(declared.name, declared.project, whole_project=True) == declared:
             return None
@@ -45,7 +45,7 @@ def why_outdated(declared: Plan) -> str | None:
 
 @dataclass(frozen=True)
 class Attempts:
-    """At one target, such as a dataset's windows, from inputs with one stamp."""
+    """The runs that tried to build one target, such as a dataset's windows, from these inputs."""
 
     instance: dg.DagsterInstance
     workspace: Workspace
@@ -53,7 +53,7 @@ class Attempts:
     inputs: str
 
     def objection(self) -> str | None:
-        """A failure stands until the inputs change. A run that was killed gets another try."""
+        """Say why not to try now. A failure stands until inputs change; a killed run does not."""
         runs = self.instance.get_runs(
             dg.RunsFilter(tags={TARGET: self.target}), limit=MOST_ATTEMPTS
         )
@@ -76,7 +76,7 @@ class Attempts:
         return dg.RunRequest(tags=tags, **options)
 
     def fail_if_dead(self, run: dg.DagsterRun) -> bool:
-        """After a power cut Dagster would count a run as started for ever."""
+        """Fail a run whose process has gone, which Dagster would count as started for ever."""
         if run.status == dg.DagsterRunStatus.QUEUED or is_running(self.workspace, run.run_id):
             return False
         last = self.instance.get_records_for_run(run.run_id, limit=1, ascending=False).records

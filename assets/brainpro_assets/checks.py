@@ -50,7 +50,7 @@ def dataset_asset_checks(
     def shards_are_whole(
         context: dg.AssetCheckExecutionContext, windows: Any
     ) -> dg.AssetCheckResult:
-        """Every shard has its checksum. Executed by itself, this reads every byte again."""
+        """Check every shard's checksum. Executed by itself, this reads every byte again."""
         with plain_errors():
             return _result(shards_verdict(workspace, windows, key not in passing(context).made))
 
@@ -70,7 +70,7 @@ def leak_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDef
     def no_leak(
         context: dg.AssetCheckExecutionContext, checked: Any, windows: Any
     ) -> dg.AssetCheckResult:
-        """The splits are apart, and neither the corpus nor an earlier model holds test data."""
+        """Check that the splits are apart, and that no corpus or earlier model holds test data."""
         with plain_errors():
             earlier = earlier_model(workspace, plan) if plan.pretrains else checked
             seen = recordings_behind(checked, earlier) if plan.pretrains else seen_by(earlier)
@@ -94,7 +94,7 @@ def leak_check(workspace: Workspace, plan: Plan, name: str) -> dg.AssetChecksDef
 def runs_check(name: str) -> dg.AssetChecksDefinition:
     @dg.asset_check(asset=dg.AssetKey(["predictions", name]))
     def every_run_finished(predictions: Any) -> dg.AssetCheckResult:
-        """It only warns, since the tables mark the cells that lack a run."""
+        """Warn if a run failed. The tables mark the cells that lack one."""
         failed = predictions.summary["failed_runs"]
         text = f"{len(failed)} of {predictions.summary['runs']} runs failed."
         if failed:

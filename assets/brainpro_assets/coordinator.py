@@ -26,10 +26,10 @@ def _hold_daemon_lock(home: Path) -> object:
 
 
 class WaitingRunCoordinator(dg.QueuedRunCoordinator[dg.DagsterInstance]):
-    """`dagster job launch` waits for its run and exits with its status. Other runs are queued."""
+    """A coordinator that queues runs, but makes `dagster job launch` wait for its own."""
 
     def register_instance(self, instance: dg.DagsterInstance) -> None:
-        """This is the only code of ours that a daemon loads, whoever has started it."""
+        """Take the daemon lock in a daemon, since this is the only code of ours that it loads."""
         super().register_instance(instance)
         command = click.get_current_context(silent=True)
         if command and is_daemon(command.command):

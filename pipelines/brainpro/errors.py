@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 
 class BrainProError(Exception):
-    """Something that the user can put right. The message says what, and how."""
+    """An error that the user can put right. Its message says what is wrong, and how to mend it."""
 
 
 class SetAsideError(BrainProError):
-    """One recording cannot be used, and the others can.
+    """An error that makes one recording unusable, and leaves the others alone.
 
     `reason` is a heading of the ledger, and `detail` gives the cause and the fix. Both reach
     reports, so they never quote a header, where names and dates are.
@@ -25,7 +25,7 @@ class SetAsideError(BrainProError):
 
 
 class RunFailedError(SetAsideError):
-    """One model could not be trained or tested on one fold. The table does without, and says so."""
+    """The failure of one model on one fold. The table does without it, and says so."""
 
     def __init__(self, detail: str) -> None:
         super().__init__("failed", detail)
@@ -33,16 +33,16 @@ class RunFailedError(SetAsideError):
 
 
 class NoSpaceError(OSError):
-    """No fault of a recording or a model, so it stops the stage and sets nothing aside."""
+    """A full disk, which stops the stage and sets no recording or model aside."""
 
 
 def is_out_of_space(error: Exception) -> bool:
-    """By its words, since the libraries that are written in Rust raise errors of their own."""
+    """Tell a full disk by the message, since libraries in Rust raise errors of their own."""
     return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
 
 
 def abbreviate(items: Iterable[object], separator: str = ", ", most: int = 10) -> str:
-    """A list that is short enough for a message."""
+    """Join the first `most` items for a message, and count the rest."""
     words = [str(item) for item in items]
     rest = [f"and {len(words) - most} more"] if len(words) > most else []
     return separator.join(words[:most] + rest)

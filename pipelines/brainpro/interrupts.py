@@ -1,4 +1,4 @@
-"""Ctrl-C as a command's quiet end.
+"""Ending a command quietly on Ctrl-C.
 
 A terminal sends SIGINT to every process of a command, and each Python among them would print a
 traceback. So the signal is blocked, which children inherit, and one thread waits for it.
@@ -42,7 +42,7 @@ def end_quietly_on_ctrl_c(grace_seconds: float) -> None:
 
 
 def begin_stopping(grace_seconds: float) -> None:
-    """Libraries that are interrupted as they load print other errors, or swallow it and go on."""
+    """Silence stderr and set a deadline, as interrupted libraries print errors or carry on."""
     _interrupted.set()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     deadline = threading.Timer(grace_seconds, _abort)
@@ -51,13 +51,13 @@ def begin_stopping(grace_seconds: float) -> None:
 
 
 def raise_if_interrupted() -> None:
-    """In case a library has swallowed the interruption, or made another error of it."""
+    """Raise KeyboardInterrupt after Ctrl-C, in case a library has swallowed or replaced it."""
     if _interrupted.is_set():
         raise KeyboardInterrupt from None
 
 
 def start_resource_tracker() -> None:
-    """Left to joblib, this would unblock SIGINT just before its workers inherit the mask."""
+    """Start the tracker before joblib does, which would unblock SIGINT for its workers."""
     from multiprocessing import resource_tracker
 
     if sys.platform != "win32":
@@ -67,14 +67,14 @@ def start_resource_tracker() -> None:
 
 
 def _interrupt_main_thread() -> None:
-    """Repeatedly, since a signal that comes just before a blocking call does not end that."""
+    """Signal until it is handled, since a signal just before a blocking call does not end it."""
     while not _handled.locked():
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
         time.sleep(0.2)
 
 
 def _call_sigint_handler(_number: int, frame: FrameType | None) -> None:
-    """Python's or, during a run, Dagster's."""
+    """Call the SIGINT handler once, which is Python's or, during a run, Dagster's."""
     if _handled.acquire(blocking=False) and callable(handler := signal.getsignal(signal.SIGINT)):
         handler(signal.SIGINT, frame)
 
@@ -95,7 +95,7 @@ def _abort() -> None:
 
 
 def _exit_by_sigint() -> None:
-    """After a mere status, a shell would go on with its loop."""
+    """End by SIGINT after Ctrl-C, since after a mere status a shell goes on with its loop."""
     if not _interrupted.is_set():
         return
     _signal_children(signal.SIGTERM)  # which joblib's resource trackers outlive, to tidy up

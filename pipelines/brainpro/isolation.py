@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def isolated(function: Callable[..., T], *arguments: Any) -> T:
-    """Return or raise what the call does, which is made in a copy of this process.
+    """Call a function in a forked copy of this process, and return or raise what it does.
 
     A copy starts in milliseconds. It has none of our threads, so it must not use polars or torch.
     """
@@ -59,7 +59,7 @@ def isolated(function: Callable[..., T], *arguments: Any) -> T:
 
 
 def _answer(call: Callable[[], Any], outcome: IO[bytes], arrays: IO[bytes]) -> None:
-    """Never returns."""
+    """Make the call, write its outcome, and end this process."""
     code = 1
     try:
         import resource

@@ -1,4 +1,4 @@
-"""Tables as text, laid out so that they read well both as Markdown and in a terminal."""
+"""Text for terminals and Markdown: escaping, tables, sizes and durations."""
 
 import re
 from collections import Counter
@@ -8,12 +8,12 @@ from brainpro.errors import abbreviate
 
 
 def printable(text: str) -> str:
-    """A file or channel name must not steer the terminal, or start a new line."""
+    """Replace control characters, so that a name cannot steer the terminal or start a line."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def once_each(texts: Iterable[tuple[str, str]]) -> list[str]:
-    """A line for each thing that is said of files, which are given by name."""
+    """Group (file, remark) pairs into one line for each remark."""
     names: dict[str, list[str]] = {}
     for name, text in texts:
         names.setdefault(text, []).append(name)
@@ -26,12 +26,12 @@ def counted(counts: Counter[str], most: int = 12) -> str:
 
 
 def escaped(text: str) -> str:
-    """Users' text, which Markdown must show as it is. An underscore within a word is harmless."""
+    """Escape a user's text for Markdown. An underscore within a word is harmless, and stays."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
 
 def escaped_line(text: str) -> str:
-    """The same at the start of a line, where it must not open a heading or a list either."""
+    """Escape text that starts a line, where it must not open a heading or a list either."""
     return re.sub(r"^(\d*)([#+=.)-])(?!\d)", r"\1\\\2", escaped(text.strip()))
 
 
@@ -46,7 +46,7 @@ def plain_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the header."""
+    """Lay out rows as a Markdown table, with the first as its header."""
     header, *body = aligned(rows)
     rule = ["-" * len(cell) for cell in header]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))

@@ -40,7 +40,7 @@ def _failing(
 
 
 def problems_of(plan: Plan) -> dict[str, str]:
-    """What is wrong with each dataset that has assets and cannot be prepared."""
+    """Say what is wrong with each dataset that has assets and cannot be prepared."""
     problems = {name: plan.broken.datasets[name] for name in plan.broken.with_assets}
     for name, dataset in (plan.datasets | plan.spare).items():
         folder = dataset.folder_from(Path(plan.project))
@@ -64,7 +64,7 @@ def show_problems(
 
 
 def failed_run(instance: dg.DagsterInstance, key: dg.AssetKey) -> dg.DagsterRun | None:
-    """The run for which the graph shows this asset in red."""
+    """Return the run for which the graph shows this asset in red, if there is one."""
     for record in instance.get_asset_records([key]):
         last, made = record.asset_entry.last_run_id, record.asset_entry.last_materialization
         run = instance.get_run_by_id(last) if last and not (made and made.run_id == last) else None

@@ -52,7 +52,7 @@ def with_code_versions(
 
 
 def code_version_tag(context: dg.AssetExecutionContext, plan: Plan) -> dict[str, str]:
-    """The version of what a step has really made.
+    """Return the tag with the code version of what a step has really made.
 
     It is not the graph's after a change in the launchpad, or on a parent that is out of date.
     """
@@ -69,7 +69,7 @@ def _version(plan: Plan, key: dg.AssetKey, parents: Mapping[dg.AssetKey, str | N
 
 
 def _settings_of(plan: Plan, stage: str, name: str = "") -> Any:
-    """Those that the asset is the first to use."""
+    """Return the settings that this asset is the first to use."""
     profile, pretraining = plan.profile, plan.profile.pretraining
     match stage:
         case "corpus":

@@ -29,7 +29,7 @@ _NAMED_IF_ANY = (
 
 
 def numbered_inputs(stage: str, names: Iterable[str]) -> dict[str, dg.AssetIn]:
-    """Inputs need Python identifiers, which users' names are not."""
+    """Declare an input for each name, by number, since users' names are not identifiers."""
     return {f"{stage}_{number}": dg.AssetIn([stage, name]) for number, name in enumerate(names)}
 
 
@@ -48,7 +48,7 @@ def _plan_of(context: dg.AssetExecutionContext) -> Plan:
 
 @contextmanager
 def step(context: dg.AssetExecutionContext, broken: Collection[str] = ()) -> Iterator[Plan]:
-    """The run's plan, unless the asset needs `broken` datasets, which the plan lacks."""
+    """Yield the run's plan, or fail if the asset needs one of the `broken` datasets."""
     with plain_errors():
         plan = _plan_of(context)
         plan.broken.require_none(broken)
@@ -91,7 +91,7 @@ def titled(use: str, text: str) -> str:
 
 
 def _headline(artifact: Artifact) -> str:
-    """Counts, and whatever was lost."""
+    """Summarise an artifact in a line: its counts, and whatever was lost."""
     facts = []
     for key, value in artifact.summary.items():
         words = key.replace("_", " ")

@@ -97,7 +97,7 @@ def _extent(listed: Artifact) -> dict[str, Any]:
 
 @contextmanager
 def _optional(context: dg.AssetExecutionContext) -> Iterator[None]:
-    """A picture needs the raw files, which may have changed since they were listed."""
+    """Skip a picture if the raw files that it needs have changed since they were listed."""
     try:
         yield
     except BrainProError as error:

@@ -49,7 +49,7 @@ def retraining_schedule(workspace: Workspace, plan: Plan, declared: Plan) -> dg.
 
 
 def _is_reported(workspace: Workspace, plan: Plan, stamps: dict[str, str]) -> bool:
-    """Whether these files have been prepared, and the latest report rests on their windows."""
+    """Tell whether these files are prepared, and the latest report rests on their windows."""
     windows: set[str] = set()
     for name, stamp in stamps.items():
         note = read_note(workspace, plan.name, f"windows/{name}")

@@ -49,7 +49,7 @@ def arrivals_sensor(workspace: Workspace, plan: Plan, declared: Plan) -> dg.Sens
             seen[name] = found.stamp, since if stamp == found.stamp else time.time()
             attempts = Attempts(context.instance, workspace, f"{plan.name}/{name}", found.stamp)
             if time.time() - seen[name][1] < settings.settle_seconds:
-                newest = f", the last being {found.newest}" * bool(found.newest)
+                newest = f", the last being {found.newest}" if found.newest else ""
                 remarks.append(f"{name}: waiting for changes to stop{newest}.")
             elif objection := attempts.objection():
                 remarks.append(f"{name}: {objection}.")

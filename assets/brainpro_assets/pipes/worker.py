@@ -1,4 +1,4 @@
-"""The far end of `own_process`: runs one stage and sends its progress back to Dagster."""
+"""The Pipes process, which runs one stage and sends its progress back to Dagster."""
 
 import os
 import signal
@@ -23,7 +23,7 @@ _orphaned = threading.Event()
 
 
 def _stop_with(parent: int) -> None:
-    """If the run is killed outright, do not train on unseen while holding its lock."""
+    """Stop when the run is killed outright, rather than train on while holding its lock."""
     while os.getppid() == parent:
         time.sleep(1)
     _orphaned.set()
@@ -31,7 +31,7 @@ def _stop_with(parent: int) -> None:
 
 
 def _stop(*_: object) -> None:
-    """Only an interruption cancels a Slurm job. If the run died, the next finds it again."""
+    """Stop training. Only an interruption cancels a Slurm job: a dead run's is found again."""
     for each in STOP_SIGNALS:  # the terminal and the run both send one, and tidying up takes time
         signal.signal(each, signal.SIG_IGN)
     begin_stopping(GRACE_SECONDS)

@@ -15,7 +15,7 @@ from brainpro_assets.resources.references import Made, names_of, reopen
 
 
 class LatestArtifacts(dg.IOManager):
-    """Notes each asset's newest artifact in `latest/PROFILE/ASSET.json`.
+    """An I/O manager that notes each asset's newest artifact in `latest/PROFILE/ASSET.json`.
 
     What this run has made is handed on directly, since another run may rewrite the note.
     """

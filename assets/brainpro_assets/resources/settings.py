@@ -20,7 +20,7 @@ _KINDS: dict[str, dict[str, Any]] = {
 
 
 def filled_in(plan: Plan) -> dict[str, Any]:
-    """The profile's values. One that differs between benchmarks is listed under each of them."""
+    """Return the profile's values, listing one that differs between benchmarks under each."""
     own = {
         name: each.finetuning.model_dump(include=set(_KINDS["finetuning"]))
         for name, each in plan.benchmarks.items()
@@ -43,7 +43,7 @@ def filled_in(plan: Plan) -> dict[str, Any]:
 
 
 def launchpad(plan: Plan) -> dg.ResourceDefinition:
-    """Gives each asset the plan of its run."""
+    """Define the resource that gives each asset the plan of its run."""
     shown = filled_in(plan)
     kinds = _KINDS | {
         "benchmarks": dict.fromkeys(plan.benchmarks, _KINDS["finetuning"]),
@@ -72,7 +72,7 @@ def _fields(kinds: dict[str, Any], shown: dict[str, Any]) -> dict[str, dg.Field]
 
 
 def _changes(given: dict[str, Any], shown: dict[str, Any]) -> dict[str, Any]:
-    """Without null, and without what was left as it was."""
+    """Return the given values that are neither null nor as they were shown."""
     changes = {}
     for key, value in given.items():
         if isinstance(value, dict) and isinstance(before := shown.get(key, {}), dict):

@@ -20,7 +20,7 @@ POLL_SECONDS = 2
 
 
 class Follower:
-    """Runs read the settings as they start, but the servers keep the graph that they loaded."""
+    """A watcher that reloads the servers' graph when the settings change."""
 
     def __init__(self, workspace: Workspace, instance: dg.DagsterInstance, port: int) -> None:
         self._workspace, self._instance = workspace, instance
@@ -53,7 +53,7 @@ class Follower:
         return False
 
     def _has_arrived(self) -> bool:
-        """Whether a dataset that `allow_partial` left out is there now."""
+        """Tell whether a dataset that `allow_partial` left out is there now."""
         try:
             found = [availability_in(self._workspace, self._plan, name) for name in self._absent]
         except (BrainProError, OSError):
@@ -61,7 +61,7 @@ class Follower:
         return any(each.state != "missing" for each in found)
 
     def follow(self, server: "subprocess.Popen[bytes]") -> None:
-        """Returns only if the server ends."""
+        """Reload the graph whenever the settings change, until the server ends."""
         while not self._ask("{version}"):
             if server.poll() is not None:
                 return

@@ -27,6 +27,6 @@ def dagster_home(workspace: Workspace) -> Path:
 
 
 def open_instance(home: Path) -> dg.DagsterInstance:
-    """One at a time: Dagster fails when two processes both create its tables."""
+    """Open the instance under a lock, as Dagster fails if two processes create its tables."""
     with FileLock(home / "opening.lock"):
         return dg.DagsterInstance.from_config(str(home))

@@ -32,7 +32,7 @@ _WATCHDOG = ["/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -s KILL 0"]
 
 @contextmanager
 def only_ui(home: Path) -> Iterator[None]:
-    """Two daemons would each launch the same runs."""
+    """Raise if the project has a UI or daemon already, since two would launch each run twice."""
     try:
         lock = FileLock(home / "ui.lock", blocking=False).acquire()
     except Timeout:
@@ -44,7 +44,7 @@ def only_ui(home: Path) -> Iterator[None]:
 
 
 def fail_abandoned_runs(workspace: Workspace, instance: dg.DagsterInstance) -> None:
-    """Those of a server that was killed, which Dagster would show as in progress for ever."""
+    """Fail the runs of a killed server, which Dagster would show as in progress for ever."""
     for run in instance.get_runs(dg.RunsFilter(statuses=IN_PROGRESS_RUN_STATUSES)):
         if GRPC_INFO_TAG in run.tags and not is_running(workspace, run.run_id):
             instance.report_run_failed(run, "It ended with the server that had started it.")
@@ -52,7 +52,7 @@ def fail_abandoned_runs(workspace: Workspace, instance: dg.DagsterInstance) -> N
 
 @contextmanager
 def dagster_dev(home: Path, port: int) -> Iterator["subprocess.Popen[bytes]"]:
-    """In a process group of its own, which Ctrl-C does not reach."""
+    """Start `dagster dev` in a process group of its own, which Ctrl-C does not reach."""
     _require_free(port)
     raise_if_interrupted()
     options = [f"--host={HOST}", f"--port={port}", "--log-level=warning"]
@@ -104,7 +104,7 @@ def _environment(home: Path) -> dict[str, str]:
 
 
 def _restore_sigint() -> None:
-    """Dagster stops its servers and runs with it."""
+    """Unblock SIGINT in the child, since Dagster stops its servers and runs with it."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
 
@@ -118,7 +118,7 @@ def _relay(server: "subprocess.Popen[bytes]", muted: threading.Event) -> None:
 
 
 def _stop_runs(server: "subprocess.Popen[bytes]") -> None:
-    """Each records its end, and cancels its Slurm job."""
+    """Terminate the runs, so that each records its end and cancels its Slurm job."""
     runs = []
     for each in psutil.Process(server.pid).children(True) if server.poll() is None else []:
         with suppress(psutil.Error):

@@ -79,7 +79,7 @@ class _Norm:
         return grouped.mean(2, keepdim=True).expand_as(grouped).flatten(1, 2) / self._values
 
     def backward(self, sums: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The kernels' `Pull`, and the gradients of weight and bias."""
+        """Return the kernels' `Pull`, and the gradients of weight and bias."""
         sums, precision = sums.sum(2), self._precision
         level, spread = self._group_means(sums * self._weight[:, None]).unbind(-1)
         pull = [precision * self._weight, -(precision**3) * spread, -precision * level]
@@ -98,7 +98,7 @@ def _forward(
     parameters: Sequence[Tensor],
     room_for: Callable[..., Tensor],
 ) -> tuple[Tensor, _Shape, list[_Norm], list[Tensor]]:
-    """`room_for` takes an activation's number and its shape."""
+    """Run the forward kernels. `room_for(number, shape)` gives the memory of an activation."""
     windows, electrodes, samples = signal.shape
     features, filters, width = len(parameters[0]), mix.shape[-1], len(projection)
     shape = _Shape(windows, electrodes, features, filters, width, samples)
@@ -124,7 +124,7 @@ def _forward(
 
 
 class _Rooms(threading.local):
-    """Without a backward pass, each layer needs only the one before, so two blocks take turns.
+    """Two blocks of memory that take turns, which suffice when there is no backward pass.
 
     They are kept, since the page faults of new ones would cost as much as the arithmetic.
     """
@@ -149,7 +149,7 @@ def fused_front_end(signal: Tensor, mix: Tensor, projection: Tensor, *parameters
 
 
 class FusedFrontEnd(torch.autograd.Function):
-    """(window, electrode, time) to (window, patch, width), short of the projection's bias and GELU.
+    """The front end as one autograd function, short of the projection's bias and GELU.
 
     `mix` is (window, electrode, filter). `parameters` are the weight and bias of each
     convolution and then of its norm, and last those of the filters' norm.

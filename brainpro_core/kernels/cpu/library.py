@@ -26,7 +26,7 @@ INSTRUCTIONS = {
 
 @cache
 def library() -> ctypes.CDLL | None:
-    """The kernels, or None where they cannot be built."""
+    """Build and load the kernels, or return None where they cannot be built."""
     try:
         return ctypes.CDLL(
             str(build(INSTRUCTIONS.get(torch.backends.cpu.get_cpu_capability(), "")))

@@ -48,7 +48,7 @@ def _in_the_tables(workspace: Workspace, profile: str) -> list[Evaluated]:
 
 
 def _ending_with(line: list[str], model: str) -> list[str]:
-    """To go back to a model abandons those that came after it."""
+    """Append a model to the line or, if it is in it, drop the models that came after it."""
     return line[: line.index(model) + 1] if model in line else [*line, model]
 
 
@@ -67,7 +67,7 @@ def record_model(workspace: Workspace, profile: str, newest: Evaluated) -> None:
 
 
 def model_before(workspace: Workspace, profile: str, model: str) -> Evaluated | None:
-    """The one that it replaced or, if that has been removed, the last before that."""
+    """Return the model that this one replaced, or the last before it that is still stored."""
     history = _read(workspace, profile)
     line = history.line[: history.line.index(model)] if model in history.line else []
     by_name = {each.model: each for each in history.models}

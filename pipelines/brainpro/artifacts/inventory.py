@@ -1,4 +1,4 @@
-"""All results in a workspace. Only folders that we wrote count, wherever raw files may lie."""
+"""The artifacts in a workspace. Only folders that we wrote count, wherever raw files lie."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -44,7 +44,7 @@ class Item:
 
     @property
     def is_model(self) -> bool:
-        """Also one that is damaged or whose training is unfinished: it may have taken days."""
+        """Whether it is a model, even a damaged or unfinished one, which may have taken days."""
         is_scrap = self.path.suffix in (".partial", ".removed")
         return self.kind in (*_MODELS, "checkpoints") and not is_scrap
 
@@ -62,12 +62,12 @@ class Item:
 
     @property
     def artifact(self) -> Artifact:
-        """Unverified."""
+        """The artifact, without a check of its files."""
         return Artifact(self.path, self.name, self._manifest["summary"])
 
     @property
     def made(self) -> datetime:
-        """From the manifest if it can be read, since copying resets the files' own times."""
+        """The time of building, from the manifest if possible, as copying resets files' times."""
         times = [each["modified_ns"] for each in self.files.values()]
         return datetime.fromtimestamp(max(times or [self.path.stat().st_mtime_ns]) / 1e9)
 
@@ -76,7 +76,7 @@ class Item:
 
 
 def inventory_of(workspace: Workspace) -> dict[str, Item]:
-    """By name."""
+    """Find every artifact and leftover in the workspace, by name."""
     names = (path.relative_to(workspace.home).as_posix() for path in _folders(workspace.home))
     return {name: Item(workspace, name) for name in sorted(names)}
 
@@ -92,9 +92,9 @@ def _folders(home: Path) -> Iterator[Path]:
                 yield path
 
 
-def models_named(stock: dict[str, Item], given: Iterable[str]) -> list[Item]:
-    """Each by its folder, its name in the workspace, or the start of its fingerprint."""
-    models, named = [each for each in stock.values() if each.is_model], []
+def models_named(inventory: dict[str, Item], given: Iterable[str]) -> list[Item]:
+    """Find models by folder, by name in the workspace, or by the start of the fingerprint."""
+    models, named = [each for each in inventory.values() if each.is_model], []
     for text in given:
         word = text.strip().rstrip("/").lower()
         found = [each for each in models if word == each.name or Path(text).resolve() == each.path]
@@ -108,18 +108,18 @@ def models_named(stock: dict[str, Item], given: Iterable[str]) -> list[Item]:
     return named
 
 
-def parents_of(stock: dict[str, Item], model: Item) -> list[Item]:
-    """The stored models whose weights a run started from."""
+def parents_of(inventory: dict[str, Item], model: Item) -> list[Item]:
+    """Return the stored models whose weights a run started from."""
     names = [*model.inputs.get("from", []), f"pretrained/{model.inputs.get('start')}"]
-    return [stock[name] for name in names if name in stock]
+    return [inventory[name] for name in names if name in inventory]
 
 
-def descends_from(stock: dict[str, Item], model: Item, names: set[str]) -> bool:
-    parents = parents_of(stock, model)
-    return any(each.name in names or descends_from(stock, each, names) for each in parents)
+def descends_from(inventory: dict[str, Item], model: Item, names: set[str]) -> bool:
+    parents = parents_of(inventory, model)
+    return any(each.name in names or descends_from(inventory, each, names) for each in parents)
 
 
-def windows_by_identity(stock: dict[str, Item]) -> dict[str, Item]:
-    """A run names its windows by their identity."""
-    indexes = (e for e in stock.values() if e.kind == "windows" and e.name.count("/") == 2)
+def windows_by_identity(inventory: dict[str, Item]) -> dict[str, Item]:
+    """Return the window indexes by their identity, which is how a run names them."""
+    indexes = (e for e in inventory.values() if e.kind == "windows" and e.name.count("/") == 2)
     return {each.artifact.identity: each for each in indexes if not each.is_left_over}

@@ -20,7 +20,7 @@ class Note:
 
 
 def path_to(project: str | Path, workspace: Workspace) -> str:
-    """Relative, so that moving both together changes nothing."""
+    """Return the project's path from the workspace, which holds when both are moved together."""
     return os.path.relpath(Path(project).resolve(), workspace.home.resolve())
 
 
@@ -40,7 +40,7 @@ def write_note(workspace: Workspace, profile: str, asset: str, note: Note) -> No
 
 
 def all_notes(workspace: Workspace) -> dict[str, dict[str, Note]]:
-    """By profile and asset."""
+    """Read every note, by profile and asset."""
     found: dict[str, dict[str, Note]] = {}
     for file in sorted((root := workspace.home / "latest").glob("*/**/[!.]*.json")):
         profile, asset = file.relative_to(root).with_suffix("").as_posix().split("/", 1)

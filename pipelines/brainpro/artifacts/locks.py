@@ -42,7 +42,7 @@ def running(workspace: Workspace, run: str) -> Iterator[None]:
 
 @contextmanager
 def alone(workspace: Workspace) -> Iterator[None]:
-    """No run is alive, and any that starts waits."""
+    """Raise if a run is alive, and make any run that starts meanwhile wait."""
     with workspace.lock("clean", "freeing space"):
         if any(map(is_held, _runs(workspace).glob("*"))):
             raise BrainProError(f"A run is at work in {workspace.home}. Try again when it ends.")

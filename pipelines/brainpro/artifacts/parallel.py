@@ -57,7 +57,7 @@ def _pool(workers: int) -> Parallel:
 
 
 def dismiss_workers() -> None:
-    """joblib keeps them for five minutes, and a process that Dagster spawned waits for them."""
+    """End joblib's idle workers, for which a process of Dagster's would wait five minutes."""
     if multiprocessing.active_children():
         get_reusable_executor(reuse=True).shutdown(kill_workers=True)  # busy if interrupted
 
@@ -71,6 +71,6 @@ def _attempt(
         error.__cause__ = error.__context__ = None  # their frames hold the recording's data
         return label, error.with_traceback(None)
     except OSError:
-        raise  # names its file, and is no fault of this recipe
+        raise  # names its file, and is no fault of this spec
     except Exception as error:
         raise RuntimeError(f"Failed on {label}") from error

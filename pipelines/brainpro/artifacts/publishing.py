@@ -33,7 +33,7 @@ KEPT = "kept"
 
 
 class Shelter(NamedTuple):
-    """Where users' files go when they are in the way: a new numbered folder each time."""
+    """The place for users' files that are in the way, in a new numbered folder each time."""
 
     folder: Path
     report: Log
@@ -44,7 +44,7 @@ def free_place(folder: Path) -> Path:
 
 
 def files_of(artifact: Artifact) -> dict[str, bytes]:
-    """Without any that a user has put beside them."""
+    """Read an artifact's files, without any that a user has put beside them."""
     return {name: (artifact.path / name).read_bytes() for name in artifact.files}
 
 
@@ -61,7 +61,7 @@ def _checksum(file: Path) -> str | None:
 
 
 def noted_checksum(file: Path) -> str | None:
-    """Of what we last wrote under that name."""
+    """Return the checksum of what we last wrote under that name."""
     try:
         note = json.loads(_note_of(file).read_bytes())
         require_readable(_note_of(file), note["format_version"])
@@ -124,7 +124,7 @@ def update_folder(
     outdated: Iterable[str] = (),
     defined_by: Collection[str] = (),
 ) -> None:
-    """Old files go before new ones come, so that a killed run never leaves some of each.
+    """Write files into a folder, old ones out first, so a killed run never leaves some of each.
 
     A user's file under one of these names goes to the `shelter`, and without one nothing is
     written. An edited file stays in place for as long as we have nothing new to put there.

@@ -13,7 +13,7 @@ def for_use(artifacts: Mapping[str, Artifact], use: str) -> Artifact:
 
 
 def require_same(used: object, current: object, asset: str, upstream: str) -> None:
-    """Assets that were materialised one by one may stem from different runs."""
+    """Raise if an asset was made from another upstream, as when materialised by itself."""
     if used != current:
         raise BrainProError(
             f"{asset} is out of date: it was not made from the present {upstream}. Materialise "

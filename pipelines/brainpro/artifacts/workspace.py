@@ -56,13 +56,13 @@ class Artifact:
 
     @property
     def identity(self) -> str:
-        """What results built on this depend on. A change in its ledger alone retrains nothing."""
+        """The name that later results hash. It ignores the ledger, so that retrains nothing."""
         return self.summary.get("identity", self.name)
 
 
 @dataclass(frozen=True)
 class BuildSpec:
-    """What to store under `kind`. `make` fills a folder from `inputs` and returns a summary."""
+    """An artifact to build under `kind`. `make` fills a folder and returns a summary."""
 
     kind: str
     inputs: Mapping[str, Any]
@@ -85,7 +85,7 @@ class Workspace:
         return cls(home, os.environ.get("BRAINPRO_MIRROR") or None)
 
     def manifest(self, name: str) -> Summary | None:
-        """Without a look at the files."""
+        """Read an artifact's manifest, without checking its files."""
         try:
             manifest = json.loads((self.home / name / MANIFEST).read_bytes())
             require_readable(self.home / name, manifest["format_version"])
@@ -94,7 +94,7 @@ class Workspace:
             return None
 
     def find(self, name: str, reread: bool = False) -> Artifact | None:
-        """The artifact, if it is there and its files are as they were written."""
+        """Return the artifact if it is there and its files are as they were written."""
         folder, manifest = self.home / name, self.manifest(name)
         if manifest is None or not _is_whole(folder, manifest["files"], reread):
             return None
@@ -109,14 +109,14 @@ class Workspace:
         return artifact
 
     def reusable(self, name: str) -> Artifact | None:
-        """None if it has to be built, where that is allowed."""
+        """Return the artifact, or None if it has to be built and the workspace allows that."""
         artifact = self.find(name)
         if artifact is None and self.reuse_only:
             raise NotBuiltError(name)
         return artifact
 
     def build(self, spec: BuildSpec) -> Artifact:
-        """Reuse what matches the spec, or else make it."""
+        """Reuse the artifact that matches the spec, or else build it."""
         name = spec.name
         if artifact := self.reusable(name):
             return artifact
@@ -145,11 +145,11 @@ class Workspace:
         return replace(self.open(name), reused=False)
 
     def latest(self, profile: str, asset: str) -> Path:
-        """The note that names an asset's newest artifact."""
+        """Return the path of the note that names an asset's newest artifact."""
         return self.home / "latest" / profile / f"{asset}.json"
 
     def checkpoints(self, name: str) -> Path:
-        """A folder that outlasts failed attempts at the artifact, and goes once that is built."""
+        """Return the folder that outlasts failed attempts at an artifact, until that is built."""
         return self.home / "checkpoints" / name
 
     def lock(self, key: str, what: str) -> AbstractContextManager[object]:
@@ -191,13 +191,13 @@ def _seal(folder: Path, spec: BuildSpec, summary: Summary) -> None:
 
 
 def _stamp(folder: Path, files: Summary) -> bytes:
-    """Unlike the time of modification, that of the inode's last change cannot be set back."""
+    """Fingerprint the files' inode change times, which unlike mtimes cannot be set back."""
     found = [(folder / file).stat() for file in (*files, MANIFEST)]
     return fingerprint([(each.st_ino, each.st_ctime_ns, each.st_size) for each in found]).encode()
 
 
 def _is_whole(folder: Path, files: Summary, reread: bool) -> bool:
-    """Files are read only if they were touched or copied since they were last found whole."""
+    """Verify the files, reading them only if they were touched since the last check."""
     mark = folder / VERIFIED
     try:
         stamp = _stamp(folder, files)
@@ -224,7 +224,7 @@ def fingerprint(inputs: Any) -> str:
 
 
 def describe_file(path: Path, earlier: Summary | None = None) -> Summary:
-    """Size, time and SHA-256. A file whose size and time are as `earlier` is not read again."""
+    """Return a file's size, time and SHA-256, or `earlier` if its size and time still match."""
     status = path.stat()
     stamp = {"bytes": status.st_size, "modified_ns": status.st_mtime_ns}
     if earlier and stamp.items() <= earlier.items():
@@ -242,7 +242,7 @@ def write_together(
     outdated: Iterable[Path] = (),
     moves: Mapping[Path, Path] | None = None,
 ) -> None:
-    """Nothing is moved or replaced until all is written, so a full disk changes nothing."""
+    """Write all files aside before any is moved or replaced, so a full disk changes nothing."""
     asides = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
     try:
         for path, aside in asides.items():

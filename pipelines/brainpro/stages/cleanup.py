@@ -1,4 +1,4 @@
-"""What nothing refers to any more, and removing it."""
+"""Finding the artifacts that nothing refers to any more, and removing them."""
 
 import os
 import shutil
@@ -35,7 +35,7 @@ class Garbage:
     gone: dict[str, set[str]]  # by dataset, the recordings whose files are no longer there
 
     def remove(self) -> list[Path]:
-        """Returns the folders in which files that users made or changed were kept."""
+        """Remove it, and return the folders in which users' own or edited files were kept."""
         kept = []
         for note in self.notes:
             note.unlink()
@@ -69,7 +69,7 @@ def _published_copies(item: Item) -> list[Path]:
 
 
 def _users_files(item: Item) -> list[Path]:
-    """Those that were put into a finished result's folder, and its edited documents."""
+    """List the files that a user put into an artifact's folder, and its edited documents."""
     if not item.files or item.path.suffix == ".removed":
         return []
 
@@ -90,21 +90,21 @@ def _sheltered(item: Item, files: list[Path]) -> Path:
 
 
 def garbage_of(
-    workspace: Workspace, project: Path, stock: dict[str, Item], named: Iterable[Item] = ()
+    workspace: Workspace, project: Path, inventory: dict[str, Item], named: Iterable[Item] = ()
 ) -> Garbage:
     doomed = {each.name for each in named}
-    for item in stock.values():
+    for item in inventory.values():
         item.inputs  # noqa: B018 (a newer format is refused, since its references are unknown)
         if item.path.suffix == ".partial" and _is_being_built(item):
             raise BrainProError(f"A job is building {item.path}. Try again when it ends.")
-    models = [each for each in stock.values() if each.is_model and each.name not in doomed]
+    models = [each for each in inventory.values() if each.is_model and each.name not in doomed]
     kept, lost_notes, unread, used_by = {each.name for each in models}, [], [], {}
     gone: dict[str, set[str]] = defaultdict(set)
     for profile, notes in all_notes(workspace).items():
         plan = _plan_behind(workspace, project, profile, notes)
-        unread += [profile] * (plan is None)
+        unread += [] if plan else [profile]
         current = {asset: note for asset, note in notes.items() if not plan or _has(plan, asset)}
-        for dataset, names in _without_files(workspace, plan, stock, current) if plan else ():
+        for dataset, names in _without_files(workspace, plan, inventory, current) if plan else ():
             gone[dataset] |= names
         lost_notes += [
             workspace.latest(profile, asset)
@@ -112,15 +112,15 @@ def garbage_of(
             if asset not in current or doomed & {*note.by_use.values()}
         ]
         roots = [name for note in current.values() for name in note.by_use.values()]
-        used_by[profile] = _reached(stock, roots, gone)
+        used_by[profile] = _reached(inventory, roots, gone)
         scored = [each.tables for each in history_of(workspace, profile) if each.model in kept]
-        kept |= _reached(stock, scored, gone)
+        kept |= _reached(inventory, scored, gone)
     in_use = set[str]().union(*used_by.values())
-    kept |= in_use | {*_behind_models(stock, models, in_use)}
-    figures = (each for each in stock.values() if each.kind == "figures")
+    kept |= in_use | {*_behind_models(inventory, models, in_use)}
+    figures = (each for each in inventory.values() if each.kind == "figures")
     kept |= {each.name for each in figures if kept.issuperset(each.inputs.get("of", [""]))}
     return Garbage(
-        items=[item for name, item in stock.items() if name in doomed or name not in kept],
+        items=[item for name, item in inventory.items() if name in doomed or name not in kept],
         notes=lost_notes,
         unused_models=[each for each in models if each.name not in in_use],
         users={name: [k for k, used in used_by.items() if name in used] for name in doomed},
@@ -130,14 +130,14 @@ def garbage_of(
 
 
 def _is_being_built(item: Item) -> bool:
-    """As by a Slurm job that has outlived its run."""
+    """Tell whether its lock is held, as by a Slurm job that has outlived its run."""
     return is_held(item.workspace.home / "locks" / f"{item.fingerprint}.lock")
 
 
 def _plan_behind(
     workspace: Workspace, project: Path, profile: str, notes: Mapping[str, Note]
 ) -> Plan | None:
-    """None if its last run was of another project, whose profile may only share the name."""
+    """Load the profile, unless its last run was of another project with a profile so named."""
     newest = max(notes, key=lambda asset: workspace.latest(profile, asset).stat().st_mtime_ns)
     if notes[newest].project == path_to(project, workspace):
         with suppress(BrainProError):
@@ -153,29 +153,29 @@ def _has(plan: Plan, asset: str) -> bool:
 
 
 def _without_files(
-    workspace: Workspace, plan: Plan, stock: dict[str, Item], notes: Mapping[str, Note]
+    workspace: Workspace, plan: Plan, inventory: dict[str, Item], notes: Mapping[str, Note]
 ) -> Iterator[tuple[str, set[str]]]:
-    """A folder that is not there at all may only be unmounted."""
+    """Yield each dataset's deleted recordings. A wholly absent folder may just be unmounted."""
     for name in (*plan.datasets, *plan.spare):
         dataset, note = (plan.datasets | plan.spare)[name], notes.get(f"raw/{name}")
         if dataset.simulate or is_fetched(workspace, name, dataset):  # its files will be back
             continue
         root = folder_of(workspace, Path(plan.project), name, dataset)
-        if note and root.is_dir() and (listing := stock.get(note.by_use[""])):
+        if note and root.is_dir() and (listing := inventory.get(note.by_use[""])):
             read = (each for each in listing.inputs.get("recordings", []) if each["digest"])
             yield name, {each["name"] for each in read if not os.path.lexists(root / each["name"])}
 
 
 def _reached(
-    stock: dict[str, Item], roots: Iterable[str], gone: Mapping[str, set[str]]
+    inventory: dict[str, Item], roots: Iterable[str], gone: Mapping[str, set[str]]
 ) -> set[str]:
-    """Through the names in their inputs. A report holds all that it shows, and needs none."""
+    """Follow the names in artifacts' inputs from `roots`. A report holds all that it needs."""
     reached, waiting = set(), list(roots)
     while waiting:
-        if (name := waiting.pop()) not in stock or name in reached:
+        if (name := waiting.pop()) not in inventory or name in reached:
             continue
         reached.add(name)
-        inputs = {} if stock[name].kind == "report" else stock[name].inputs
+        inputs = {} if inventory[name].kind == "report" else inventory[name].inputs
         absent = gone.get(name.split("/")[1], set())
         recordings = [each for each in inputs.get("recordings", []) if each["name"] not in absent]
         waiting += _texts(inputs | {"recordings": recordings})
@@ -190,17 +190,19 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(each)
 
 
-def _behind_models(stock: dict[str, Item], models: list[Item], in_use: set[str]) -> Iterator[str]:
-    """The indexes that say whom they saw, and their corpus's windows of recordings still in use."""
+def _behind_models(
+    inventory: dict[str, Item], models: list[Item], in_use: set[str]
+) -> Iterator[str]:
+    """Yield the indexes that say whom the models saw, and their corpus's windows still in use."""
 
     def samples_of(name: str) -> str | None:
-        return stock[name].artifact.summary.get("samples_digest") if name in stock else None
+        return inventory[name].artifact.summary.get("samples_digest") if name in inventory else None
 
     present = set(map(samples_of, in_use)) - {None}
-    by_identity = windows_by_identity(stock)
+    by_identity = windows_by_identity(inventory)
     tested = (each.inputs.get("windows") for each in models)
     yield from (by_identity[each].name for each in tested if each in by_identity)
-    for name in {each.inputs.get("corpus") for each in models} & stock.keys():
-        yield (corpus := stock[str(name)]).name
+    for name in {each.inputs.get("corpus") for each in models} & inventory.keys():
+        yield (corpus := inventory[str(name)]).name
         if (corpus.path / INDEX).exists():
             yield from (each for each in shards_of(corpus.artifact) if samples_of(each) in present)

@@ -19,7 +19,7 @@ from brainpro.training.distributed import joined
 
 
 def _end_with_the_driver() -> None:
-    """It holds the other end of stdin. Unseen, this process would keep a lock and the GPUs."""
+    """Exit when the driver closes stdin, rather than keep a lock and the GPUs unseen."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 

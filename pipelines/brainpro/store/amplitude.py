@@ -15,7 +15,7 @@ WINDOWS_MEASURED = 8  # of each recording, spread over it
 
 
 def amplitudes_of(workspace: Workspace, windows: Artifact, key: str) -> dict[str, float]:
-    """In µV, by recording: the median RMS over electrodes and some windows, without drift.
+    """Return each recording's median RMS in µV, over electrodes and some windows, without drift.
 
     They are remembered under `key`, so that a new recording costs only its own reading.
     """

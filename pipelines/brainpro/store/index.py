@@ -49,7 +49,7 @@ def write_table(path: Path, table: pl.DataFrame, **metadata: str) -> None:
 
 
 def write_in_parts(path: Path, parts: Iterable[pl.DataFrame], **metadata: str) -> None:
-    """Any table that we store, with its format version in the file's metadata."""
+    """Write a table part by part, with our format version in the file's metadata."""
     tables = (part.to_arrow() for part in parts)
     first = next(tables)
     schema = first.schema.with_metadata({"brainpro_format_version": str(FORMAT_VERSION)} | metadata)
@@ -59,7 +59,7 @@ def write_in_parts(path: Path, parts: Iterable[pl.DataFrame], **metadata: str) -
 
 
 def read_in_parts(path: Path, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
-    """For tables that grow with the corpus."""
+    """Read a table part by part, so that memory does not grow with the corpus."""
     with pq.ParquetFile(path) as file:
         for part in file.iter_batches(ROWS_AT_ONCE, columns=columns):
             yield pl.DataFrame(part)

@@ -13,7 +13,7 @@ from brainpro_core import SITES
 
 
 def shards_of(indexed: Artifact) -> dict[str, tuple[str, str]]:
-    """The artifacts that hold its windows, each with its dataset and recording."""
+    """Return the artifacts that hold an index's windows, each with its dataset and recording."""
     found = {}
     for rows in read_in_parts(indexed.path / INDEX, ["shard", "dataset", "recording"]):
         for shard, dataset, recording in rows.unique(maintain_order=True).iter_rows():
@@ -22,14 +22,14 @@ def shards_of(indexed: Artifact) -> dict[str, tuple[str, str]]:
 
 
 def sites_in(workspace: Workspace, indexed: Artifact) -> list[str]:
-    """Those that any of its windows has, in the template's order."""
+    """Return the sites that any of an index's windows has, in the template's order."""
     files = (workspace.home / name / ARRAY / "zarr.json" for name in shards_of(indexed))
     found = {s for file in files for s in json.loads(file.read_bytes())["attributes"]["ch_names"]}
     return [site for site in SITES if site in found]
 
 
 def bands_in(workspace: Workspace, index: pl.DataFrame) -> dict[str, list[Any]]:
-    """The `Band` that each recording came with, which a store from before 0.7.0 does not know."""
+    """Return the `Band` that each recording came with. Stores from before 0.7.0 have none."""
     bands = {}
     for recording, shard in index.select("recording", "shard").unique().sort(pl.all()).iter_rows():
         cut = workspace.manifest(shard.removesuffix(f"/{ARRAY}"))
@@ -40,7 +40,7 @@ def bands_in(workspace: Workspace, index: pl.DataFrame) -> dict[str, list[Any]]:
 
 
 def require_whole_shards(workspace: Workspace, indexed: Artifact, reread: bool = False) -> int:
-    """Returns how many recordings' shards there are."""
+    """Raise if a shard of the index is damaged, or else return the number of recordings."""
     shards = shards_of(indexed)
     damaged = [" of ".join(own[::-1]) for k, own in shards.items() if not workspace.find(k, reread)]
     if damaged:

@@ -17,12 +17,12 @@ SEEN_SCHEMA = pl.Schema({**_NAMES, "held_out": pl.Boolean(), "origin": pl.String
 
 
 def as_seen(table: pl.DataFrame) -> pl.DataFrame:
-    """The table with today's columns. Those that an earlier release lacked are null."""
+    """Return the table with all columns, of which those that an earlier release lacked are null."""
     whole = pl.concat([pl.DataFrame(schema=SEEN_SCHEMA), table], how="diagonal")
     return whole.select(SEEN_SCHEMA.names())
 
 
 def read_signatures(folder: Path) -> pl.DataFrame:
-    """Those of an index's recordings. Releases before 0.7.0 wrote none."""
+    """Read the signatures of an index's recordings. Releases before 0.7.0 wrote none."""
     file = folder / SIGNATURES
     return read_table(file) if file.exists() else pl.DataFrame(schema=SIGNATURES_SCHEMA)

@@ -32,7 +32,7 @@ def fits_in_steps(peak: float) -> bool:
 
 
 def as_stored(window: NDArray[np.float32], peak: float) -> NDArray[np.float32]:
-    """In µV, as training would read it back from the shard of a recording with this peak."""
+    """Round a window in µV as the shard of a recording with this `peak` would."""
     if not fits_in_steps(peak):
         return window
     return np.rint(window / MICROVOLTS_PER_STEP) * np.float32(MICROVOLTS_PER_STEP)
@@ -103,7 +103,7 @@ class StoredWindow(NamedTuple):
 
 
 class WindowReader:
-    """Reads windows by an index's `shard` and `row`. Threads may share one."""
+    """A reader of windows by an index's `shard` and `row`. Threads may share one."""
 
     def __init__(self, home: Path) -> None:
         self._home = home
@@ -111,7 +111,7 @@ class WindowReader:
         self._cap = lru_cache(REMEMBERED_SHARDS)(cap_of)
 
     def _read_layout(self, array: str, number: int) -> tuple[StoredWindow, NDArray[np.uint64]]:
-        """What a shard's windows share, and their offsets, from the index at the file's end."""
+        """Read what a shard's windows share, and their offsets, from the end of its file."""
         metadata = json.loads((self._home / array / "zarr.json").read_bytes())
         per_shard, channels, samples = metadata["chunk_grid"]["configuration"]["chunk_shape"]
         path = self._home / array / f"c/{number}/0/0"
@@ -131,7 +131,7 @@ class WindowReader:
         return shared._replace(offset=int(offsets[position]))
 
     def read(self, shard: str, row: int) -> tuple[NDArray[np.float32], Cap]:
-        """The window in µV, as (channel, time), and its sites."""
+        """Read a window as (channel, time) in µV, with its sites."""
         stored = self.locate(shard, row)
         window = np.empty(stored.shape, np.float32)
         stored.read_into(window)

@@ -22,7 +22,7 @@ Ticks = NDArray[np.int64]
 
 
 def encode(tracks: Iterable[tuple[tuple[str, str], Ticks]]) -> bytes:
-    """Each pair of sites has rising ticks, from 1 on."""
+    """Pack the peaks of each pair of sites, given as ticks that rise from 1."""
     parts = [_VERSION]
     for pair, ticks in tracks:
         waits, rest = np.divmod(np.diff(ticks, prepend=0) - 1, _WAIT_TICKS)
@@ -33,7 +33,7 @@ def encode(tracks: Iterable[tuple[tuple[str, str], Ticks]]) -> bytes:
 
 
 def tracks_of(signature: bytes | None) -> dict[bytes, bytes]:
-    """Its undecoded tracks, by their pair of sites."""
+    """Split a signature into its packed tracks, by their pair of sites."""
     version, *tracks = (signature or _VERSION).split(_END)
     if version != _VERSION:
         raise BrainProError("a signature is from a later release. Upgrade brainpro.")
@@ -41,7 +41,7 @@ def tracks_of(signature: bytes | None) -> dict[bytes, bytes]:
 
 
 def time_line(tracks: Sequence[tuple[int, bytes]]) -> Ticks:
-    """The peaks of numbered tracks. Each has its track's number above `OWNER_BITS`."""
+    """Unpack the peaks of numbered tracks, each with its track's number above `OWNER_BITS`."""
     lengths = np.array([len(track) for _, track in tracks])
     steps = np.frombuffer(b"".join(track for _, track in tracks), np.uint8)
     ticks = np.concatenate([[0], np.minimum(steps, _WAIT_TICKS).cumsum(dtype=np.int64)])

@@ -31,7 +31,7 @@ def checked_folds(
     windows: Mapping[str, Artifact],
     corpus: pl.DataFrame,
 ) -> dict[str, list[Fold]]:
-    """Each protocol's folds, once it is sure that nothing tested was trained on."""
+    """Return each protocol's folds, and raise if anything that is tested was trained on."""
     dataset = plan.benchmarks[name].dataset
     prepared = {use: _recordings_of(for_use(windows, use)) for use in plan.uses(name).values()}
     everyone = pl.concat(prepared.values()).unique(["recording", "subject"], maintain_order=True)
@@ -62,7 +62,7 @@ def checked_folds(
 
 
 def _recordings_of(windows: Artifact) -> pl.DataFrame:
-    """With their signatures, which windows from before 0.7.0 lack."""
+    """List the recordings with their signatures, which windows from before 0.7.0 lack."""
     names = ["recording", "subject", "samples_digest"]
     if len(signatures := read_signatures(windows.path)):
         return signatures.select(*names, "signature")

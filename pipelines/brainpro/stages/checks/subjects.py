@@ -30,7 +30,7 @@ _OWNERS = pl.Schema(
 def traced(
     workspace: Workspace, plan: Plan, tested: str, prepared: pl.DataFrame, seen: pl.DataFrame
 ) -> pl.DataFrame:
-    """What a model has `seen`, with how each row relates to dataset `tested`.
+    """Add to each recording that a model has `seen` how it relates to the dataset `tested`.
 
     A row that shares content with it has that recording as `copy_of`, and its subject as `owner`.
     It is repeated for each such recording. `ids` says whether its ids mean the same people.
@@ -77,14 +77,14 @@ class _Datasets:
         self._root, self._known = self._root_of(tested), remembered_digests(workspace, tested)
 
     def same_files(self, seen: pl.DataFrame) -> pl.DataFrame:
-        """Among all files of the tested dataset, also those that no benchmark reads or fetches."""
+        """Match seen files with all of the tested dataset's, even those that no benchmark reads."""
         found = [*self._files_here(set(seen["file_bytes"].drop_nulls())), *self._published()]
         schema = dict.fromkeys(["file_sha256", "owner", "copy_of", "where"], pl.String)
         files = pl.DataFrame(found, schema, orient="row")
         return seen.join(files, "file_sha256").select(_OWNERS.names())
 
     def ids_of(self, rows: pl.DataFrame) -> str:
-        """Whether an id means the tested person of that id, in one dataset of one corpus."""
+        """Say whether the ids in these rows mean the tested dataset's people of the same ids."""
         name, copies = rows["dataset"][0], rows.drop_nulls("owner").select(SUBJECT, "owner")
         if any(bare_id(own) in (UNKNOWN_SUBJECT, bare_id(owner)) for own, owner in copies.rows()):
             return SAME_IDS
@@ -108,7 +108,7 @@ class _Datasets:
                 yield checksum.removeprefix("sha256:"), subject, path, None
 
     def _files_here(self, sizes: set[int]) -> list[tuple[str | None, ...]]:
-        """Only files of these sizes are read, and each only once."""
+        """Checksum the tested dataset's files that have one of these sizes, each only once."""
         if not (sizes and self._root.is_dir()):
             return []
         folder, hashes, before = Folder(self._root, walk(self._root)), {}, dict(self._known)
@@ -126,7 +126,7 @@ class _Datasets:
         return [(sha, *owners.get(path, (None, path)), None) for path, sha in hashes.items()]
 
     def _is_ours(self, name: str, rows: pl.DataFrame) -> bool:
-        """Whether `name` meant to the model what it does here. Two labs may each have a `lab`."""
+        """Tell whether `name` meant to the model what it does here. Two labs may have a `lab`."""
         origin, hashes = rows["origin"][0], set(rows["file_sha256"].drop_nulls())
         if origin is None or self._workspace.manifest(origin):
             return True

@@ -1,4 +1,4 @@
-"""What is checked of the windows before anything is trained on them."""
+"""The checks of a dataset's windows. Dagster shows each verdict's docstring with its check."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class Verdict:
 
 
 def loss_verdict(workspace: Workspace, plan: Plan, name: str, windows: Uses) -> Verdict:
-    """No use of the dataset loses more than its `max_loss`."""
+    """Check that no use of the dataset loses more than its `max_loss`."""
     use = max(windows, key=lambda each: windows[each].summary.get("lost_share", 0))
     ledger = read_table(windows[use].path / LEDGER)
     share, most = windows[use].summary["lost_share"], plan.datasets[name].max_loss
@@ -56,7 +56,7 @@ def loss_verdict(workspace: Workspace, plan: Plan, name: str, windows: Uses) -> 
 
 
 def shards_verdict(workspace: Workspace, windows: Uses, reread: bool) -> Verdict:
-    """Every shard that the index names has the checksum that it was written with."""
+    """Check that every shard in the index has the checksum that it was written with."""
     try:
         count = sum(require_whole_shards(workspace, each, reread) for each in windows.values())
     except BrainProError as error:
@@ -67,7 +67,7 @@ def shards_verdict(workspace: Workspace, windows: Uses, reread: bool) -> Verdict
 
 
 def amplitude_verdict(workspace: Workspace, plan: Plan, name: str, windows: Uses) -> Verdict:
-    """The stored windows are about as large as scalp EEG, and no recording is far off."""
+    """Check that the windows are about as large as scalp EEG, and no recording is far off."""
     doubts, figures, is_lost = [], {}, False
     for use, artifact in windows.items():
         sizes = amplitudes_of(workspace, artifact, f"{name}-{fingerprint([plan.name, use])}")
@@ -94,7 +94,7 @@ def amplitude_verdict(workspace: Workspace, plan: Plan, name: str, windows: Uses
 
 
 def counts_verdict(plan: Plan, name: str, windows: Uses) -> Verdict:
-    """Each protocol has the windows, recordings and people that the benchmark declares."""
+    """Check that each protocol has the windows, recordings and people that are declared."""
     differences = {
         f"{protocol}: {each}": each.is_confirmed
         for protocol, use in plan.uses(name).items()
@@ -113,7 +113,7 @@ def check_name(kind: str, benchmark: str) -> str:
 
 
 def dataset_checks(workspace: Workspace, plan: Plan, name: str) -> dict[str, partial[Verdict]]:
-    """The checks of a dataset by their names. Each takes its windows."""
+    """Return the checks of a dataset by name. Each is called with its windows."""
     counted = [
         key
         for key, each in plan.benchmarks.items()
@@ -127,7 +127,7 @@ def dataset_checks(workspace: Workspace, plan: Plan, name: str) -> dict[str, par
 
 
 def require_passed(workspace: Workspace, plan: Plan, name: str, windows: Uses) -> None:
-    """Dagster's checks block only within a run, and an asset can be materialised by itself."""
+    """Raise if the dataset's windows fail a blocking check."""
     for check, judge in dataset_checks(workspace, plan, name).items():
         if (verdict := judge(windows)).blocks and not verdict.passed:
             raise BrainProError(f"windows/{name} fails its check {check}. {verdict.text}")

@@ -104,7 +104,7 @@ def _notes(
     failures: Mapping[RunKey, str],
     spectral_shares: Mapping[RunKey, float],
 ) -> Iterator[TableNotes]:
-    """What a reader of the protocol's table, and of its variations', must know."""
+    """Yield what a reader must know of the protocol's table, and of its variations' tables."""
     benchmark = plan.benchmarks[name]
     own = benchmark.protocols[protocol]
     caveats = [benchmark.caveat, own.caveat]

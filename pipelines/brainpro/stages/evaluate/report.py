@@ -47,7 +47,7 @@ def report(workspace: Workspace, plan: Plan, upstream: Upstream, report: Log = p
 
 
 def _texts(workspace: Workspace, plan: Plan, upstream: Upstream) -> Summary:
-    """All that the report takes from the plan: words about the results, which shape none."""
+    """Collect what the report takes from the plan: only words, which shape no result."""
     return {
         "profile": about_profile(workspace, plan, upstream),
         "benchmarks": {name: each.description for name, each in plan.benchmarks.items()},

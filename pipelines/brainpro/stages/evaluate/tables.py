@@ -27,7 +27,7 @@ REPORT = "report.html"
 
 
 def write_tables(predictions: Path, folder: Path) -> int:
-    """From that file alone. Returns the number of scores."""
+    """Write the tables from a predictions file alone, and return the number of scores."""
     from brainpro.evaluation.export import write_results
     from brainpro.evaluation.results import Results
 
@@ -82,7 +82,7 @@ def tables(
 
 
 def _publish_decoder(workspace: Workspace, plan: Plan, predictions: Artifact, report: Log) -> None:
-    """An export or an edited card holds for one set of weights, and so stays with those."""
+    """Copy a decoder to the results. An export or an edited card stays with its own weights."""
     benchmark, decoder = predictions.summary["benchmark"], predictions.inputs.get("decoder")
     copy = decoder_folder(workspace, plan.name, benchmark)
     adopt(workspace, copy, [f"decoders/{benchmark}"])

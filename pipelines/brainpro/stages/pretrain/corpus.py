@@ -91,7 +91,7 @@ def join_windows(workspace: Workspace, plan: Plan, windows: Mapping[str, Uses]) 
 
 
 def recordings_behind(corpus: Artifact, earlier: Artifact | None) -> pl.DataFrame:
-    """What a model will have seen. `held_out` is true only if no run in its line trained on it."""
+    """List what a model will have seen. A recording is `held_out` if no ancestor trained on it."""
     content = read_signatures(corpus.path).select(*_FILE, *CONTENT)
     own = _recordings_of([corpus], "held_out").join(content, _FILE, "left", maintain_order="left")
     joined = pl.concat([as_seen(own.with_columns(origin=pl.lit(corpus.name))), seen_by(earlier)])
@@ -128,7 +128,7 @@ def _windows_of(parts: Sequence[Artifact], recordings: pl.DataFrame) -> Iterator
 
 
 def _lacks(workspace: Workspace, plan: Plan, windows: Mapping[str, Uses]) -> Summary:
-    """What the corpus is short of, which the model then carries with it."""
+    """List what the corpus is short of, and raise unless `allow_partial` permits that."""
     lacks = [f"all of {name}" for name in plan.left_out_of_corpus]
     for name in sorted(plan.profile.corpus):
         summary, dataset = windows[name][CORPUS].summary, plan.datasets[name]
@@ -173,7 +173,7 @@ def _hold_out(recordings: pl.DataFrame, share: float, trained: Collection[str]) 
 def require_no_known_leak(
     workspace: Workspace, plan: Plan, corpus: Artifact, benchmarks: Iterable[str]
 ) -> None:
-    """For those of `benchmarks` whose windows are prepared and up to date."""
+    """Check those of `benchmarks` for leaks whose windows are prepared and up to date."""
     for name in benchmarks:
         dataset = plan.benchmarks[name].dataset
         note = read_note(workspace, plan.name, f"windows/{dataset}")

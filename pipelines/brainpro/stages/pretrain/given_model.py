@@ -15,7 +15,7 @@ NO_MODEL = "unpretrained"
 
 
 def given_model(workspace: Workspace, plan: Plan) -> Artifact:
-    """A copy of the profile's `pretrained` model. Without one, a record that nothing was seen."""
+    """Store a copy of the profile's `pretrained` model, or a record that nothing was seen."""
     given = earlier_model(workspace, plan) if plan.profile.pretrained else None
 
     def make(folder: Path) -> Summary:

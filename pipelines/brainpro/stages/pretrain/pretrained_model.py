@@ -75,7 +75,7 @@ class PretrainingRun:
         self.name = name_of("pretrained", self._inputs)
 
     def lead(self, callbacks: Callbacks, ranks: "Ranks") -> Artifact:
-        """The first rank takes the lock, tells the others whether there is work, and publishes."""
+        """Train as the main rank, which locks, tells the others if there is work, and publishes."""
 
         def make(folder: Path) -> Summary:
             ranks.broadcast(True)

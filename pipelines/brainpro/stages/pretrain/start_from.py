@@ -18,7 +18,7 @@ from brainpro.store.seen import SEEN_SCHEMA, as_seen
 
 
 def earlier_model(workspace: Workspace, plan: Plan, may_download: bool = True) -> Artifact | None:
-    """Its identity is that of its weights and recordings, wherever the folder is moved."""
+    """Find the model to start from. Its weights and recordings identify it, wherever it is."""
     profile, places = plan.profile, [Path(plan.project), workspace.home]
     given = profile.pretrained or profile.pretraining.start_from
     if not given or (is_on_the_hub(given, places) and not may_download):
@@ -34,7 +34,7 @@ def earlier_model(workspace: Workspace, plan: Plan, may_download: bool = True) -
 
 
 def seen_by(earlier: Artifact | None) -> pl.DataFrame:
-    """Its recordings. Of a dataset that an imported model saw, it may have seen anyone."""
+    """List a model's recordings. An imported one may have seen anyone of its datasets."""
     if earlier and (earlier.path / SEEN).exists():
         table = read_table(earlier.path / SEEN)
         if "origin" not in table.columns:  # from before 0.7.0
@@ -81,10 +81,7 @@ def _described(plan: Plan, folder: Path, description: Summary) -> Artifact:
 
 
 def own_model(folder: Path) -> Artifact | None:
-    """A pretrained model that is whole.
-
-    Its card may have been edited, but not what it learnt or the list of what it saw.
-    """
+    """Return the pretrained model in `folder` if its weights and list of recordings are intact."""
     manifest = Workspace(folder.parent).manifest(folder.name)
     if manifest is None or SEEN not in manifest["files"] or not (folder / SEEN).exists():
         return None
