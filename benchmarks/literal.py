@@ -69,7 +69,7 @@ def loss_of_one_kind(
 
 
 def loss(model: BrainPro, batch: Batch, y_proc: list[int], mask: Tensor, epoch: int) -> Tensor:
-    """One sub-batch for each cap and process. Every window weighs the same."""
+    """Compute the loss in one sub-batch for each cap and process. All windows weigh the same."""
     kinds, total = list(zip(batch.caps, y_proc, strict=True)), batch.signal.new_zeros(())
     for cap, process in dict.fromkeys(kinds):
         rows = [row for row, kind in enumerate(kinds) if kind == (cap, process)]

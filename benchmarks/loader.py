@@ -43,7 +43,7 @@ def write(folder: Path) -> None:
 
 
 def reading(folder: Path) -> None:
-    """Each reader delivers the same float32 batches, with its files already open."""
+    """Time each reader on the same float32 batches, with its files already open."""
     keep_freed_memory()
     write(folder)
     orders = np.random.default_rng(1).permutation(RECORDINGS * EACH).reshape(-1, BATCH).tolist()

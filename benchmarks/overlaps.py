@@ -58,7 +58,7 @@ def read(file: Path) -> tuple[Signal, list[str], float]:
 def altered(
     signal: Signal, sites: list[str], sfreq: float, kind: str, rng: np.random.Generator
 ) -> bytes:
-    """All at once: cropped, re-referenced, filtered, resampled, rescaled, rounded and reordered.
+    """Sign a cropped, re-referenced, filtered, resampled, rescaled, rounded, reordered copy.
 
     It also lacks one of the signature's own sites.
     """
@@ -123,7 +123,7 @@ def cost() -> None:
 
 
 def scale() -> None:
-    """Recordings of a minute, whose intervals are drawn from those of noise. 100 are copies."""
+    """Time the look-up among signatures of a minute, drawn from noise, of which 100 are copies."""
     rng = np.random.default_rng(0)
     sites = ["C3", "C4", "O1", "F4", "Pz"]
     tracks = tracks_of(signature_of(rng.normal(size=(5, 3600 * 128)), sites, 128))

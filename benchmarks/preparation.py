@@ -46,7 +46,7 @@ ONE_CORE = dict.fromkeys(
 
 
 def noise(seed: int, channels: int, samples: int) -> NDArray[np.float64]:
-    """In µV, falling with frequency."""
+    """Draw noise in µV whose power falls with frequency."""
     white = np.random.default_rng(seed).normal(0, 3, (channels, samples))
     return lfilter([1], [1, -0.98], white)
 
@@ -77,7 +77,7 @@ def write(file: Path, signal: NDArray[np.float64], sfreq: int = SFREQ) -> None:
 
 
 def write_xdf(file: Path, signal: NDArray[np.float64], names: list[str], sfreq: int) -> None:
-    """In chunks of half a second, with a time stamp for each sample."""
+    """Write XDF in chunks of half a second, with a time stamp for each sample."""
 
     def chunk(tag: int, content: bytes) -> bytes:
         return struct.pack("<BIHI", 4, len(content) + 6, tag, 1) + content
@@ -96,7 +96,7 @@ def write_xdf(file: Path, signal: NDArray[np.float64], names: list[str], sfreq: 
 
 
 def to_shards(project: Path) -> tuple[float, Artifact]:
-    """The four data stages on `project/lab`, from nothing, with the default settings."""
+    """Time the four data stages on `project/lab`, from nothing, with the default settings."""
     shutil.rmtree(project / "data", ignore_errors=True)
     dataset = {"folder": "lab", "files": "{subject}.*", "process": "other", "mains": 50}
     if (project / "lab/1.csv").exists():
@@ -115,7 +115,7 @@ def to_shards(project: Path) -> tuple[float, Artifact]:
 
 
 def read_by_peer(file: Path) -> mne.io.BaseRaw:
-    """MNE reads no CSV or XDF, so polars and pyxdf hand it their arrays."""
+    """Read a file with MNE, or with polars or pyxdf for CSV and XDF, which MNE lacks."""
     if file.suffix == ".csv":
         microvolts = pl.read_csv(file).drop("time").to_numpy()
     elif file.suffix == ".xdf":
@@ -135,7 +135,7 @@ def by_mne(file: Path, **resampling: Any) -> tuple[float, mne.io.BaseRaw]:
 
 
 def pass_band_error(project: Path, file: Path, windows: Artifact) -> tuple[float, float]:
-    """Against MNE, away from the edges: of the filtered signal, and of its int16 shards."""
+    """Return how far the filtered signal and its int16 shards are from MNE's, off the edges."""
     # MNE's default padding stretches time by a fraction of a sample.
     expected = by_mne(file, npad=1000)[1].get_data(list(SITES)) * 1e6
     (signal,) = (project / "data/filtered").rglob("signal.f32")
@@ -169,7 +169,7 @@ def side_by_side(project: Path, ending: str) -> str:
 
 
 def write_hours(file: Path, hours: int) -> None:
-    """One minute of EDF records, repeated."""
+    """Write a long EDF by repeating one minute of records."""
     write(file, noise(0, len(CHANNELS), 60 * SFREQ))
     content, size = file.read_bytes(), 256 * (len(CHANNELS) + 1)
     with file.open("wb") as stream:

@@ -25,7 +25,7 @@ def some_electrodes(raw: Raw, count: int) -> Raw:
 
 
 def unrecorded(raw: Raw) -> Raw:
-    """The same signal, from a format that does not say how it was filtered."""
+    """Return the same signal as from a format that does not say how it was filtered."""
     plain = mne.io.RawArray(raw.get_data(), mne.create_info(raw.ch_names, raw.info["sfreq"], "eeg"))
     notes = raw.annotations
     return plain.set_annotations(mne.Annotations(notes.onset, notes.duration, notes.description))

@@ -51,7 +51,7 @@ def literal_step(device: torch.device) -> Step:
 
 
 def measure(is_literal: bool, our_allocator: bool, compiled: bool) -> tuple[float, float, float]:
-    """Windows a second, the matrix-multiply rate, and peak memory in GB."""
+    """Measure windows a second, the matrix-multiply rate, and peak memory in GB."""
     device = choose_device() if ON_GPU else torch.device("cpu")
     if our_allocator:
         keep_freed_memory()
