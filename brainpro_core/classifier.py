@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from brainpro_core.batch import Batch
 from brainpro_core.config import SHARED, Architecture, Head, Pooling
 from brainpro_core.encoder import Encoder
+from brainpro_core.logits import to_probabilities
 from brainpro_core.model import BrainPro
 from brainpro_core.spectra import SpectralHead
 from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES
@@ -140,7 +141,4 @@ def classification_loss(
 
 def probabilities(logits: Tensor) -> Tensor:
     """(window, class), in float64 so that confident windows keep their order."""
-    logits = logits.double()
-    if logits.shape[1] == 1:
-        return torch.cat([-logits, logits], dim=1).sigmoid()
-    return logits.softmax(dim=1)
+    return to_probabilities(logits.double(), torch, torch.special)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy import special
 from sklearn import metrics
+
+from brainpro_core.logits import to_probabilities
 
 Classes = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -49,8 +51,7 @@ def choice_metric(n_classes: int) -> str:
 
 
 def probabilities_of(logits: Floats) -> Floats:
-    """From one logit for two classes, or else one a class."""
-    return expit(np.hstack([-logits, logits])) if logits.shape[1] == 1 else softmax(logits, axis=1)
+    return to_probabilities(logits, np, special)
 
 
 def merit_of(truth: Classes, logits: Floats) -> tuple[float, float]:

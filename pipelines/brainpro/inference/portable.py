@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from brainpro_core.batch import standardised
 from brainpro_core.classifier import Classifier, piece_starts, pool
 from brainpro_core.encoder import Encoder
+from brainpro_core.logits import to_probabilities
 from brainpro_core.spectra import FLOOR, SHRINKAGE, SpectralHead
 from brainpro_core.template import BAND_EDGES_HZ, MICROVOLTS_PER_UNIT, SFREQ, Cap
 
@@ -39,9 +40,7 @@ class PortableClassifier(nn.Module):
         logits = torch.stack(pieces).mean(0)
         if self.spectral and self.classifier.spectral:
             logits = logits + self.classifier.spectral.share * (self.spectral(signal) - logits)
-        if logits.shape[1] == 1:
-            return torch.cat([-logits, logits], dim=1).sigmoid(), logits
-        return logits.softmax(dim=1), logits
+        return to_probabilities(logits, torch, torch.special), logits
 
     def _logits(self, piece: Tensor) -> Tensor:
         settings = self.classifier.settings
