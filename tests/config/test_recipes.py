@@ -8,8 +8,9 @@ import torch
 from brainpro.config import load_plan
 from brainpro.config.training import Finetuning, Pretraining
 from brainpro.errors import BrainProError
-from brainpro.evaluation.runs import base
-from brainpro.models.linear import Linear
+from brainpro.evaluation.runs import run as runs
+from brainpro.models.baselines.linear import Linear
+from brainpro.models.baselines.spectra import Spectra
 from brainpro.models.spectral_head import chosen_share
 from brainpro.training.augment import augmented
 from brainpro.training.dataloader import Loader
@@ -120,7 +121,7 @@ def test_saved_classifier_is_its_two_parts_in_any_channel_order(project):
 
     share = model.spectral.share.item()
     assert share > 0
-    linear = Linear.load(home, "brainpro-spectra", home / spectra["run"][0]).logits(test)[:, 0]
+    linear = Linear.load(home, Spectra, home / spectra["run"][0]).logits(test)[:, 0]
     alone = np.diff(np.log(network["probabilities"].to_list()))[:, 0]
     np.testing.assert_allclose(
         np.diff(np.log(found))[:, 0], (1 - share) * alone + share * linear, atol=1e-4
@@ -131,14 +132,14 @@ def test_saved_classifier_is_its_two_parts_in_any_channel_order(project):
 def test_scrambling_the_test_labels_changes_no_choice(project, monkeypatch, recipe):
     project.configure("profiles/test", rows=None, recipe=recipe, finetuning=SHORT | {"seeds": 0})
     honest = project.predictions()
-    true_targets = base.with_targets
+    true_targets = runs.with_targets
 
     def scrambled(benchmark, index, folds):
         labels = pl.col("label")
         mixed = pl.when(subject="4").then(labels.shuffle(1).over("subject")).otherwise(labels)
         return true_targets(benchmark, index.with_columns(label=mixed), folds)
 
-    monkeypatch.setattr(base, "with_targets", scrambled)
+    monkeypatch.setattr(runs, "with_targets", scrambled)
     twin = project.elsewhere("twin")
     after = twin.predictions()
     assert not after["label"].equals(honest["label"])

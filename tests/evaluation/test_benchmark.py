@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 from brainpro.errors import BrainProError
 from brainpro.evaluation.leakage import require_unseen
 from brainpro.evaluation.protocols import with_targets
+from brainpro.metrics import probabilities_of
 from brainpro.training.finetune import Finetuner
 from brainpro_core import Classifier
-from brainpro_core.classifier import probabilities
 from support import noise
 
 
@@ -64,12 +64,12 @@ def test_every_test_window_is_predicted_by_a_saved_model_chosen_on_validation(pr
         )
         best = history.sort("validation_score", -pl.col("validation_loss")).row(-1, named=True)
         chosen_epochs.append(best["epoch"])
-        finetuner = Finetuner(home, benchmark, project.plan.profile.launcher)
-        chances = probabilities(finetuner.logits(model, validation)).numpy()
+        finetuner = Finetuner(model, home, benchmark, project.plan.profile.launcher, seed=0)
+        chances = probabilities_of(finetuner.logits(validation))
         assert roc_auc_score(validation["target"], chances[:, 1]) == best["validation_score"]
         loss = -np.log(chances[np.arange(16), validation["target"]]).mean()
         assert loss == pytest.approx(best["validation_loss"], abs=1e-5)
-        chances = probabilities(finetuner.logits(model, test)).numpy()
+        chances = probabilities_of(finetuner.logits(test))
         np.testing.assert_allclose(chances, rows["probabilities"].to_list(), atol=1e-6)
     assert min(chosen_epochs) < 6, "keeping the last weights would pass too"
 

@@ -13,8 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from brainpro.evaluation.notes import RowNotes, TableNotes
 from brainpro.evaluation.scores import Scored
 from brainpro.metrics import draw_subjects, resampled_scores
-from brainpro.models import linear
-from brainpro.models.features import Features
+from brainpro.models.baselines import linear
 from brainpro.report.benchmarks import _confusion
 from support import noise
 
@@ -50,7 +49,7 @@ def test_report_lists_mistakes_in_place_of_a_large_matrix():
     assert _confusion(own, ["m"]) == ({}, [["m", "c0 → c1: 100%"], ["m", "c39 → c7: 50%"]])
 
 
-class Wide(Features):
+class Wide(linear.Features):
     """As many for a window as the spectral head has at 60 sites."""
 
     inverse_penalties = (0.003,)
@@ -63,11 +62,10 @@ def test_linear_model_holds_its_features_once(project, monkeypatch):
     project.record("lab/1_1.edf", noise(1, seconds=20))
     index, home = project.index(), project.workspace.home
     train = index[[*range(20)] * 15].with_columns(target=pl.col("row") % 2)
-    monkeypatch.setitem(linear.FEATURES, "wide", Wide)
     monkeypatch.setattr(linear, "VALUES_AT_ONCE", 2**17)
     table = Wide.candidates(home, train)[0].table(home, train)
     with at_most(1.5 * table.nbytes):
-        model = linear.Linear.fit(home, "wide", train, train.head(20))
+        model = linear.Linear.fit(home, Wide, train, train.head(20))
     scaled = StandardScaler().fit_transform(table)
     expected = LogisticRegression(C=0.003).fit(scaled, train["target"]).decision_function(scaled)
     assert model.logits(train.head(20))[:, 0] == pytest.approx(expected[:20], abs=0.01)

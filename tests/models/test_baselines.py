@@ -15,9 +15,10 @@ from brainpro.config import Plan
 from brainpro.config.code import code_version
 from brainpro.errors import BrainProError
 from brainpro.evaluation.protocols import with_targets
-from brainpro.models import features
-from brainpro.models.eegnet import EEGNet
-from brainpro.models.linear import Linear
+from brainpro.models.arrays import windows_of
+from brainpro.models.baselines import riemann
+from brainpro.models.baselines.eegnet import EEGNet
+from brainpro.models.baselines.linear import Linear
 from support import noise
 
 MODEL = """\
@@ -80,15 +81,13 @@ def test_eegnet_equals_its_layers_in_the_published_order():
 
 
 def test_riemann_equals_pyriemanns_pipeline(project, monkeypatch):
-    first = features.TangentSpace.candidates.__func__
-    monkeypatch.setattr(features.TangentSpace, "candidates", classmethod(lambda *a: first(*a)[:1]))
+    first = riemann.TangentSpace.candidates.__func__
+    monkeypatch.setattr(riemann.TangentSpace, "candidates", classmethod(lambda *a: first(*a)[:1]))
     home = project.workspace.home
     index = with_targets(project.plan.benchmarks["task"], project.index("exam", "task"))
     train, other = index.filter(pl.col("subject") < "3"), index.filter(pl.col("subject") >= "3")
-    ours = Linear.fit(home, "riemann", train, other)
-    known, unknown = (
-        np.stack([w for w, _ in features.windows_of(home, i)]) for i in (train, other)
-    )
+    ours = Linear.fit(home, riemann.TangentSpace, train, other)
+    known, unknown = (np.stack([w for w, _ in windows_of(home, i)]) for i in (train, other))
     regression = LogisticRegression(C=ours.choices()["C"])
     theirs = make_pipeline(Covariances("oas"), TangentSpace(), StandardScaler(), regression)
     expected = theirs.fit(known, train["target"]).decision_function(unknown)

@@ -18,11 +18,12 @@ from brainpro.artifacts.results import publish
 from brainpro.cli.clean import clean
 from brainpro.cli.models import models
 from brainpro.config import load_plan
-from brainpro.config.networks import Network
+from brainpro.config.baselines import BASELINES, Network, NetworkCode
 from brainpro.errors import BrainProError
 from brainpro.metrics import probabilities_of
-from brainpro.models.external import FixedCap
-from brainpro.models.linear import Linear
+from brainpro.models.baselines.bandpower import BandPower
+from brainpro.models.baselines.linear import Linear
+from brainpro.models.baselines.network import FixedCap
 from brainpro.stages.evaluate.tables import write_tables
 from brainpro.stages.pretrain.start_from import earlier_model
 from brainpro.store.index import read_index
@@ -69,11 +70,10 @@ def test_fitted_models_predict_what_they_did(workspace, row):
     )
     folder = workspace.open(saved["run"][0]).path
     if row == "bandpower":
-        logits = Linear.load(workspace.home, row, folder).logits(index)
+        logits = Linear.load(workspace.home, BandPower, folder).logits(index)
     else:
-        model = (
-            FixedCap.load(folder, Network(), ".", 0) if row == "eegnet" else Classifier.load(folder)
-        )
+        code = NetworkCode(Network(), BASELINES["eegnet"].factory, ".", None)
+        model = FixedCap.load(folder, code, 0) if row == "eegnet" else Classifier.load(folder)
         batch = Batch.from_names(torch.tensor(signals(workspace, index)) / 100, SITES)
         logits = model.eval()(batch).detach().numpy()
     assert probabilities_of(logits) == pytest.approx(

@@ -12,6 +12,7 @@ from tensorboard.summary.writer import event_file_writer
 from brainpro.errors import BrainProError
 from brainpro.progress import Callbacks, PausedError
 from brainpro.stages.evaluate.planning import runs_of
+from brainpro.stages.evaluate.scheduling import spec_of
 from brainpro.stages.pretrain.pretrained_model import PretrainingRun
 from brainpro.training.distributed import Ranks
 from brainpro_core import BrainPro
@@ -88,8 +89,8 @@ def test_paused_fine_tuning_ends_the_same_despite_dropout(project):
         run = runs["sound, brainpro, seed 0, fold 0"]
         for steps in pauses:
             with pytest.raises(PausedError):
-                own.workspace.build(run.spec(after(steps)))
-        made.append(own.workspace.build(run.spec()).path)
+                own.workspace.build(spec_of(run, after(steps)))
+        made.append(own.workspace.build(spec_of(run)).path)
     for name in ("model.safetensors", "history.parquet", "predictions.parquet"):
         assert len({(folder / name).read_bytes() for folder in made}) == 1
 

@@ -6,15 +6,15 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from brainpro.config.automation import Automation
 from brainpro.config.base import Name, OneOrMore, Settings, lower_keys, suggestion
+from brainpro.config.baselines import BASELINES, OUR_NETWORKS, Network
 from brainpro.config.benchmark import ProtocolName
 from brainpro.config.launcher import Launcher
-from brainpro.config.networks import EEGNET, Network
 from brainpro.config.selection import Where
 from brainpro.config.studies import Studies
 from brainpro.config.training import Distinct, Finetuning, Recipes
 
 BRAINPRO, SCRATCH = "brainpro", "brainpro-scratch"
-ROWS = (BRAINPRO, SCRATCH, EEGNET, "riemann", "bandpower", "chance")
+ROWS = (BRAINPRO, SCRATCH, *BASELINES)
 
 
 def _by_name(entries: Any) -> Any:
@@ -59,9 +59,10 @@ class Profile(Recipes):
     @model_validator(mode="after")
     def _known_rows(self) -> Self:
         for name, network in self.networks.items():
-            if name.startswith(BRAINPRO) or (name in ROWS and (name != EEGNET or network.factory)):
+            is_ours = name in OUR_NETWORKS
+            if name.startswith(BRAINPRO) or (name in ROWS and (not is_ours or network.factory)):
                 raise ValueError(f"networks.{name}: that name is taken by one of our rows")
-            if name != EEGNET and not network.factory:
+            if not is_ours and not network.factory:
                 raise ValueError(
                     f"networks.{name}.factory: give the model's class, such as "
                     "braindecode.models.Deep4Net"
@@ -85,7 +86,7 @@ class Profile(Recipes):
 
     @property
     def table_rows(self) -> list[str]:
-        return self.rows or list(dict.fromkeys([*ROWS[:3], *self.networks, *ROWS]))
+        return self.rows or [*dict.fromkeys([*ROWS[:2], *OUR_NETWORKS, *self.networks, *ROWS])]
 
     @property
     def weights(self) -> dict[str, float]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from brainpro.config.baselines import BASELINES, LEARNING_RATE, ONLY_BRAINPROS, Baseline, Network
 from brainpro.config.benchmark import Benchmark
-from brainpro.config.networks import EEGNET, EEGNET_EPOCHS, LEARNING_RATE, ONLY_BRAINPROS, Network
 from brainpro.config.profile import BRAINPRO, SCRATCH, Profile
 from brainpro.config.studies import NO_PRETRAINING, Studies
 from brainpro.config.training import Finetuning
@@ -13,6 +13,7 @@ from brainpro_core.config import SHARED
 MAIN, PARTS = "main", "parts"
 FULL = "full"  # the pretrained model without any ablation
 SPECTRA = "brainpro-spectra"
+_SPECTRAL_HEAD = Baseline("linear", "spectra.Spectra", "spectra")
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,17 @@ class Row:
         return self.recipe.seeds if self.recipe else [0]
 
     @property
+    def baseline(self) -> Baseline:
+        """The entry for one of our own baselines, or for the spectral head alone."""
+        return _SPECTRAL_HEAD if self.model == SPECTRA else BASELINES[self.model]
+
+    @property
     def is_baseline(self) -> bool:
         return self.study == MAIN and self.model not in (BRAINPRO, SCRATCH)
 
 
 def network_of(model: str) -> str:
-    """The row of a BrainPro model without its spectral head."""
+    """Name the row of a BrainPro model without its spectral head."""
     return f"{model}-network"
 
 
@@ -49,11 +55,12 @@ def rows_of(profile: Profile, benchmark: Benchmark, studies: Studies) -> list[Ro
             if spectral:
                 versus = BRAINPRO if BRAINPRO in profile.table_rows else SCRATCH
                 parts.append(Row(network_of(model), "brainpro", PARTS, recipe, start, versus))
-        elif model == EEGNET or model in profile.networks:
-            network = profile.networks.get(model, Network())
-            rows.append(Row(model, "network", MAIN, _baseline_recipe(recipe, network)))
+        elif model in BASELINES and BASELINES[model].family != "network":
+            rows.append(Row(model, BASELINES[model].family))
         else:
-            rows.append(Row(model, "chance" if model == "chance" else "linear"))
+            network = profile.networks.get(model, Network())
+            longer = 1 if network.factory else BASELINES[model].epochs
+            rows.append(Row(model, "network", MAIN, _baseline_recipe(recipe, network, longer)))
     if parts:
         parts.append(Row(SPECTRA, "linear", PARTS, versus=parts[0].versus))
     # The studies are of the encoders, and a spectral head would hide what they change.
@@ -79,10 +86,9 @@ def _variants(recipe: Finetuning, studies: Studies, full: str) -> list[Row]:
     return rows
 
 
-def _baseline_recipe(own: Finetuning, network: Network) -> Finetuning:
-    """BrainPro's batches, augmentation, seeds and choice of epoch, so neither is favoured."""
+def _baseline_recipe(own: Finetuning, network: Network, longer: int) -> Finetuning:
+    """Take BrainPro's batches, augmentation, seeds and choice of epoch, so neither is favoured."""
     values = own.model_dump(exclude=ONLY_BRAINPROS) | {"learning_rate": LEARNING_RATE}
-    longer = 1 if network.factory else EEGNET_EPOCHS
     for key in ("epochs", "warmup_epochs", "stop_after"):
         values[key] = values[key] and longer * values[key]
     return Finetuning.model_validate(values | network.finetuning.model_dump(exclude_unset=True))

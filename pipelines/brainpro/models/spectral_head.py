@@ -1,12 +1,15 @@
 """Giving a fine-tuned classifier its spectral head."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+import polars as pl
 import torch
 
 from brainpro.metrics import merit_of
-from brainpro.models.features import Array, Spectra
-from brainpro.models.linear import Linear
+from brainpro.models.arrays import Array
+from brainpro.models.baselines import Calibrator, Predictor
+from brainpro.models.baselines.linear import Linear
+from brainpro.models.baselines.spectra import Spectra
 from brainpro_core import Classifier
 from brainpro_core.template import BANDS
 
@@ -17,7 +20,7 @@ CLEAR_GAIN = 0.03
 
 
 def chosen_share(truth: Array, network: Array, spectra: Array) -> tuple[float, float]:
-    """The spectral head's share and its score, from both parts' validation logits."""
+    """Choose the spectral head's share and give its score, from both parts' validation logits."""
     scores = {each: merit_of(truth, (1 - each) * network + each * spectra)[0] for each in SHARES}
     share = max(scores, key=lambda each: scores[each] + CLEAR_GAIN * (each == EQUAL))
     return share, scores[share]
@@ -36,3 +39,19 @@ def with_spectral_head(network: Classifier, linear: Linear, share: float) -> Cla
     head.bias.copy_(torch.from_numpy(linear.bias))
     head.share.fill_(share)
     return model.eval()
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A network and its spectral head kept apart, so that each can be calibrated its own way."""
+
+    network: Predictor
+    head: Predictor
+    share: float  # the head's
+
+    def logits(self, index: pl.DataFrame) -> Array:
+        return (1 - self.share) * self.network.logits(index) + self.share * self.head.logits(index)
+
+    def calibrator(self, train: pl.DataFrame) -> Calibrator:
+        network, head = self.network.calibrator(train), self.head.calibrator(train)
+        return lambda own: Ensemble(network(own), head(own), self.share)

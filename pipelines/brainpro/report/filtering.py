@@ -10,7 +10,7 @@ from scipy.signal import welch
 from brainpro.artifacts import Workspace
 from brainpro.datasets.readers import Source
 from brainpro.datasets.recordings import Recording
-from brainpro.models.features import Array
+from brainpro.models.arrays import Array
 from brainpro.preprocess.continuous import Continuous
 from brainpro.report.data import channels_of, mapped_names
 from brainpro.report.drawing import BLUE, FAINT

@@ -10,7 +10,7 @@ import torch
 from matplotlib.figure import Figure
 
 from brainpro.config.training import Pretraining
-from brainpro.models.features import Array
+from brainpro.models.arrays import Array
 from brainpro.report.drawing import BLUE, INK, SMALLEST_TEXT, new_figure
 from brainpro.store.index import read_in_parts
 from brainpro.store.shards import WindowReader

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from brainpro.models.features import Array
+from brainpro.models.arrays import Array
 from brainpro.report.drawing import BLUE, FAINT, INK, ORANGE, SMALLEST_TEXT, WIDTH, new_figure
 from brainpro.text import printable
 from brainpro_core import SITES

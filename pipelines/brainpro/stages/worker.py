@@ -14,6 +14,7 @@ from brainpro.launch.script import PAUSED, WARNED
 from brainpro.launch.task import Task
 from brainpro.progress import Callbacks, PausedError
 from brainpro.stages.evaluate.planning import runs_of
+from brainpro.stages.evaluate.scheduling import outcome_of, spec_of
 from brainpro.stages.pretrain.pretrained_model import PretrainingRun
 from brainpro.training.distributed import joined
 
@@ -64,7 +65,7 @@ def _finetune(task: Task, workspace: Workspace, benchmark: str) -> None:
     run = runs_of(workspace, task.plan, benchmark, windows, pretrained, ablated)[label]
     _require_same(task, run.name)
     with _pausing():
-        say(f"{label}: {run.outcome(workspace.build(run.spec(_is_warned)))}")
+        say(f"{label}: {outcome_of(workspace.build(spec_of(run, _is_warned)))}")
 
 
 def main(file: Path) -> int:

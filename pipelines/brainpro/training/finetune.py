@@ -3,9 +3,11 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -16,7 +18,9 @@ from brainpro.config.benchmark import Benchmark
 from brainpro.config.launcher import Launcher
 from brainpro.errors import RunFailedError
 from brainpro.metrics import choice_metric, score
-from brainpro.models.external import FixedCap
+from brainpro.models.arrays import Array
+from brainpro.models.baselines import Calibrator
+from brainpro.models.baselines.network import FixedCap
 from brainpro.progress import Callbacks
 from brainpro.training.augment import augmented
 from brainpro.training.checkpoints import Checkpoints, Part
@@ -65,7 +69,7 @@ class _Progress:
             )
 
     def best_epoch(self) -> int:
-        """The first with the best score. The lower validation loss decides a tie."""
+        """Return the first epoch with the best score. The lower validation loss decides a tie."""
         if self._keep_last:
             return len(self.scores)
         ranks = [(merit, -loss) for _, loss, merit in self.scores.tolist()]
@@ -87,7 +91,12 @@ class _Progress:
 
 
 class Finetuner:
-    def __init__(self, home: Path, benchmark: Benchmark, launcher: Launcher) -> None:
+    """A torch model, BrainPro or a baseline, with the recipe that trains and runs it."""
+
+    def __init__(
+        self, model: Trainable, home: Path, benchmark: Benchmark, launcher: Launcher, seed: int
+    ) -> None:
+        self.model, self._seed = model, seed
         self._benchmark, self._recipe, self._launcher = benchmark, benchmark.finetuning, launcher
         self._ranks = Ranks(choose_device(launcher.for_finetuning().required_gpus))
         self._loader = Loader(home, self._ranks.device)
@@ -95,33 +104,29 @@ class Finetuner:
             self._ranks, self._recipe.mixed_precision, launcher.windows_per_pass
         )
 
-    def train(
+    def fit(
         self,
-        initial: Callable[[], Trainable],
         train: pl.DataFrame,
         validation: pl.DataFrame | None,
-        seed: int,
         folder: Path,
         callbacks: Callbacks,
-    ) -> tuple[Trainable, pl.DataFrame]:
-        """Train the model that `initial` makes, with checkpoints in `folder`.
+    ) -> pl.DataFrame:
+        """Train with checkpoints in `folder`, and return every epoch's scores.
 
-        Returns it as of the epoch with the best validation kappa, or AUROC for two classes, and
-        every epoch's scores.
+        The model is left as of the epoch with the best validation kappa, or AUROC for two classes.
+        Seed torch before building it, since dropout draws on from there.
         """
         recipe, launcher, device = self._recipe, self._launcher, self._ranks.device
-        torch.manual_seed(seed)
-        model = initial().to(device)
+        model = self.model.to(device)
         samples = self._benchmark.windows.samples
         # An epoch has as many crops of each window as would cover it.
         windows = len(train) * math.ceil(samples / (recipe.crop_samples(samples) or samples))
         # Another model may normalise over the batch, and so cannot take a last one of one window.
-        used = windows - (
-            isinstance(model, FixedCap) and windows % recipe.batch_size == 1 < windows
-        )
+        has_lone_window = windows > 1 and windows % recipe.batch_size == 1
+        used = windows - 1 if has_lone_window and isinstance(model, FixedCap) else windows
         steps = math.ceil(used / recipe.batch_size)
         warmup = round(min(recipe.warmup_epochs, recipe.epochs / 2) * steps)
-        optimiser = self._optimiser(model, recipe.learning_rate, recipe.epochs * steps, warmup)
+        optimiser = self._optimiser(recipe.learning_rate, recipe.epochs * steps, warmup)
         progress = _Progress(recipe.last_epoch, recipe.keep_last, device)
         parts: dict[str, Part] = {"model": model, "optimiser": optimiser, "progress": progress}
         checkpoints = Checkpoints(
@@ -136,13 +141,13 @@ class Finetuner:
         reported = time.monotonic()
         for epoch in range(optimiser.steps // steps + 1, recipe.last_epoch + 1):
             model.train()
-            order = np.random.default_rng([seed, epoch]).permutation(windows)[:used] % len(train)
-            order = order[optimiser.steps % steps * recipe.batch_size :]
+            order = np.random.default_rng([self._seed, epoch]).permutation(windows) % len(train)
+            order = order[optimiser.steps % steps * recipe.batch_size : used]
             for batch, rows in self._loader.batches(train, recipe.batch_size, order):
-                progress.sums += self._step(model, optimiser, batch, rows, seed, weights)
+                progress.sums += self._step(optimiser, batch, rows, weights)
                 if optimiser.steps % steps == 0:
                     progress.require_finite(epoch)
-                    loss, merit = self._validated(model, validation, metric)
+                    loss, merit = self._validated(validation, metric)
                     progress.end_epoch(epoch, used, loss, merit, model)
                 if checkpoints.due():
                     progress.require_finite(epoch)
@@ -153,27 +158,34 @@ class Finetuner:
                 reported = time.monotonic()
 
         model.load_state_dict(progress.best)
-        return model.eval(), progress.history()
+        model.eval()
+        return progress.history()
 
-    def _validated(
-        self, model: Trainable, validation: pl.DataFrame | None, metric: str
-    ) -> tuple[float, float]:
-        """The loss and the score."""
+    def logits(self, index: pl.DataFrame) -> Array:
+        return self._logits(index).double().numpy()
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+
+    def calibrator(self, train: pl.DataFrame) -> Calibrator:
+        return partial(self._calibrated, train)
+
+    def _validated(self, validation: pl.DataFrame | None, metric: str) -> tuple[float, float]:
+        """Return the loss and the score."""
         if validation is None:
             return math.nan, math.nan
-        logits, truth = self.logits(model, validation), validation["target"].to_numpy()
+        logits, truth = self._logits(validation), validation["target"].to_numpy()
         loss = classification_loss(logits, torch.tensor(truth), 0.0).item()
         return loss, score(metric, truth, probabilities(logits).numpy())
 
-    def calibrated(
-        self, model: Trainable, train: pl.DataFrame, own: pl.DataFrame, seed: int
-    ) -> Trainable:
-        """A copy after a few more steps, in which one person's windows fill half of each batch."""
-        torch.manual_seed(seed)
-        rng, half = np.random.default_rng(seed), math.ceil(self._recipe.batch_size / 2)
-        model = copy.deepcopy(model).to(self._ranks.device).train()
+    def _calibrated(self, train: pl.DataFrame, own: pl.DataFrame) -> Self:
+        """Train a copy for a few steps, in which one person's windows fill half of each batch."""
+        torch.manual_seed(self._seed)
+        rng, half = np.random.default_rng(self._seed), math.ceil(self._recipe.batch_size / 2)
+        twin = copy.copy(self)
+        twin.model = copy.deepcopy(self.model).to(self._ranks.device).train()
         rate = CALIBRATION_RATE_SHARE * self._recipe.learning_rate
-        optimiser = self._optimiser(model, rate, CALIBRATION_STEPS, CALIBRATION_STEPS // 10)
+        optimiser = twin._optimiser(rate, CALIBRATION_STEPS, CALIBRATION_STEPS // 10)
         shape = (CALIBRATION_STEPS, half)
         drawn = [
             rng.integers(len(own), size=shape),
@@ -182,12 +194,12 @@ class Finetuner:
         both, order = pl.concat([own, train]), np.hstack(drawn).ravel()
         weights = self._class_weights(both[order])
         for batch, rows in self._loader.batches(both, 2 * half, order):
-            self._step(model, optimiser, batch, rows, seed, weights)
-        return model.eval()
+            twin._step(optimiser, batch, rows, weights)
+        return twin
 
-    def logits(self, model: Trainable, index: pl.DataFrame) -> Tensor:
+    def _logits(self, index: pl.DataFrame) -> Tensor:
         batches = self._loader.batches(index, self._recipe.batch_size)
-        model.to(self._ranks.device).eval()
+        model = self.model.to(self._ranks.device).eval()
         logits = torch.cat([self._stepper.classify(model, batch) for batch, _ in batches]).cpu()
         if not logits.isfinite().all():
             raise RunFailedError(
@@ -195,10 +207,10 @@ class Finetuner:
             )
         return logits
 
-    def _optimiser(self, model: Trainable, rate: float, steps: int, warmup: int) -> Optimiser:
+    def _optimiser(self, rate: float, steps: int, warmup: int) -> Optimiser:
         recipe = self._recipe
         schedule = Schedule(rate, recipe.final_learning_rate, steps, warmup)
-        return Optimiser(model, schedule, recipe.weight_decay, recipe.max_gradient_norm)
+        return Optimiser(self.model, schedule, recipe.weight_decay, recipe.max_gradient_norm)
 
     def _class_weights(self, train: pl.DataFrame) -> Tensor | None:
         if not self._recipe.balance_classes:
@@ -207,21 +219,16 @@ class Finetuner:
         return send((counts.mean() / counts.clip(1)).tolist(), self._ranks.device)
 
     def _step(
-        self,
-        model: Trainable,
-        optimiser: Optimiser,
-        batch: Batch,
-        rows: pl.DataFrame,
-        seed: int,
-        class_weights: Tensor | None,
+        self, optimiser: Optimiser, batch: Batch, rows: pl.DataFrame, class_weights: Tensor | None
     ) -> Tensor:
         recipe, targets = self._recipe, rows["target"].to_list()
         # By the step, so that a resumed run draws the same.
-        batch = augmented(batch, targets, recipe, np.random.default_rng([seed, optimiser.steps, 1]))
+        rng = np.random.default_rng([self._seed, optimiser.steps, 1])
+        batch = augmented(batch, targets, recipe, rng)
         on_device = send(targets, self._ranks.device)
         return torch.stack(
             self._stepper.finetune(
-                model, optimiser, batch, on_device, recipe.label_smoothing, class_weights
+                self.model, optimiser, batch, on_device, recipe.label_smoothing, class_weights
             )
         )
 
@@ -244,7 +251,7 @@ def head_of(benchmark: Benchmark, standardise: bool = False) -> Head:
 def initial_classifier(
     start: Path | Architecture, benchmark: Benchmark, standardise: bool
 ) -> Classifier:
-    """From a pretrained model's folder, or from scratch."""
+    """Build an untrained classifier from a pretrained model's folder, or from scratch."""
     head = head_of(benchmark, standardise)
     if isinstance(start, Architecture):
         return Classifier(start, head)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
+import torch
 
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.launcher import Launcher
-from brainpro.models.linear import Linear
+from brainpro.models.baselines.linear import Linear
+from brainpro.models.baselines.spectra import Spectra
 from brainpro.models.spectral_head import with_spectral_head
 from brainpro.progress import Callbacks
 from brainpro.training.finetune import Finetuner
@@ -33,14 +35,16 @@ def train_on_all(
     checkpoints: Path,
     callbacks: Callbacks,
 ) -> tuple[Classifier, pl.DataFrame]:
-    """The model, and each epoch's loss."""
+    """Train the model that `initial` builds, and return it with each epoch's loss."""
     recipe = benchmark.finetuning.model_copy(
         update={"stop_after": choices.epochs, "keep_last": True}
     )
-    finetuner = Finetuner(home, benchmark.model_copy(update={"finetuning": recipe}), launcher)
-    model, history = finetuner.train(initial, train, None, recipe.seeds[0], checkpoints, callbacks)
-    assert isinstance(model, Classifier)
+    benchmark, seed = benchmark.model_copy(update={"finetuning": recipe}), recipe.seeds[0]
+    torch.manual_seed(seed)
+    model = initial()
+    finetuner = Finetuner(model, home, benchmark, launcher, seed)
+    history = finetuner.fit(train, None, checkpoints, callbacks)
     if choices.spectral_share is not None:
-        spectra = Linear.fit_spectra(home, train)
+        spectra = Linear.fit_unvalidated(home, Spectra, train)
         model = with_spectral_head(model, spectra, choices.spectral_share)
     return model.cpu(), history.select("epoch", "train_loss")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
-from brainpro.models.external import FixedCap
+from brainpro.models.baselines.network import FixedCap
 from brainpro.training.device import precision
 from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser

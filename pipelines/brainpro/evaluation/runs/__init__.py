@@ -1,1 +1,1 @@
-"""Runs. A run trains or tests one model on one fold of a benchmark, with one seed."""
+"""Runs, each of one model on one fold with one seed. Start reading at `train.train_and_test`."""

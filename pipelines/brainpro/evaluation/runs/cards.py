@@ -8,38 +8,38 @@ import polars as pl
 from brainpro.artifacts import Workspace
 from brainpro.config.rows import MAIN
 from brainpro.evaluation.notes import RowNotes, TableNotes, about_pretraining
-from brainpro.evaluation.runs.base import FoldContext, RunKey, Splits
+from brainpro.evaluation.runs.run import Run, Splits
+from brainpro.evaluation.scores import Scored
+from brainpro.evaluation.tables import interval_in_words
+from brainpro.metrics import TITLES
+from brainpro.models.arrays import windows_of
 from brainpro.models.card import credit_of, describe
-from brainpro.models.features import windows_of
 from brainpro.models.metadata import Domain, ModelMetadata, read_description
 from brainpro.store.integrity import bands_in, sites_in
-from brainpro_core import SITES, Architecture
+from brainpro_core import SITES
 
 
-def describe_fold(
-    folder: Path,
-    key: RunKey,
-    context: FoldContext,
-    start: Path | Architecture,
-    splits: Splits,
-    predictions: pl.DataFrame,
-) -> None:
+def describe_fold(folder: Path, run: Run, splits: Splits, predictions: pl.DataFrame) -> None:
+    key, domain = run.key, None
+    if run.needs:  # its network had the same windows, and has measured them unless it is old
+        recorded = read_description(run.needs[0].built().path).get("usage", {}).get("domain")
+        domain = recorded and Domain(**recorded)
     title = f"Fold {key.fold} of {key.benchmark}, {key.protocol} protocol, seed {key.seed}"
     tested = f"On this fold's test windows, {_extent(splits.test)}:"
     own = predictions.with_columns(seed=key.seed, fold=key.fold)
-    scores = [tested, *score_lines(key, context, own)]
-    describe_decoder(folder, title, context, start, splits.train, scores)
+    describe_decoder(folder, title, run, splits.train, [tested, *score_lines(run, own)], domain)
 
 
 def describe_decoder(
     folder: Path,
     title: str,
-    context: FoldContext,
-    start: Path | Architecture,
+    run: Run,
     train: pl.DataFrame,
     scores: list[str],
+    domain: Domain | None = None,
 ) -> None:
-    benchmark, dataset, before, summary = context.benchmark, context.dataset, {}, {}
+    context, start, before, summary = run.context, run.start, {}, {}
+    benchmark, dataset = context.benchmark, context.dataset
     if isinstance(start, Path):
         before = read_description(start).get("usage", {})
         summary = Workspace(start.parent).open(start.name).summary
@@ -51,12 +51,12 @@ def describe_decoder(
         classes=list(benchmark.classes),
         simulated=bool(dataset.simulate) or summary.get("simulated", False),
         licence=before.get("licence", ""),
-        domain=_domain(context.workspace, train),
+        domain=domain or _domain(context.workspace, train),
     )
     verb = "Fine-tuned" if isinstance(start, Path) else "Trained from scratch"
     data = [
         f"{verb} on {_extent(train)}. {benchmark.description} {benchmark.caveat}",
-        "Its labels were shuffled, as a control." * benchmark.shuffle_labels,
+        "Its labels were shuffled, as a control." if benchmark.shuffle_labels else "",
         credit_of(benchmark.dataset, dataset),
         *about_pretraining(summary),
     ]
@@ -79,12 +79,9 @@ def _extent(windows: pl.DataFrame) -> str:
     return f"{len(windows):,} windows of {people} {'person' if people == 1 else 'people'}"
 
 
-def score_lines(key: RunKey, context: FoldContext, predictions: pl.DataFrame) -> Iterator[str]:
-    """As the tables compute them."""
-    from brainpro.evaluation.scores import Scored
-    from brainpro.evaluation.tables import interval_in_words
-    from brainpro.metrics import TITLES
-
+def score_lines(run: Run, predictions: pl.DataFrame) -> Iterator[str]:
+    """Put a model's scores in words, computed as in the tables."""
+    key, context = run.key, run.context
     classes, subjects = list(context.benchmark.classes), predictions["subject"].unique().sort()
     table = TableNotes.model_construct(**vars(key), classes=classes, folds=1)
     row = RowNotes(model=key.model, study=MAIN, is_baseline=False, versus=None, seeds=[])

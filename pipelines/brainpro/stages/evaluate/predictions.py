@@ -14,9 +14,7 @@ from brainpro.config.rows import MAIN
 from brainpro.errors import abbreviate
 from brainpro.evaluation.counts import compare_counts
 from brainpro.evaluation.notes import CALIBRATION, Failure, RowNotes, TableNotes
-from brainpro.evaluation.runs.base import RunKey
-from brainpro.evaluation.runs.final import FinalRun
-from brainpro.evaluation.runs.linear import CombinedRun
+from brainpro.evaluation.runs.run import RunKey
 from brainpro.launch.task import Task
 from brainpro.stages.checks.windows import require_passed
 from brainpro.stages.evaluate.planning import runs_of, variations_of
@@ -60,7 +58,7 @@ def predictions(
     shares = {
         run.key: built[run.name].summary["spectral_share"]
         for run in runs.values()
-        if isinstance(run, CombinedRun) and run.name in built
+        if run.name in built and "spectral_share" in built[run.name].summary
     }
     notes = [
         table.model_dump()
@@ -69,7 +67,7 @@ def predictions(
     ]
     flags = {key: notes[0][key] for key in ("simulated", "shuffled_labels")}
     done = [run for run in runs.values() if run.name in built]
-    places = [asdict(r.key) | flags | {"run": r.name} for r in done if not isinstance(r, FinalRun)]
+    places = [asdict(r.key) | flags | {"run": r.name} for r in done if r.kind != "decoders"]
 
     def make(folder: Path) -> Summary:
         tables = [
@@ -90,7 +88,7 @@ def predictions(
         "pretrained": pretrained.name,
         "windows": [each.identity for each in used],
         "runs": places,
-        "decoder": next((run.name for run in done if isinstance(run, FinalRun)), None),
+        "decoder": next((run.name for run in done if run.kind == "decoders"), None),
         "notes": notes,
     }
     return workspace.build(BuildSpec(f"predictions/{name}", inputs, make))

@@ -1,15 +1,18 @@
 """Doing the runs that are missing, here or on Slurm. One that fails stops no other."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
 
-from brainpro.artifacts import Artifact, Log, Workspace
+from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace
 from brainpro.artifacts.parallel import build_all, default_workers
 from brainpro.config.launcher import Launcher
-from brainpro.errors import BrainProError, abbreviate
-from brainpro.evaluation.runs.base import Run
+from brainpro.errors import BrainProError, RunFailedError, abbreviate, is_out_of_space
+from brainpro.evaluation.runs.run import Run
 from brainpro.launch.slurm import UnfinishedError, run_on_slurm
 from brainpro.launch.task import Task
-from brainpro.progress import Callbacks
+from brainpro.progress import Callbacks, PausedError
+from brainpro.software import software
 from brainpro.text import printable
 
 MOST_IN_AN_ARRAY = 1000  # Slurm's default MaxArraySize is 1,001
@@ -22,12 +25,12 @@ def build_runs(
     task_for: Callable[[dict[str, str]], Task],
     report: Log,
 ) -> tuple[dict[str, Artifact], dict[str, str]]:
-    """By the runs' names: what was built, and why the others failed. The next call tries those."""
+    """Build the missing runs. Return, by name, those that are built and why the others failed."""
     built: dict[str, Artifact] = {}
     failed: dict[str, str] = {}
 
     def on_built(label: str, made: Artifact, left: int) -> None:
-        report(f"{label}: {Run.outcome(made)} ({left} to go)")
+        report(f"{label}: {outcome_of(made)} ({left} to go)")
 
     def workers() -> int:
         if launcher.kind == "slurm":
@@ -44,9 +47,9 @@ def build_runs(
             if reasons := [failed[name] for name in _names(run) if name in failed]:
                 failed[run.name] = reasons[0]
         if launcher.kind == "slurm":
-            heavy = [run for run in ready if run.uses_device and run.name not in failed]
+            heavy = [run for run in ready if run.row.recipe and run.name not in failed]
             failed |= _on_slurm(workspace, heavy, task_for, report)
-        specs = {str(run.key): run.spec() for run in ready if run.name not in failed}
+        specs = {str(run.key): spec_of(run) for run in ready if run.name not in failed}
         done, errors = build_all(workspace, specs, on_built, workers)
         built |= {artifact.name: artifact for artifact in done.values()}
         for label, error in errors.items():
@@ -57,6 +60,40 @@ def build_runs(
             f"Every run of the benchmark failed. {abbreviate(sorted(set(failed.values())), ' ', 3)}"
         )
     return built, failed
+
+
+def spec_of(run: Run, warned: Callable[[], bool] = bool) -> BuildSpec:
+    # Runs are in worker processes, which share nothing with the caller but its stdout.
+    callbacks = Callbacks(lambda line: print(f"  {run.key}: {line}", flush=True), warned=warned)
+    return BuildSpec(run.folder, run.inputs(), partial(_make, run, callbacks))
+
+
+def _make(run: Run, callbacks: Callbacks, folder: Path) -> Summary:
+    """Do a run. An error in a user's model fails this run, and not the job."""
+    from brainpro.evaluation.runs import decoder, studies, train
+
+    try:
+        if run.kind == "decoders":
+            summary = decoder.train_decoder(run, callbacks, folder)
+        elif run.level is not None:
+            summary = studies.retest(run, run.level, folder)
+        else:
+            summary = train.train_and_test(run, callbacks, folder)
+    except Exception as error:
+        is_ours = isinstance(error, BrainProError | PausedError) or is_out_of_space(error)
+        if is_ours or not (run.code and run.code.settings.factory):
+            raise
+        raise RunFailedError(f"{run.code.factory}: {type(error).__name__}: {error}") from None
+    return summary | {"classes": list(run.context.benchmark.classes), "software": software()}
+
+
+def outcome_of(made: Artifact) -> str:
+    facts = made.summary
+    if "spectral_share" in facts:
+        return f"spectral share {facts['spectral_share']:g}"
+    if "epoch" in facts:
+        return f"chose epoch {facts['epoch']}, validation {facts['validation_score']:.3f}"
+    return "done"
 
 
 def _names(run: Run) -> list[str]:

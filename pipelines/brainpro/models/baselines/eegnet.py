@@ -13,7 +13,7 @@ POOLS = (4, 8)
 
 
 def _filtered(maps: Tensor, kernels: Tensor) -> Tensor:
-    """Each map through its own kernel, at its length. By FFT, which is far quicker on a CPU."""
+    """Convolve each map with its own kernel, keeping its length. An FFT is far quicker on a CPU."""
     samples, length = maps.shape[-1], kernels.shape[-1]
     size = next_fast_len(samples + length - 1, real=True)
     product = torch.fft.rfft(maps.float(), size) * torch.fft.rfft(kernels[:, 0].flip(-1), size)
@@ -21,7 +21,7 @@ def _filtered(maps: Tensor, kernels: Tensor) -> Tensor:
 
 
 class EEGNet(nn.Module):
-    """The spatial filters come first here, which gives the same result for a fraction of the work.
+    """EEGNet with its spatial filters first, which gives the same result for far less work.
 
     Both they and the temporal ones are linear, and the second batch norm undoes the first.
     """

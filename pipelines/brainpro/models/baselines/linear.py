@@ -1,9 +1,10 @@
-"""Logistic regression on standardised features: two baselines, and BrainPro's spectral head."""
+"""Logistic regression on standardised features: the linear baselines and the spectral head."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -13,26 +14,55 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from brainpro.artifacts import FORMAT_VERSION
-from brainpro.config.rows import SPECTRA
 from brainpro.metrics import merit_of
-from brainpro.models.features import Array, BandPower, Features, Spectra, TangentSpace
+from brainpro.models.arrays import Array, sites_of, windows_of
+from brainpro_core.template import Cap
 
 WEIGHTS = "linear.safetensors"
 VALUES_AT_ONCE = 2**21  # of a table of features, in any step that copies them
-FEATURES: dict[str, type[Features]] = {
-    "bandpower": BandPower,
-    "riemann": TangentSpace,
-    SPECTRA: Spectra,
-}
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a linear model sees of a window. Its fields are all that it learns in training."""
+
+    sites: Array
+    # Logistic regression's C: those of which validation data choose one.
+    inverse_penalties: ClassVar[tuple[float, ...]] = (0.001, 0.01, 0.1, 1.0)
+
+    @classmethod
+    def candidates(cls, home: Path, train: pl.DataFrame) -> list[Self]:
+        return [cls(sites_of(home, train))]
+
+    def table(self, home: Path, index: pl.DataFrame) -> Array:
+        """Return the windows' features, as (window, feature)."""
+        rows = (self.of(*self._on_sites(*each)) for each in windows_of(home, index))
+        first = next(rows)  # a list of the rows would hold the table twice
+        return np.fromiter(chain([first], rows), (np.float32, len(first)), len(index))
+
+    def _on_sites(self, window: Array, cap: Cap) -> tuple[Array, Array]:
+        known = np.isin(cap, self.sites)
+        return window[known], np.searchsorted(self.sites, np.array(cap)[known])
+
+    def of(self, window: Array, places: Array) -> Array:
+        """Return the features of a window whose channels are at `places` among `sites`.
+
+        NaN stands for a site that it lacks.
+        """
+        raise NotImplementedError
+
+    def importance(self) -> Array | float:
+        """Return a factor on each standardised feature, which lessens its penalty."""
+        return 1.0
 
 
 def _blocks(table: Array) -> list[Array]:
-    """Views of a few rows each."""
+    """Split a table into views of a few rows each."""
     return np.array_split(table, min(len(table), 1 + table.size // VALUES_AT_ONCE))
 
 
 def _standardise(table: Array, importance: Array | float) -> tuple[Array, Array]:
-    """Centre and scale a table in place. Returns each feature's centre and factor."""
+    """Centre and scale a table in place, and return each feature's centre and factor."""
     with np.errstate(invalid="ignore"):  # two sites may never be in one cap
         scalers = [StandardScaler().fit(columns.T) for columns in _blocks(table.T)]
     centre = np.nan_to_num(np.hstack([each.mean_ for each in scalers]))
@@ -54,19 +84,21 @@ class Linear:
     bias: Array
 
     @classmethod
-    def fit(cls, home: Path, model: str, train: pl.DataFrame, validation: pl.DataFrame) -> Self:
-        """The features and penalty that do best on `validation`, by the networks' rule."""
+    def fit(
+        cls, home: Path, kind: type[Features], train: pl.DataFrame, validation: pl.DataFrame
+    ) -> Self:
+        """Fit with the features and penalty that do best on `validation`, by the networks' rule."""
         scored = []
-        for features in FEATURES[model].candidates(home, train):
+        for features in kind.candidates(home, train):
             models = cls._fitted_on(home, features, train)
             unknown, truth = features.table(home, validation), validation["target"].to_numpy()
             scored += [(merit_of(truth, each._apply(unknown)), each) for each in models]
         return max(scored, key=lambda each: each[0])[1]
 
     @classmethod
-    def fit_spectra(cls, home: Path, train: pl.DataFrame) -> Self:
-        """It has nothing to choose, and so needs nobody to validate on."""
-        (features,) = Spectra.candidates(home, train)
+    def fit_unvalidated(cls, home: Path, kind: type[Features], train: pl.DataFrame) -> Self:
+        """Fit features that leave nothing to choose, and so need nobody to validate on."""
+        (features,) = kind.candidates(home, train)
         (model,) = cls._fitted_on(home, features, train)
         return model
 
@@ -86,7 +118,7 @@ class Linear:
         targets: Array,
         weights: Array,
     ) -> Iterator[Self]:
-        """A model for each penalty. The table is overwritten, so that it is held only once."""
+        """Fit a model for each penalty, overwriting the table so that it is held only once."""
         centre, factor = _standardise(table, features.importance())
         for each in inverse_penalties:
             model = LogisticRegression(C=each, max_iter=1000).fit(table, targets, weights)
@@ -101,7 +133,7 @@ class Linear:
         return self._apply(self.features.table(self.home, index))
 
     def calibrator(self, train: pl.DataFrame) -> Callable[[pl.DataFrame], "Linear"]:
-        """Fits again with one person's windows, which get half of the weight."""
+        """Return a function that fits again, with half the weight on one person's windows."""
         known = self.features.table(self.home, train)
 
         def calibrated(own: pl.DataFrame) -> Linear:
@@ -114,10 +146,9 @@ class Linear:
         return calibrated
 
     def choices(self) -> dict[str, object]:
+        choices = {"C": self.inverse_penalty.item()}
         band = getattr(self.features, "band", np.empty(0))
-        return {"C": self.inverse_penalty.item()} | (
-            {"band_hz": band.tolist()} if len(band) else {}
-        )
+        return choices | {"band_hz": band.tolist()} if len(band) else choices
 
     def save(self, folder: Path) -> None:
         own = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -126,8 +157,8 @@ class Linear:
         (folder / WEIGHTS).write_bytes(save(arrays, {"format_version": str(FORMAT_VERSION)}))
 
     @classmethod
-    def load(cls, home: Path, model: str, folder: Path) -> Self:
+    def load(cls, home: Path, kind: type[Features], folder: Path) -> Self:
         arrays = load_file(folder / WEIGHTS)
         keys = [key for key in arrays if key.startswith("features.")]
         learnt = {key.removeprefix("features."): arrays.pop(key) for key in keys}
-        return cls(home, FEATURES[model](**learnt), **arrays)
+        return cls(home, kind(**learnt), **arrays)

@@ -5,40 +5,42 @@ import json
 import pkgutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Self
 
+import numpy as np
+import polars as pl
 import torch
 from torch import Tensor, nn
 
-from brainpro.models.eegnet import EEGNet
+from brainpro.config.baselines import NetworkCode
+from brainpro.config.benchmark import Benchmark
+from brainpro.models.arrays import sites_of, windows_of
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import pieces_of
 from brainpro_core.device import send
-from brainpro_core.template import SFREQ, SITES, Cap
+from brainpro_core.template import MICROVOLTS_PER_UNIT, SFREQ, SITES, Cap
 from brainpro_core.weights import DESCRIPTION, read_model, write_model
 
-if TYPE_CHECKING:
-    from brainpro.config.networks import Network
-
 KIND = "baseline"
+WINDOWS_FOR_THE_SCALE = 500
 
 
 class FixedCap(nn.Module):
-    """Gives it the sites of `cap`, in template order and divided by `scale`. An absent one is 0."""
+    """A model that gets the sites of `cap` in template order, over `scale`. An absent one is 0."""
 
     architecture = None
 
     def __init__(
-        self, network: "Network", project: str, cap: Cap, scale: float, samples: int, classes: int
+        self, code: NetworkCode, cap: Cap, scale: float, samples: int, classes: int
     ) -> None:
         super().__init__()
         self._settings = {"cap": list(cap), "scale": scale, "samples": samples, "classes": classes}
         self._cap, self._scale, self._samples, self._classes = list(cap), scale, samples, classes
-        self._network = network
+        self._network = network = code.settings
         shape = {"n_chans": len(cap), "n_outputs": classes, "n_times": samples, "sfreq": SFREQ}
-        if network.factory and project not in sys.path:
-            sys.path.insert(0, project)
-        factory: Any = pkgutil.resolve_name(network.factory) if network.factory else EEGNet
+        if network.factory and code.project not in sys.path:
+            sys.path.insert(0, code.project)
+        factory = pkgutil.resolve_name(code.factory)
         taken = inspect.signature(factory).parameters
         takes_all = any(each.kind == each.VAR_KEYWORD for each in taken.values())
         given = {key: value for key, value in shape.items() if takes_all or key in taken}
@@ -47,6 +49,18 @@ class FixedCap(nn.Module):
             self._logits(torch.zeros(2, len(cap), samples))
         self.train()
 
+    @classmethod
+    def for_windows(
+        cls, code: NetworkCode, home: Path, benchmark: Benchmark, train: pl.DataFrame
+    ) -> Self:
+        """Build an untrained model for the sites and the usual amplitude of the windows."""
+        some = train.gather_every(max(1, len(train) // WINDOWS_FOR_THE_SCALE))
+        size = np.median([window.std(1).mean() for window, _ in windows_of(home, some)])
+        cap, scale = tuple(sites_of(home, train).tolist()), float(size) / MICROVOLTS_PER_UNIT or 1
+        whole = benchmark.windows.samples
+        samples = benchmark.finetuning.crop_samples(whole) or whole
+        return cls(code, cap, scale, samples, len(benchmark.classes))
+
     def _logits(self, signal: Tensor) -> Tensor:
         logits = self.model(signal)
         if (shape := tuple(logits.shape)) != (len(signal), self._classes):
@@ -54,24 +68,23 @@ class FixedCap(nn.Module):
         return logits[:, 1:] - logits[:, :1] if self._classes == 2 else logits
 
     def forward(self, batch: Batch) -> Tensor:
-        """Logits, as a `Classifier` gives them."""
+        """Return logits as a `Classifier` does, averaged over the crops that cover a window."""
         windows, _, samples = batch.signal.shape
         placed = batch.signal.new_zeros(windows, len(SITES) + 1, samples)  # padding goes last
         placed[torch.arange(windows, device=placed.device)[:, None], batch.sites()] = batch.signal
         signal = placed.index_select(1, send(self._cap, placed.device)) / self._scale
-        pieces = pieces_of(Batch(signal, (tuple(self._cap),) * windows), self._samples)
-        return (
-            torch.stack([self._logits(each.signal.contiguous()) for each in pieces]).float().mean(0)
-        )
+        crops = pieces_of(Batch(signal, (tuple(self._cap),) * windows), self._samples)
+        logits = [self._logits(each.signal.contiguous()) for each in crops]
+        return torch.stack(logits).float().mean(0)
 
     def save(self, folder: Path) -> None:
         network = self._network.model_dump(exclude={"finetuning"})
         write_model(folder, KIND, self, {"network": network, "input": self._settings})
 
     @classmethod
-    def load(cls, folder: Path, network: "Network", project: str, seed: int) -> "FixedCap":
-        """The caller names the code to run, and the folder never does."""
+    def load(cls, folder: Path, code: NetworkCode, seed: int) -> Self:
+        """Load a saved model. The caller names the code to run, and the folder never does."""
         torch.manual_seed(seed)  # as in training, for what it draws and does not save
-        model = cls(network, project, **json.loads((folder / DESCRIPTION).read_bytes())["input"])
+        model = cls(code, **json.loads((folder / DESCRIPTION).read_bytes())["input"])
         model.load_state_dict(read_model(folder, KIND)[1])
         return model.eval()
