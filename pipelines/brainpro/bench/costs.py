@@ -32,10 +32,8 @@ def measure_costs(workspace: Workspace, plan: Plan) -> dict[str, Any]:
 
 
 def _pretraining(workspace: Workspace, plan: Plan, timer: Timer) -> dict[str, Any]:
-    recipe = plan.profile.pretraining
-    parts = {
-        each: workload.of_corpus_dataset(workspace, plan, each) for each in plan.profile.corpus
-    }
+    recipe, corpus = plan.profile.pretraining, plan.profile.corpus
+    parts = {each: workload.of_corpus_dataset(workspace, plan, each) for each in corpus}
     size = min(timer.batch_size, recipe.batch_size)
     samples = plan.profile.preprocessing.windows.samples
     electrodes = min(_electrodes(parts), recipe.electrodes or len(SITES))
@@ -64,15 +62,14 @@ def _benchmark(
 def _electrodes(parts: Mapping[str, Workload | None]) -> int:
     known = [part for part in parts.values() if part]
     total = sum(part.train for part in known)
-    return (
-        round(sum(part.train * part.electrodes for part in known) / total) if total else len(SITES)
-    )
+    weighted = sum(part.train * part.electrodes for part in known)
+    return round(weighted / total) if total else len(SITES)
 
 
 def _cost(
     what: str, parts: Mapping[str, Workload | None], epochs: int, train: float, infer: float
 ) -> dict[str, Any]:
-    """`train` and `infer` are seconds a window."""
+    """Add up the cost of some work. `train` and `infer` are in seconds for each window."""
     known = [part for part in parts.values() if part]
     seconds = epochs * sum(part.train * train + part.validation * infer for part in known)
     return {
@@ -94,17 +91,14 @@ def as_text(facts: Mapping[str, Any]) -> str:
     for cost in facts["costs"]:
         amount = ["unknown", "unknown", ""]
         if cost["windows"] is not None:
-            note = (
-                f"without {abbreviate(cost['not_counted'], most=3)}" if cost["not_counted"] else ""
-            )
-            note = ", ".join(filter(None, ["" if cost["prepared"] else "estimated", note]))
-            amount = [f"{cost['windows']:,}", duration_in_words(cost["seconds"]), note]
+            notes = [] if cost["prepared"] else ["estimated"]
+            if cost["not_counted"]:
+                notes.append(f"without {abbreviate(cost['not_counted'], most=3)}")
+            amount = [f"{cost['windows']:,}", duration_in_words(cost["seconds"]), ", ".join(notes)]
         rows.append([cost["what"], f"{cost['windows_per_s']:,.1f}", *amount])
     if counted := [cost["seconds"] for cost in facts["costs"] if cost["seconds"]]:
-        whole = not any(cost["not_counted"] for cost in facts["costs"])
-        rows.append(
-            ["total" if whole else "total counted", "", "", duration_in_words(sum(counted)), ""]
-        )
+        title = "total counted" if any(cost["not_counted"] for cost in facts["costs"]) else "total"
+        rows.append([title, "", "", duration_in_words(sum(counted)), ""])
     lines = [
         f"The base model on 60-channel, 10 s windows, on {facts['device']}:",
         plain_table(rates),

@@ -43,7 +43,7 @@ class Case:
         return Batch.from_windows(windows, [tuple(sorted(sites[:n])) for n in self.electrodes])
 
     def processes(self) -> Sequence[int]:
-        """By default all three, in order, as the sampler deals them."""
+        """Return each window's process. By default all three come in order, as from the sampler."""
         return self.y_proc or sorted(number % 3 for number in range(len(self.electrodes)))
 
 
@@ -62,11 +62,9 @@ class Timer:
 
     def pretraining(self, case: Case) -> Step:
         model, batch = BrainPro(case.architecture), case.batch().to(self.device)
-        optimiser, share = (
-            self._ready(model),
-            LocalBatch(range(len(batch)), batch, random_mask(batch)),
-        )
-        return lambda: self._stepper.pretrain(model, optimiser, case.processes(), share, epoch=1)
+        optimiser = self._ready(model)
+        local = LocalBatch(range(len(batch)), batch, random_mask(batch))
+        return lambda: self._stepper.pretrain(model, optimiser, case.processes(), local, epoch=1)
 
     def finetuning_and_inference(self, case: Case, head: Head) -> tuple[Step, Step]:
         model, batch = Classifier(case.architecture, head), case.batch().to(self.device)
@@ -82,7 +80,7 @@ class Timer:
         return lambda: matrix @ matrix
 
     def seconds(self, steps: Sequence[Step], rounds: int = 5) -> list[float]:
-        """Each step's median time. They take turns, so that a busy machine slows all alike."""
+        """Return each step's median time. They take turns, so a busy machine slows all alike."""
         # A GPU is given several at a time, since the host runs ahead of it as in training.
         repeats = 1 if self.device.type == "cpu" else 10
         times: list[list[float]] = [[] for _ in steps]
@@ -102,7 +100,7 @@ def matrix_gflops(seconds: float) -> float:
 
 
 def machine_speed(timer: Timer) -> dict[str, Any]:
-    """The base model on 60-channel, 10 s windows."""
+    """Time the base model on 60-channel, 10 s windows."""
     case = Case(SIZES["base"], [len(SITES)] * timer.batch_size)
     head = Head(n_classes=4, n_times=case.samples, branches=("motor",))
     steps = [timer.pretraining(case), *timer.finetuning_and_inference(case, head)]

@@ -40,10 +40,8 @@ def of_protocol(workspace: Workspace, plan: Plan, name: str, protocol: str) -> W
     split = benchmark.protocols[protocol]
     if prepared := _prepared(workspace, plan, benchmark.dataset, plan.uses(name)[protocol]):
         index, folds = read_index(prepared), folds_for(benchmark, split, prepared)
-        train, validation = (
-            sum(len(fold.windows(index, role)) for fold in folds)
-            for role in ("train", "validation")
-        )
+        train = sum(len(fold.windows(index, "train")) for fold in folds)
+        validation = sum(len(fold.windows(index, "validation")) for fold in folds)
         return Workload(train, validation, _electrodes(workspace, prepared), prepared=True)
     if split.expect and (windows := split.expect.train or split.expect.windows):
         # Of n folds, one tests and one validates.
@@ -70,7 +68,7 @@ def _prepared(workspace: Workspace, plan: Plan, dataset: str, use: str) -> Artif
 
 
 def _electrodes(workspace: Workspace, prepared: Artifact | None) -> int:
-    """Those of the first window, or the most that there can be."""
+    """Count the electrodes of the first window, or return the most that there can be."""
     if prepared is None:
         return len(SITES)
     first = next(read_in_parts(prepared.path / INDEX, ["shard", "row"])).row(0)

@@ -9,9 +9,6 @@ from brainpro.cli.options import folder_options, given_settings, reading_options
 
 
 @click.command("add")
-@click.argument(
-    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
 @click.option("--name", required=True, help="The dataset's name: letters and digits, - and _.")
 @click.option("--process", required=True, help="affective, motor or other.")
 @folder_options

@@ -42,12 +42,12 @@ def clean(
 
     # Looking needs no lock, so it also works on a disk that is full.
     with alone(workspace) if remove and workspace.home.exists() else nullcontext():
-        stock = inventory_of(workspace)
-        named = models_named(stock, models)
+        items = inventory_of(workspace)
+        named = models_named(items, models)
         if finetuned:
             names = {each.name for each in named}
-            named += [e for e in stock.values() if e.is_model and descends_from(stock, e, names)]
-        garbage = garbage_of(workspace, project, stock, named)
+            named += [e for e in items.values() if e.is_model and descends_from(items, e, names)]
+        garbage = garbage_of(workspace, project, items, named)
         text = "\n".join(_lines(workspace, garbage, remove))
         if remove:
             for folder in garbage.remove():
@@ -71,10 +71,8 @@ def _lines(workspace: Workspace, garbage: "Garbage", removed: bool) -> Iterator[
     for dataset, names in garbage.gone.items() if sizes else ():
         yield printable(f"The files have gone of {abbreviate(sorted(names), most=3)} in {dataset}.")
     for name, profiles in sorted(garbage.users.items()):
-        if profiles:
-            yield (
-                f"Profile {abbreviate(profiles)} uses {name}, and its next run may train it again."
-            )
+        if users := abbreviate(profiles):
+            yield f"Profile {users} uses {name}, and its next run may train it again."
     if unused := garbage.unused_models:
         size = size_in_words(sum(each.size() for each in unused))
         yield (

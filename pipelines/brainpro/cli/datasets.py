@@ -18,8 +18,8 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     from brainpro.datasets.catalogue import catalogue
 
     entries = catalogue(Path.cwd().resolve(), names)
-    as_text = _in_full if names else _as_table
-    click.echo(json.dumps(entries, indent=1) if as_json else as_text(entries))
+    text = "\n\n".join(map(_in_full, entries)) if names else _as_table(entries)
+    click.echo(json.dumps(entries, indent=1) if as_json else text)
 
 
 def _cells(entry: dict[str, Any]) -> dict[str, str]:
@@ -34,14 +34,10 @@ def _as_table(entries: list[dict[str, Any]]) -> str:
     return f"{plain_table([columns, *rows])}\n\n`brainpro datasets NAME` says more of one."
 
 
-def _in_full(entries: list[dict[str, Any]]) -> str:
-    return "\n\n".join(
-        plain_table(
-            [
-                ["" if number else title, line]
-                for title, text in _cells(entry).items()
-                for number, line in enumerate(text.splitlines())
-            ]
-        )
-        for entry in entries
-    )
+def _in_full(entry: dict[str, Any]) -> str:
+    rows = [
+        ["" if number else title, line]
+        for title, text in _cells(entry).items()
+        for number, line in enumerate(text.splitlines())
+    ]
+    return plain_table(rows)

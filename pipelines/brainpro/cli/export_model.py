@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
+from brainpro.cli.options import out_option
 from brainpro.errors import abbreviate
 from brainpro.text import printable
 
 
 @click.command("export-model")
 @click.argument("model")
-@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="A new folder.")
+@out_option("A new folder.")
 def command(model: str, out: Path) -> None:
     """Copy a model to share it, without subject ids, file names or local paths."""
     from brainpro.stages.sharing import export_model

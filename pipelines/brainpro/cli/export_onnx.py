@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from brainpro.cli.options import comma_separated
+from brainpro.cli.options import list_option, out_option
 from brainpro.errors import BrainProError
 
 PACKAGES = ("onnx", "onnxruntime", "onnxscript")  # the extra `onnx`
@@ -13,16 +13,8 @@ PACKAGES = ("onnx", "onnxruntime", "onnxscript")  # the extra `onnx`
 
 @click.command("export-onnx")
 @click.argument("model")
-@click.option(
-    "-o",
-    "--out",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="An .onnx file.",
-)
-@click.option(
-    "--channels", callback=comma_separated, help="Sites in order. Default: the trained cap."
-)
+@out_option("An .onnx file.", dir_okay=False)
+@list_option("--channels", "Sites in order. Default: the trained cap.")
 @click.option("--score-anyway", is_flag=True, help="Allow a cap that has too few of its sites.")
 def command(model: str, out: Path, channels: list[str], score_anyway: bool) -> None:
     """Save a decoder as ONNX, once onnxruntime agrees with torch."""

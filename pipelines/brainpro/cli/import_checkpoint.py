@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
+from brainpro.cli.options import out_option
+
 
 @click.command("import-checkpoint")
 @click.argument("source", metavar="FILE_OR_HUB_ID")
-@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="A new folder.")
+@out_option("A new folder.")
 def command(source: str, out: Path) -> None:
     """Convert the authors' brainpro-base.pth, from a file or from dycs/BrainPro-V1 on the hub."""
     from brainpro.models.import_checkpoint import LICENCE, import_checkpoint

@@ -1,6 +1,7 @@
 """`brainpro init`: the files that Dagster's own commands look for."""
 
 from pathlib import Path
+from textwrap import indent
 
 import click
 
@@ -34,10 +35,7 @@ def init(folder: Path) -> str:
         elif {*text.splitlines()} <= {*file.read_text(errors="replace").splitlines()}:
             lines.append(f"Kept {file}")
         else:
-            lines += [
-                f"Kept {file}. See that it has this:",
-                *(f"    {e}" for e in text.splitlines()),
-            ]
+            lines += [f"Kept {file}. See that it has this:", indent(text.rstrip(), "    ")]
     for kind in ("datasets", "benchmarks", "profiles"):
         (folder / "configs" / kind).mkdir(parents=True, exist_ok=True)
     lines.append("\nThere, try `brainpro run`, `dagster job launch -j pretrain` or `brainpro ui`.")

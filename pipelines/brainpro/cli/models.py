@@ -36,8 +36,8 @@ def models(
     """Describe the stored models, oldest first."""
     from brainpro.evaluation.exposure import Person
 
-    stock, notes = inventory_of(workspace), all_notes(workspace)
-    found = [each for each in stock.values() if each.is_model]
+    items, notes = inventory_of(workspace), all_notes(workspace)
+    found = [each for each in items.values() if each.is_model]
     if not (every_kind or subject):
         found = [each for each in found if each.kind == "pretrained"]
     histories = {name: [each.model for each in history_of(workspace, name)] for name in notes}
@@ -59,15 +59,15 @@ def models(
     entries = [entry(each) for each in sorted(found, key=lambda each: each.made)]
     if subject is None:
         return entries
-    _require_known(stock, dataset)
-    person = Person(stock, subject, dataset)
+    _require_known(items, dataset)
+    person = Person(items, subject, dataset)
     return [e | {"saw": person.seen_by(e["name"])} for e in entries if person.seen_by(e["name"])]
 
 
-def _require_known(stock: dict[str, Item], dataset: str | None) -> None:
-    """A misspelt name would show that no model saw them."""
-    known = {each.name.split("/")[1] for each in stock.values() if each.kind == "windows"}
-    for summary in (e.artifact.summary for e in stock.values() if e.kind == "pretrained"):
+def _require_known(items: dict[str, Item], dataset: str | None) -> None:
+    """Refuse an unknown dataset, or a misspelt name would show that no model saw the person."""
+    known = {each.name.split("/")[1] for each in items.values() if each.kind == "windows"}
+    for summary in (e.artifact.summary for e in items.values() if e.kind == "pretrained"):
         known |= {*summary.get("datasets", []), *summary.get("earlier_datasets", [])}
         known |= {*(summary.get("imported") or {}).get("datasets", [])}
     if dataset and dataset not in known:
@@ -80,16 +80,11 @@ def _as_table(entries: list[dict[str, Any]]) -> str:
     def about(entry: dict[str, Any]) -> list[str]:
         if "saw" in entry:
             return ["; ".join(entry["saw"])]
-        profiles = [
-            each + " (current)" * (each in entry["current_in"]) for each in entry["profiles"]
-        ]
+        current = entry["current_in"]
+        profiles = [f"{each} (current)" if each in current else each for each in entry["profiles"]]
         windows = "" if entry["windows"] is None else f"{entry['windows']:,}"
-        return [
-            size_in_words(entry["bytes"]),
-            windows,
-            abbreviate(entry["datasets"], most=4),
-            abbreviate(profiles),
-        ]
+        corpus = abbreviate(entry["datasets"], most=4)
+        return [size_in_words(entry["bytes"]), windows, corpus, abbreviate(profiles)]
 
     header = ["How"] if "saw" in entries[0] else ["Size", "Windows", "Corpus", "Profile"]
     rows = [[e["name"], e["made"][:16].replace("T", " "), *about(e)] for e in entries]

@@ -18,20 +18,28 @@ def _together(*options: Decorator) -> Decorator:
     return decorate
 
 
+def out_option(text: str, **allowed: bool) -> Decorator:
+    kind = click.Path(path_type=Path, **allowed)
+    return click.option("-o", "--out", required=True, type=kind, help=text)
+
+
 def _one_or_more(
-    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
+    _context: object, _option: object, values: tuple[str, ...]
 ) -> str | list[str] | None:
     return values[0] if len(values) == 1 else list(values) or None
 
 
-def comma_separated(
-    _context: click.Context, _option: click.Parameter, text: str | None
-) -> list[str]:
-    return [each.strip() for each in (text or "").split(",") if each.strip()]
+def list_option(name: str, text: str) -> Decorator:
+    """Return an option whose values are separated by commas."""
+
+    def split(_context: object, _option: object, values: str | None) -> list[str]:
+        return [each.strip() for each in (values or "").split(",") if each.strip()]
+
+    return click.option(name, callback=split, help=text)
 
 
 def given_settings(options: dict[str, Any]) -> dict[str, Any]:
-    """Return the options that the user gave, as a dataset's settings."""
+    """Return the options that the user gave, with `channels` as a list."""
     if options["channels"]:
         options["channels"] = [name.strip() or None for name in options["channels"].split(",")]
     return {key: value for key, value in options.items() if value is not None}
@@ -56,8 +64,11 @@ reading_options = _together(
     click.option("--stream", help="The name of the EEG stream, if an XDF file has several."),
 )
 
-# They say which files of a folder are recordings, and whose.
+# A folder, which of its files are recordings, and whose they are.
 folder_options = _together(
+    click.argument(
+        "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+    ),
     click.option(
         "--files",
         multiple=True,
@@ -88,22 +99,11 @@ folder_options = _together(
 scoring_options = _together(
     click.argument("path", metavar="FILE_OR_DIR", type=click.Path(exists=True, path_type=Path)),
     click.option("--model", required=True, help="A model's folder, or its id on the hub."),
-    click.option(
-        "-o",
-        "--out",
-        required=True,
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="A .parquet or .csv file.",
-    ),
-    click.option(
-        "--events",
-        callback=comma_separated,
-        help="Cut a window at each of these, as in T1,T2. Default: the model's.",
-    ),
+    out_option("A .parquet or .csv file.", dir_okay=False),
+    list_option("--events", "Cut a window at each of these, as in T1,T2. Default: the model's."),
     click.option("--step", type=float, help="Cut a window every so many seconds instead."),
     click.option(
-        "--dataset",
-        help="Read with this dataset's settings. Default: the one that holds the file.",
+        "--dataset", help="Read with this dataset's settings. Default: the one that holds the file."
     ),
     reading_options,
 )

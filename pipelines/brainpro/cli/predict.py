@@ -1,6 +1,5 @@
 """`brainpro predict`: label the windows of new recordings."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,22 +12,10 @@ from brainpro.cli.options import given_settings, scoring_options
 @click.option(
     "--score-anyway", is_flag=True, help="Also label windows that are unlike the training data."
 )
-def command(
-    path: Path,
-    model: str,
-    out: Path,
-    events: list[str],
-    step: float | None,
-    dataset: str | None,
-    score_anyway: bool,
-    **options: Any,
-) -> None:
+def command(model: str, score_anyway: bool, **options: Any) -> None:
     """Classify each window of a recording, or of a folder of them, with a decoder."""
     from brainpro.inference.model import Model
     from brainpro.inference.score_files import score_files
 
     loaded = Model.load(model)
-    scorer = loaded.classifier(score_anyway)
-    score_files(
-        path, out, loaded, scorer, events, step, dataset, given_settings(options), click.echo
-    )
+    score_files(loaded, loaded.classifier(score_anyway), click.echo, **given_settings(options))

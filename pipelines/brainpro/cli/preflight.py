@@ -30,18 +30,16 @@ class Needs:
     trains: bool
 
     def overview(self) -> str:
-        """For a dry run, which opens a few recordings. If none can be read, this is an error."""
+        """Describe a dry run. It opens a few recordings, and raises if none can be read."""
         problems: list[str] = []
         rows = [["Dataset", "State", "To download", "Opened"]]
         for name, each in self.datasets.items():
             state: str = "simulated" if self.plan.datasets[name].simulate else each.state
             opened = ""
-            if each.folder and each.state == "ready":
+            if (root := each.folder) and each.state == "ready":
                 state = "present"
                 try:
-                    opened = self._opened(
-                        name, each.listed or Folder(each.folder, walk(each.folder))
-                    )
+                    opened = self._opened(name, each.listed or Folder(root, walk(root)))
                 except BrainProError as error:
                     state = "unusable"
                     problems.append(str(error))
@@ -50,21 +48,15 @@ class Needs:
         total = f"To download: about {size_in_words(sum(filter(None, sizes)))}"
         if unknown := sizes.count(None):
             total += f", and {unknown} of unknown size"
-        lines = [
-            plain_table(rows),
-            "",
-            f"{total}." if any(sizes) or unknown else "Nothing to download.",
-        ]
+        total = f"{total}." if any(sizes) or unknown else "Nothing to download."
+        lines = [plain_table(rows), "", total]
         if self.plan.profile.allow_partial and (lacking := self._lacking()):
             lines += ["", "The run will go on without these:", lacking]
         if problems:
             with _noting(problems):
                 self.require_met()
-            raise BrainProError(
-                "\n\n".join(
-                    ["\n".join(["The run would fail.", "", *lines]), *dict.fromkeys(problems)]
-                )
-            )
+            parts = ["The run would fail.", "\n".join(lines), *dict.fromkeys(problems)]
+            raise BrainProError("\n\n".join(parts))
         return "\n".join(lines)
 
     def _opened(self, name: str, folder: Folder) -> str:
@@ -83,9 +75,7 @@ class Needs:
         if not self.plan.profile.allow_partial and (lacking := self._lacking()):
             problems += [f"Profile {self.plan.name} lacks files:\n{lacking}\n\n{ALLOW_PARTIAL}"]
         if gaps := {k: v.not_in_mirror for k, v in self.datasets.items() if v.not_in_mirror}:
-            lines = [
-                printable(f"  {name}: {abbreviate(paths, most=2)}") for name, paths in gaps.items()
-            ]
+            lines = [printable(f"  {k}: {abbreviate(paths, most=2)}") for k, paths in gaps.items()]
             start = f"BRAINPRO_MIRROR is the only source, and {self.workspace.mirror} has no:"
             problems.append("\n".join([start, *lines]))
         for name, found in self.datasets.items():

@@ -1,7 +1,7 @@
 """Opening recordings to tell the user what they hold: one in full, or a sample of a folder."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from brainpro_core.template import MAX_SAMPLES, SFREQ
 
 MAX_OPENED = 200
 MAX_NAMED = 3
+MAX_REASONS = 10
 
 
 @dataclass(frozen=True)
@@ -52,28 +53,25 @@ def examine(root: Path, recording: Recording, reading: Reading, project: Path) -
 class Findings:
     recordings: list[Recording]
     opened: int = 0
-    seconds: dict[str, float] = field(default_factory=dict)  # of each that can be read
+    seconds: dict[str, float] = field(default_factory=dict)  # of each recording that can be read
     microvolts: list[float] = field(default_factory=list)
     sites: list[int] = field(default_factory=list)
     rates: Counter[str] = field(default_factory=Counter)
     mains: Counter[int] = field(default_factory=Counter)
     events: Counter[str] = field(default_factory=Counter)
     events_of: dict[str, list[str]] = field(default_factory=dict)
-    notes: list[tuple[str, str]] = field(default_factory=list)  # each after its file
+    notes: list[tuple[str, str]] = field(default_factory=list)  # a file's name, and the note
     left_out: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     set_aside: dict[str, list[Recording]] = field(default_factory=lambda: defaultdict(list))
 
     def lines(self, fields: Collection[str]) -> list[str]:
         listed = [each for each in self.recordings if not each.reason]
         subjects = Counter(each.subject for each in listed)
-        rows = [("Recordings", str(len(listed)))]
-        if self.opened < len(listed):
-            rows = [("Recordings", f"{len(listed)}, of which {self.opened} were opened")]
+        part = f", of which {self.opened} were opened" if self.opened < len(listed) else ""
+        rows = [("Recordings", f"{len(listed)}{part}")]
         if subjects:
-            each = _range(list(subjects.values()))
-            rows.append(
-                ("Subjects", f"{len(subjects)}, with {each} each: {abbreviate(subjects, most=6)}")
-            )
+            each, names = _range(list(subjects.values())), abbreviate(subjects, most=6)
+            rows.append(("Subjects", f"{len(subjects)}, with {each} each: {names}"))
         for name in sorted({*fields} - {SUBJECT}):
             values = Counter(each.fields[name] for each in listed if each.fields.get(name))
             if values or not any(name in each.fields for each in listed):
@@ -86,10 +84,8 @@ class Findings:
                 ("Amplitude", f"{_range(np.round(self.microvolts, 1).tolist())} µV RMS"),
                 ("Events", counted(self.events) or "none"),
             ]
-        rows += [
-            ("Left out", f"{abbreviate(names, most=8)}: {why}")
-            for why, names in self.left_out.items()
-        ][:10]
+        for why, channels in list(self.left_out.items())[:MAX_REASONS]:
+            rows.append(("Left out", f"{abbreviate(channels, most=8)}: {why}"))
         rows += self.set_aside_rows()
         notes = once_each(self.notes)
         rows += [("Note", line) for line in notes[:MAX_NAMED]]
@@ -150,7 +146,7 @@ def look_at(
 def inspect(
     file: Path, project: Path, dataset: str | None = None, settings: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """The facts of `file` under `settings`, and those of the dataset that it belongs to.
+    """Return the facts of `file` under `settings`, and under those of its dataset.
 
     Raises if it cannot be opened. If it opens and would be set aside, `problem` says why.
     """
@@ -163,19 +159,16 @@ def inspect(
     mains = found.mains if given == AUTO else given
 
     band, faults = Filter(), {}
-    shaping = SignalSettings(filter=band, windows=Windows(seconds=MAX_SAMPLES / SFREQ))
+    signal = SignalSettings(filter=band, windows=Windows(seconds=MAX_SAMPLES / SFREQ))
     chains = [Chain([each]) for each in source.segments if is_long_enough(each, source)]
     if not problem:
         try:
-            continuous, chains = prepare(source, channels, shaping, mains, _discard)
+            discard = deque[Block](maxlen=0).extend
+            continuous, chains = prepare(source, channels, signal, mains, discard)
         except SetAsideError as error:
             problem = error
         else:
-            faults = {
-                kind: float(np.diff(spans).sum())
-                for kind, spans in continuous.faults.items()
-                if spans
-            }
+            faults = {k: float(np.diff(own).sum()) for k, own in continuous.faults.items() if own}
             out = continuous.left_out
             channels = [
                 replace(c, site=None, reason=out[c.name]) if c.name in out else c for c in channels
@@ -198,12 +191,8 @@ def inspect(
     }
 
 
-def _discard(blocks: Iterable[Block]) -> None:
-    deque(blocks, maxlen=0)
-
-
 def _rms(source: Source, chains: list[Chain], band: Filter, mains: int | None) -> dict[str, float]:
-    """For every channel that is a voltage, and a number throughout."""
+    """Return the RMS in µV of each channel that is a voltage, and finite throughout."""
     names = [name for name in source.microvolts if name not in source.triggers]
     if not names:
         return {}

@@ -7,21 +7,14 @@ from typing import Any
 import click
 
 from brainpro.cli import run
-from brainpro.cli.options import comma_separated, folder_options, given_settings, reading_options
+from brainpro.cli.options import folder_options, given_settings, list_option, reading_options
 
 
 @click.command("train")
-@click.argument(
-    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
 @click.option("--name", help="For the dataset, benchmark and profile. Default: DIR's.")
 @click.option("--label", help="The field or column with each file's class. Default: the plain one.")
-@click.option(
-    "--classes", callback=comma_separated, help="Only these of its values, as in ADHD,Control."
-)
-@click.option(
-    "--events", callback=comma_separated, help="Or the events that are the classes, as in T1,T2."
-)
+@list_option("--classes", "Only these of its values, as in ADHD,Control.")
+@list_option("--events", "Or the events that are the classes, as in T1,T2.")
 @click.option("--positive", help="Of two classes. Default: the one that is not like a control.")
 @click.option("--seconds", type=float, default=4.0, show_default=True, help="A window's length.")
 @click.option("--offset", type=float, default=0.0, help="Seconds from an event to its window.")
@@ -31,10 +24,7 @@ from brainpro.cli.options import comma_separated, folder_options, given_settings
 @reading_options
 @click.option("--replace", is_flag=True, help="Overwrite the three YAML files if they exist.")
 @click.option("--dry-run", is_flag=True, help="Write the YAML files, and train nothing.")
-@click.pass_context
 def command(
-    context: click.Context,
-    /,
     folder: Path,
     name: str | None,
     label: str | None,
@@ -56,6 +46,6 @@ def command(
     name = name or "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower()))
     field = label and "_".join(label.lower().split())
     task = Task(field, classes, events, positive, seconds, offset)
-    project = Path.cwd().resolve()
-    click.echo(set_up(folder, name, project, task, pretrained, given_settings(options), replace))
-    context.invoke(run.command, profile=name, dry_run=dry_run)
+    project, settings = Path.cwd().resolve(), given_settings(options)
+    click.echo(set_up(folder, name, project, task, pretrained, settings, replace))
+    click.get_current_context().invoke(run.command, profile=name, dry_run=dry_run)

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 T = TypeVar("T")
-# A list of datasets, or of classes, that extends another one should not keep the old entries.
+# A child file replaces these whole, so that it does not keep its parent's datasets or classes.
 _REPLACED_WHOLE = {"corpus", "benchmarks", "classes", "select", "processes", "protocols"}
 _REPLACED_WHOLE |= {"channels", "columns", "expect", "only", "leave_out", "arguments"}
 
@@ -29,7 +29,7 @@ def _listed(value: Any) -> Any:
 
 
 def is_name(value: str) -> bool:
-    """Names become folders, asset keys and table cells, so they hold nothing to escape."""
+    """Return whether this can name a folder, an asset or a table cell without being escaped."""
     return bool(re.fullmatch(r"[a-z0-9]+([_-][a-z0-9]+)*", value))
 
 
@@ -82,7 +82,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 class Settings(BaseModel):
-    """Refuses unknown keys and values of another type."""
+    """The base of all settings. It refuses unknown keys, and values of another type."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
@@ -94,7 +94,6 @@ class Settings(BaseModel):
         values = lower_keys(values)
         for key in values:
             if key not in cls.model_fields:
-                raise ValueError(
-                    f"unknown setting {key!r}. {suggestion(str(key), cls.model_fields)}"
-                )
+                choices = suggestion(str(key), cls.model_fields)
+                raise ValueError(f"unknown setting {key!r}. {choices}")
         return values

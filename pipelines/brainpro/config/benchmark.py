@@ -40,7 +40,7 @@ def _known_protocol(name: str) -> str:
 
 
 def _as_conditions(members: Any) -> Any:
-    """Values alone are subjects."""
+    """Read bare values as subjects."""
     listed = members if isinstance(members, list) else [members]
     return members if any(isinstance(each, dict) for each in listed) else {SUBJECT: members}
 
@@ -117,13 +117,11 @@ class Benchmark(WindowSelection):
 
     @model_validator(mode="after")
     def _positive_second(self) -> Self:
-        """Scores, models and stored results all take the second of two classes as positive."""
+        """Put the positive class second, where scores, models and stored results expect it."""
         if self.positive is None:
             return self
-        if len(self.classes) != 2:
-            raise ValueError(
-                f"positive: it is one of two classes, and there are {len(self.classes)}"
-            )
+        if (count := len(self.classes)) != 2:
+            raise ValueError(f"positive: it is one of two classes, and there are {count}")
         alike = [name for name in self.classes if canonical(name) == canonical(self.positive)]
         if not alike:
             choices = suggestion(self.positive, self.classes)
@@ -150,7 +148,7 @@ class Benchmark(WindowSelection):
         return self
 
     def under(self, protocol: str) -> Self:
-        """The benchmark with this protocol's changes made."""
+        """Return the benchmark with this protocol's changes made."""
         if not (changes := self.protocols[protocol].changes):
             return self
         values = merged(self.model_dump(exclude={"protocols"}), changes)
@@ -158,12 +156,12 @@ class Benchmark(WindowSelection):
         return self.model_validate(values | {"protocols": {protocol: unchanged}})
 
     def kept_out(self) -> list[Where]:
-        """The people whom pretraining on the same dataset must leave out."""
+        """Return the people whom pretraining on the same dataset must leave out."""
         tested = (each.subjects("test") for each in self.protocols.values())
         return [{SUBJECT: each} for each in tested if each and self.keep_out_of_corpus]
 
     def narrowed_to(self, subset: Where) -> Self:
-        """For a part of the benchmark, of which the counts are unknown."""
+        """Return a part of the benchmark, without the counts and scores that hold for the whole."""
         if not subset:
             return self
         note = "; ".join(f"{field} {', '.join(values)}" for field, values in subset.items())

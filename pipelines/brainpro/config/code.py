@@ -25,13 +25,12 @@ def code_version(project: Path, factory: str) -> str:
         with suppress(metadata.PackageNotFoundError):
             return metadata.version(package)
     folders = map(Path, spec.submodule_search_locations or [])
-    return _digest(
-        [file for each in folders for file in each.rglob("*.py")] or [Path(spec.origin or "")]
-    )
+    files = [file for each in folders for file in each.rglob("*.py")]
+    return _digest(files or [Path(spec.origin or "")])
 
 
 def _own_files(project: Path, name: str) -> set[Path]:
-    """The project's that importing `name` runs. modulefinder needs __init__.py files."""
+    """Find the project's files that importing `name` runs. modulefinder would need __init__.py."""
     found: set[Path] = set()
     waiting = [name]
     while waiting:

@@ -33,12 +33,12 @@ _SIMPLE_ID = re.compile(r"((s|sub|subj|subject|p|participant)[ _-])?[^\W_]+", re
 
 
 def is_simple_id(subject: str) -> bool:
-    """One in several parts may hide a session."""
+    """Return whether an id has only one part. One in several parts may hide a session."""
     return bool(_SIMPLE_ID.fullmatch(subject))
 
 
 def full_id(fields: Mapping[str, str], per: Iterable[str]) -> str:
-    """`HC 01`, where ids start anew for each value of the fields `per`."""
+    """Return an id such as `HC 01`, where ids start anew for each value of the fields `per`."""
     return " ".join([*(fields[each] for each in per if fields.get(each)), fields[SUBJECT]])
 
 
@@ -162,7 +162,7 @@ class Dataset(Reading):
 
     @property
     def id_fields(self) -> list[str]:
-        """Those that tell two people with one id apart."""
+        """The fields that tell two people with one id apart."""
         return [each for each in self.ids_per if each != WHOLE_DATASET]
 
     @property
@@ -172,14 +172,14 @@ class Dataset(Reading):
 
     @property
     def file_fields(self) -> set[str]:
-        """Those that a file's name gives, by pattern or by BIDS."""
+        """The fields that a file's name gives, by pattern or by BIDS."""
         return set(BIDS_FIELDS.values()) if self.is_bids else self.path_fields
 
     def folder_from(self, project: Path) -> Path:
         return project / Path(self.folder or "").expanduser()
 
     def fields_of(self, path: str) -> dict[str, str] | None:
-        """What a path, relative to the dataset's root, says by the first pattern that it fits."""
+        """Read the fields of a path within the dataset, by the first pattern that it fits."""
         for pattern in self.files:
             if found := compiled(pattern).fullmatch(composed(path)):
                 fields = dict.fromkeys(sorted(self.path_fields), "") | found.groupdict()

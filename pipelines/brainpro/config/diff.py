@@ -19,7 +19,7 @@ MOST_FOLLOWED, MOST_NAMED, MOST_REASONS, LONGEST_VALUE = 20, 3, 6, 40
 NEW_START = "the pretrained model changed"
 _DIGEST = re.compile(r"[0-9a-f]{20}")
 _FOLLOW_FROM_OTHERS = {"seconds", "detail", "described", "copies", "notes", "seed"}
-_ONLY_IF_ALONE = {"before", "decoder", "texts"}  # they change with much else
+_ONLY_IF_ALONE = {"before", "decoder", "texts"}  # reported only if nothing else changed
 _WORDS = {
     "version": "this release makes it differently",
     "start": NEW_START,
@@ -31,7 +31,7 @@ _WORDS = {
 
 
 def why(workspace: Workspace, before: str | None, made: Artifact) -> str:
-    """`before` is the name of what the same asset made last."""
+    """Say why `made` was built or reused. `before` names what the same asset made last."""
     if before is None:
         return "a stored result fits" if made.reused else "first build"
     if before == made.name:
@@ -42,7 +42,7 @@ def why(workspace: Workspace, before: str | None, made: Artifact) -> str:
 
 
 def differences(workspace: Workspace, before: str, after: str) -> list[str]:
-    """Followed through the artifacts that the two were made from, to the causes."""
+    """List why two artifacts differ, by following their inputs back to the causes."""
     for ignored in (_FOLLOW_FROM_OTHERS | _ONLY_IF_ALONE, _FOLLOW_FROM_OTHERS):
         causes = _Comparison(workspace, ignored).between(before, after, Sections())
         if found := list(dict.fromkeys(causes)):
@@ -77,15 +77,14 @@ class _Comparison:
         elif key == "runs":
             yield from self._runs(old, new, where)
         elif (earlier := _by_label(old)) is not None and (later := _by_label(new)) is not None:
-            yield from _added_and_removed(
-                earlier, later, "" if key in ("recordings", "upstream") else setting
-            )
+            heading = "" if key in ("recordings", "upstream") else setting
+            yield from _added_and_removed(earlier, later, heading)
             yield from self._among(earlier, later, where)
         elif key != "artifact":  # which a recording loses or gains with its `reason`
             yield from _in_words(setting, old, new)
 
     def _results(self, old: str, new: str, where: Sections) -> list[str]:
-        """Many runs share their windows, which are compared once."""
+        """Compare two artifacts. The answer is cached, since many runs share their windows."""
         if (old, new, where) not in self._done:
             then, now = self._inputs(old), self._inputs(new)
             if then and now and old.partition("/")[0] == where.kind:
@@ -107,7 +106,7 @@ class _Comparison:
             yield f"{cause} ({abbreviate(own)})" if is_recording and is_of_few else cause
 
     def _windows(self, old: Any, new: Any, where: Sections) -> Iterator[str]:
-        """A corpus or a run names its windows by their identities."""
+        """Compare the windows of a corpus or a run, which names them by their identities."""
         then, now = ([each] if isinstance(each, str) else each for each in (old, new))
         sides = [e for e in then if e not in now], [e for e in now if e not in then]
         names = [[self._by_identity.get(each, "") for each in side] for side in sides]
@@ -129,7 +128,7 @@ class _Comparison:
         return {each["summary"].get("identity", name): name for name, each in found if each}
 
     def _runs(self, old: list[Summary], new: list[Summary], where: Sections) -> Iterator[str]:
-        """One run of each row and protocol stands for all its seeds and folds."""
+        """Compare one run of each row and protocol, which stands for all its seeds and folds."""
         earlier, later = _by_row(old), _by_row(new)
         for row in (each for each in later if each in earlier):
             then, now, own = earlier[row], later[row], replace(where, row=row[1])
@@ -143,7 +142,7 @@ class _Comparison:
                 yield from self.between(before, after, own)
 
     def _inputs(self, name: str) -> Summary | None:
-        """With the settings that they only imply."""
+        """Return an artifact's inputs, with the settings that they only imply."""
         if not (manifest := self.workspace.manifest(name)):
             return None
         inputs, kind = manifest["inputs"], name.partition("/")[0]
@@ -168,7 +167,7 @@ class _Comparison:
 
 
 def _layout_of(tables: list[Summary]) -> Summary:
-    """What a benchmark's notes say of its settings."""
+    """Return the settings that a benchmark's notes show."""
     main = [each for each in tables if each["study"] == MAIN]
     rows = [row for each in main for row in each["rows"]]
     studies = [row["model"] for row in rows if row["study"] not in (MAIN, PARTS)]
@@ -183,7 +182,7 @@ def _layout_of(tables: list[Summary]) -> Summary:
 
 
 def _by_row(runs: list[Summary]) -> dict[tuple[str, str], dict[tuple[int, int], str]]:
-    """By protocol and model, then by seed and fold."""
+    """Group runs by protocol and model, then by seed and fold."""
     rows: dict[tuple[str, str], dict[tuple[int, int], str]] = defaultdict(dict)
     for each in runs:
         rows[each["protocol"], each["model"]][each["seed"], each["fold"]] = each["run"]
@@ -194,9 +193,8 @@ def _added_and_removed(old: Iterable[str], new: Iterable[str], setting: str) -> 
     then, now = set(old), set(new)
     for verb, labels in (("added", now - then), ("removed", then - now)):
         if labels:
-            yield f"{setting}: {verb} {abbreviate(sorted(labels), most=MOST_NAMED)}".removeprefix(
-                ": "
-            )
+            change = f"{verb} {abbreviate(sorted(labels), most=MOST_NAMED)}"
+            yield f"{setting}: {change}" if setting else change
 
 
 def _in_words(setting: str, old: Any, new: Any) -> Iterator[str]:
@@ -221,7 +219,7 @@ def _is_artifact(value: Any) -> TypeGuard[str]:
 
 
 def _by_label(items: Any) -> Summary | None:
-    """A list of recordings or artifacts, by what stays the same when one changes."""
+    """Key a list of recordings or artifacts by a label that stays the same when one changes."""
     labelled: Summary = {}
     for item in items if isinstance(items, list) else [None]:
         if _is_artifact(item):

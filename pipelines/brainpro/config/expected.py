@@ -32,7 +32,7 @@ class Contents(Settings):
         return [dict(zip(self.each, values, strict=True)) for values in product(*self._values())]
 
     def gaps(self, present: Collection[Mapping[str, str]]) -> dict[str, dict[str, str]]:
-        """What recordings with these fields leave open, in words and, where known, as fields."""
+        """Return what recordings with these fields lack, in words and, where known, as fields."""
         if absent := list(self._absent(present)):
             return {", ".join(f"{k} {v}" for k, v in each.items()): each for each in absent}
         # A backup of a file is no second recording.
@@ -46,12 +46,15 @@ class Contents(Settings):
         return {}
 
     def _absent(self, present: Collection[Mapping[str, str]]) -> Iterator[dict[str, str]]:
-        """A path that lacks a field, such as one for all sessions, stands for every value."""
+        """Yield the combinations that have no recording. An empty field matches every value."""
         keys = {tuple(canonical(each[field]) for field in self.each) for each in present}
         shapes = {tuple(map(bool, key)) for key in keys}
         for fields in self.combinations() if self.each else []:
             own = [canonical(value) for value in fields.values()]
-            spellings = (tuple(v * known for v, known in zip(own, s, strict=True)) for s in shapes)
+            spellings = (
+                tuple(value if is_known else "" for value, is_known in zip(own, shape, strict=True))
+                for shape in shapes
+            )
             if keys.isdisjoint(spellings):
                 yield fields
 

@@ -27,7 +27,7 @@ _DECIDES_COUNTS = {"dataset", "select", "only", "leave_out", "windows", "classes
 def definitions(
     project: Path, kind: str, name: str, suffixes: tuple[str, ...] = _YAML_SUFFIXES
 ) -> list[Path]:
-    """The files that define `name`, of which the first overrides the others."""
+    """Return the files that define `name`, of which the first overrides the others."""
     found, known = [], set()
     for folder in dict.fromkeys((project / "configs" / kind, SHIPPED / kind)):
         files = [file for file in sorted(folder.glob("*")) if file.suffix.lower() in suffixes]
@@ -50,25 +50,24 @@ def find(project: Path, kind: str, name: str, suffixes: tuple[str, ...] = _YAML_
 
 
 def names(project: Path, kind: str) -> list[str]:
-    """What the project itself defines."""
+    """Return the names that the project itself defines."""
     files = (project / "configs" / kind).glob("*")
     own = (file for file in files if not file.name.startswith("."))  # not an editor's, or macOS's
     return sorted(file.stem for file in own if file.suffix.lower() in _YAML_SUFFIXES)
 
 
 def all_names(project: Path, kind: str) -> list[str]:
-    return sorted(
-        {name.lower() for each in (project, SHIPPED.parent) for name in names(each, kind)}
-    )
+    found = [*names(project, kind), *names(SHIPPED.parent, kind)]
+    return sorted({name.lower() for name in found})
 
 
 def is_public_dataset(name: str) -> bool:
-    """Whether the name means the same in every project."""
+    """Return whether the name means the same in every project."""
     return name in all_names(SHIPPED.parent, "datasets") or bool(_OPENNEURO_ID.fullmatch(name))
 
 
 def load(schema: type[S], project: Path, kind: str, name: str, named_by: str = "") -> S:
-    """`named_by` is the file and the key that ask for it."""
+    """Read and check a YAML file. `named_by` is the file and the key that ask for it."""
     try:
         chain = [find(project, kind, name)]
     except BrainProError as error:
@@ -78,12 +77,12 @@ def load(schema: type[S], project: Path, kind: str, name: str, named_by: str = "
 
 
 def values_of(project: Path, kind: str, name: str) -> dict[str, Any]:
-    """Unchecked."""
+    """Read a YAML file with those that it extends, without checking its settings."""
     return _read(project, kind, name, [find(project, kind, name)])
 
 
 def lineage(project: Path, kind: str, name: str) -> list[str]:
-    """The names that it extends, and last its own."""
+    """Return the names that a file extends, and last its own."""
     chain = [find(project, kind, name)]
     _read(project, kind, name, chain)
     return [file.stem.lower() for file in reversed(chain)]
@@ -125,7 +124,7 @@ def _read(project: Path, kind: str, name: str, chain: list[Path]) -> dict[str, A
 
 
 def _inherited(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
-    """Without what the child's own settings make untrue."""
+    """Return the parent's settings, without those that the child's make untrue."""
     if sources := {key for key in _SOURCES if child.get(key)}:
         parent = {key: value for key, value in parent.items() if key not in _SOURCES - sources}
         if "files" in child:

@@ -26,7 +26,7 @@ Pattern = Annotated[str, AfterValidator(_valid)]
 
 
 class WithoutHeader(Settings):
-    """Columns count from 1."""
+    """The layout of an export that has no headings. Columns count from 1."""
 
     widths: OneOrMore[PositiveInt]
     first_eeg: PositiveInt
@@ -57,10 +57,8 @@ class Headset(Settings):
 
 
 def own_headsets(project: Path) -> dict[str, Headset]:
-    return {
-        name.lower(): load(Headset, project, "headsets", name)
-        for name in names(project, "headsets")
-    }
+    own = names(project, "headsets")
+    return {name.lower(): load(Headset, project, "headsets", name) for name in own}
 
 
 @cache
@@ -69,7 +67,7 @@ def _shipped() -> dict[str, Headset]:
 
 
 def headsets_of(project: Path) -> dict[str, Headset]:
-    """By name, with the project's own first."""
+    """Return every headset by name, with the project's own first."""
     own = {} if project == SHIPPED.parent else own_headsets(project)
     return own | {name: each for name, each in _shipped().items() if name not in own}
 

@@ -20,7 +20,7 @@ from brainpro.config.base import AnyCase, OneOrMore, Settings
 _AMOUNT = r"(\d+(?:\.\d+)?) *(m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?)"
 _SWITCHES = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 _MINUTES_IN = {"m": 1, "h": 60, "d": 24 * 60}
-# By the setting that gives them. The launcher sets those without one to find and steer its job.
+# The sbatch options that the launcher sets itself, each with its setting if it has one.
 _OWN_OPTIONS = {
     **dict.fromkeys(["job-name", "output", "error", "open-mode", "chdir", "array", "wait"]),
     **dict.fromkeys(["requeue", "no-requeue", "wrap", "test-only", "parsable", "clusters"]),
@@ -63,7 +63,7 @@ def _one_line(value: Any) -> str:
 
 
 def _option_value(value: Any) -> bool | str:
-    """A name alone is a switch, and sbatch takes a list with commas."""
+    """Convert an option's value. None turns a switch on, and a list is joined with commas."""
     if value is None or isinstance(value, bool):
         return value is not False
     text = ",".join(map(str, value)) if isinstance(value, list) else value
@@ -149,11 +149,11 @@ class Launcher(Settings):
 
     @property
     def required_gpus(self) -> int | None:
-        """On each node. None takes what there is."""
+        """The number of GPUs that each node must have, or None to take what there is."""
         return 1 if self.gpus is None and self.kind == "slurm" else self.gpus
 
     def for_finetuning(self) -> Self:
-        """One process for each run, and as many runs at once as pretraining has processes."""
+        """Return the launcher with one process a run, and as many runs at once as it had ranks."""
         update = {
             "nodes": 1,
             "gpus": self.gpus and 1,

@@ -11,7 +11,7 @@ from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT, Dataset
 from brainpro.config.files import S, all_names, checked, find, lineage, load
 from brainpro.config.plan import Broken, Plan
-from brainpro.config.profile import BRAINPRO, BenchmarkEntry, CorpusEntry, Profile
+from brainpro.config.profile import BRAINPRO, CorpusEntry, Profile
 from brainpro.config.registered import registered_folders
 from brainpro.config.studies import Studies
 from brainpro.config.training import Finetuning, ModelSettings, RecipeFile, Recipes
@@ -70,7 +70,7 @@ def load_plan(
 def _with_datasets(
     empty: Plan, benchmarks: dict[str, Benchmark], named_by: dict[str, str], spare: list[str] | None
 ) -> Plan:
-    """Without `spare`, a broken dataset is an error."""
+    """Add the datasets and their benchmarks. Without `spare`, a broken dataset is an error."""
     names, profile = list(dict.fromkeys([*named_by, *(spare or [])])), empty.profile
     misnamed = {} if spare is None else dict(_misnamed(empty, names))
     problems, datasets, resolved = dict(misnamed), dict[str, Dataset](), dict[str, Benchmark]()
@@ -101,7 +101,7 @@ def _with_datasets(
 
 
 def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
-    """With other `pretraining`, `finetuning` or `rows`, which override all that the files say.
+    """Return the plan with other `pretraining`, `finetuning` or `rows`, whatever the files say.
 
     `benchmarks` gives fine-tuning settings by benchmark, which override those of `finetuning`.
     """
@@ -126,7 +126,7 @@ def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
 
 
 def _misnamed(plan: Plan, names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Dagster's names for steps do not tell - from _."""
+    """Yield the names that no asset can have, and why. Dagster's steps do not tell - from _."""
     first: dict[str, str] = {}
     for name in names:
         if not is_name(name):
@@ -136,12 +136,10 @@ def _misnamed(plan: Plan, names: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def _with_dataset(plan: Plan, name: str, named_by: str, benchmarks: dict[str, Benchmark]) -> Plan:
-    """The plan with that dataset alone and the benchmarks on it, checked against each other."""
+    """Return the plan with one dataset and the benchmarks on it, checked against each other."""
     project = Path(plan.project)
-    dataset, entry = (
-        load(Dataset, project, "datasets", name, named_by),
-        plan.profile.corpus.get(name),
-    )
+    dataset = load(Dataset, project, "datasets", name, named_by)
+    entry = plan.profile.corpus.get(name)
     if entry and entry.process:
         dataset = dataset.model_copy(update={"process": entry.process, "process_rules": []})
     own = {
@@ -155,29 +153,27 @@ def _with_dataset(plan: Plan, name: str, named_by: str, benchmarks: dict[str, Be
 
 
 def _layered(*layers: Settings) -> dict[str, Any]:
-    """The values that these set, of which a later one wins."""
+    """Merge the values that these layers set. A later one wins."""
     return reduce(merged, (layer.model_dump(exclude_unset=True) for layer in layers), {})
 
 
 def _resolved(profile: Profile, recipes: Recipes, file: Path) -> Profile:
-    """With its recipe's settings for the corpus, and each benchmark with all its studies."""
+    """Fill in the recipe's settings for the corpus, and give each benchmark all its studies."""
     update: dict[str, Any] = {}
     for key in ("preprocessing", "pretraining"):
         own = getattr(profile, key)
         update[key] = checked(type(own), _layered(getattr(recipes, key), own), f"{file}: {key}")
-    update["benchmarks"] = {
-        name: each.model_copy(
-            update={"studies": Studies(**_layered(profile.studies, each.studies))}
-        )
-        for name, each in profile.benchmarks.items()
-    }
+    update["benchmarks"] = {}
+    for name, each in profile.benchmarks.items():
+        studies = Studies(**_layered(profile.studies, each.studies))
+        update["benchmarks"][name] = each.model_copy(update={"studies": studies})
     return profile.model_copy(update=update)
 
 
 def _in_profile(
     name: str, benchmark: Benchmark, profile: Profile, project: Path, dataset: Dataset
 ) -> Benchmark:
-    entry: BenchmarkEntry = profile.benchmarks[name]
+    entry = profile.benchmarks[name]
     for protocol in entry.protocols:
         if protocol not in benchmark.protocols:
             raise BrainProError(

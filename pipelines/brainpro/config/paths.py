@@ -57,7 +57,7 @@ PLACEHOLDER = re.compile(rf"{_FIELD}|\*\*/|\*", re.IGNORECASE)
 
 
 def ending_of(path: str) -> str:
-    """`.edf` for `Rest.EDF`."""
+    """Return a path's ending in lower case, such as `.edf` for `Rest.EDF`."""
     found = re.search(r"(\.fif)?\.gz$|\.[^./]*$", path.lower())
     return found[0] if found else ""
 
@@ -67,7 +67,7 @@ def stem_of(path: str) -> str:
 
 
 def composed(text: str) -> str:
-    """macOS stores an accent apart from its letter, and keyboards type them as one."""
+    """Join accents to their letters, as keyboards type them. macOS stores them apart."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -78,7 +78,7 @@ def fits(path: str, glob: str) -> bool:
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """A regular expression with a group for each `{field}`."""
+    """Turn a pattern into a regular expression with a group for each `{field}`."""
     pattern, ending = composed(pattern), ""
     if pattern.endswith(ANY_FORMAT):
         endings = "|".join(re.escape(each) for each in FORMATS if each not in COMMON_ENDINGS)
@@ -103,7 +103,7 @@ def _allowed(form: str | None) -> str:
 
 
 def filled(template: str, fields: Mapping[str, str]) -> str:
-    """`S{subject:02}` is `S07` for subject 7."""
+    """Fill in a template, so that `S{subject:02}` gives `S07` for subject 7."""
 
     def value(found: re.Match[str]) -> str:
         width = int(found[2]) if (found[2] or "").isdecimal() else 0

@@ -19,7 +19,7 @@ from brainpro.config.studies import Studies
 from brainpro.config.training import ModelSettings
 from brainpro.errors import BrainProError, abbreviate
 
-CORPUS = "the corpus"  # names a cut; with its space, it cannot be a benchmark's name
+CORPUS = "the corpus"  # a use of a dataset; the space keeps it from being a benchmark's name
 ALLOW_PARTIAL = (
     "To go on with what is there, give --allow-partial, or set `allow_partial: true` in the "
     "profile. The results will say so."
@@ -35,7 +35,7 @@ class Condition(NamedTuple):
 class Broken(Settings):
     """Datasets whose YAML cannot be used. The plan lacks them, and the benchmarks on them."""
 
-    datasets: dict[str, str] = Field(default={})  # with what is wrong
+    datasets: dict[str, str] = Field(default={})  # what is wrong with each
     misnamed: list[str] = Field(default=[])  # those of them whose name can be no asset's
     corpus: list[str] = Field(default=[])  # those of them that belong in it
     benchmarks: dict[str, str] = Field(default={})  # with their dataset
@@ -68,20 +68,19 @@ class Plan(Settings):
     broken: Broken = Broken()
 
     def preparing(self, name: str) -> Self:
-        """The plan for a dataset's own stages. A spare one is cut as it would be for the corpus."""
+        """Return the plan for a dataset's own stages. A spare one is cut as for the corpus."""
         if name in self.datasets:
             return self
         profile = self.profile.model_copy(update={"corpus": {name: CorpusEntry()}})
         return self.model_copy(update={"profile": profile, "datasets": {name: self.spare[name]}})
 
     def without(self, absent: Collection[str]) -> Self:
-        """Without these datasets, and the benchmarks on them."""
+        """Return the plan without these datasets, and without the benchmarks on them."""
         corpus = {k: v for k, v in self.profile.corpus.items() if k not in absent}
         benchmarks = {k: v for k, v in self.benchmarks.items() if v.dataset not in absent}
         if self.profile.corpus and not corpus and not self.broken.corpus:
-            raise BrainProError(
-                f"No dataset of the corpus is there: {abbreviate(self.profile.corpus)}."
-            )
+            names = abbreviate(self.profile.corpus)
+            raise BrainProError(f"No dataset of the corpus is there: {names}.")
         update = {
             "profile": self.profile.model_copy(update={"corpus": corpus}),
             "datasets": {k: v for k, v in self.datasets.items() if k not in absent},
@@ -94,7 +93,7 @@ class Plan(Settings):
         return plan
 
     def cuts(self, dataset: str) -> dict[str, WindowSelection]:
-        """The uses of a dataset: `CORPUS`, and the benchmarks' protocols on it."""
+        """Return the windows to cut for each use of a dataset: `CORPUS`, and its benchmarks."""
         cuts: dict[str, WindowSelection] = {}
         own = {name: each for name, each in self.benchmarks.items() if each.dataset == dataset}
         if entry := self.profile.corpus.get(dataset):
@@ -111,7 +110,7 @@ class Plan(Settings):
         return cuts
 
     def uses(self, benchmark: str) -> dict[str, str]:
-        """For each protocol, the name of its windows. Protocols that cut alike share them."""
+        """Return the name of each protocol's windows. Protocols that cut alike share them."""
         return {
             name: f"{benchmark} {name}" if protocol.changes else benchmark
             for name, protocol in self.benchmarks[benchmark].protocols.items()
@@ -124,7 +123,7 @@ class Plan(Settings):
         return rows_of(self.profile, self.benchmarks[benchmark], self.studies(benchmark))
 
     def decoder_protocol(self, name: str) -> str | None:
-        """The one whose windows train the benchmark's decoder, if it has one."""
+        """Return the protocol whose windows train the benchmark's decoder, if it has one."""
         benchmark = self.benchmarks[name]
         has_ours = any(row in self.profile.table_rows for row in (BRAINPRO, SCRATCH))
         if benchmark.shuffle_labels or not (self.profile.decoders and has_ours):
@@ -132,7 +131,7 @@ class Plan(Settings):
         return min(benchmark.protocols, key=PROTOCOLS.index)
 
     def network_versions(self) -> dict[str, str]:
-        """Of the code of each torch model that the profile names and uses."""
+        """Return the version of the code of each torch model that the profile names and uses."""
         return {
             name: code_version(Path(self.project), network.factory)
             for name, network in self.profile.networks.items()
@@ -141,11 +140,11 @@ class Plan(Settings):
 
     @property
     def ablations(self) -> list[str]:
-        """Those that some benchmark needs a pretrained model for."""
+        """The ablations for which some benchmark needs a pretrained model."""
         return list(dict.fromkeys(a for b in self.benchmarks for a in self.studies(b).pretrained))
 
     def ablated(self, ablation: str) -> Self:
-        """The plan that pretrains that model."""
+        """Return the plan that pretrains the model of an ablation."""
         pretraining = self.profile.pretraining.model_copy(update={"ablation": ablation})
         profile = self.profile.model_copy(update={"pretraining": pretraining})
         return self.model_copy(update={"profile": profile})
@@ -190,7 +189,7 @@ class Plan(Settings):
         return bool(self.profile.corpus or self.broken.corpus)
 
     def require_trainable_branches(self) -> None:
-        """By the corpus's YAML alone. A model that it starts from may have trained others."""
+        """Check the branches against the corpus's YAML, unless `start_from` may supply others."""
         if self.profile.corpus and not (self.broken.corpus or self.profile.pretraining.start_from):
             datasets = (self.datasets[name] for name in self.profile.corpus)
             self.require_trained_branches({p for each in datasets for p in each.processes})
@@ -209,7 +208,7 @@ class Plan(Settings):
                     )
 
     def branches_asked(self, benchmark: str) -> dict[str, set[str]]:
-        """By the setting that asks."""
+        """Return the branches that a benchmark needs, by the setting that asks for them."""
         combinations = self.studies(benchmark).branches
         return {
             "finetuning.branches": set(self.benchmarks[benchmark].finetuning.branches or []),

@@ -65,7 +65,7 @@ class WindowSelection(SignalSettings):
     keep_copies: bool = False
 
     @property
-    def shaping(self) -> SignalSettings:
+    def signal_settings(self) -> SignalSettings:
         return SignalSettings(**self.model_dump(include=set(SignalSettings.model_fields)))
 
     @model_validator(mode="after")
@@ -87,14 +87,14 @@ class WindowSelection(SignalSettings):
         return [*self.select, self.only, *self.field_conditions().values()]
 
     def field_conditions(self) -> dict[str, Where]:
-        """For each class, what it asks of a recording's fields."""
+        """Return what each class asks of a recording's fields."""
         return {
             name: {field: values for field, values in where.items() if field != EVENT}
             for name, where in self.classes.items()
         }
 
     def classes_in(self, fields: Mapping[str, str]) -> dict[str, list[str]]:
-        """The classes that a recording can hold, each with its events, if it has any."""
+        """Return the classes that a recording can hold, each with its events, if it has any."""
         return {
             name: self.classes[name].get(EVENT, [])
             for name, where in self.field_conditions().items()
@@ -112,6 +112,6 @@ class WindowSelection(SignalSettings):
         return not self.select or any(may_hold(where, fields) for where in self.select)
 
     def lacks(self, fields: Mapping[str, str]) -> list[str]:
-        """The missing fields that could make this cut use a recording."""
+        """Return the missing fields that could make this selection use a recording."""
         open_ones = (where for where in self.conditions() if may_hold(where, fields))
         return sorted({field for where in open_ones for field in where if field not in fields})

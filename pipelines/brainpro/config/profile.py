@@ -18,7 +18,7 @@ ROWS = (BRAINPRO, SCRATCH, *BASELINES)
 
 
 def _by_name(entries: Any) -> Any:
-    """Names alone, or a name with nothing under it, mean the default settings."""
+    """Read a bare name, or one with nothing under it, as an entry with the default settings."""
     if isinstance(entries, str):
         entries = [entries]
     if isinstance(entries, list) and all(isinstance(name, str) for name in entries):
@@ -90,5 +90,5 @@ class Profile(Recipes):
 
     @property
     def weights(self) -> dict[str, float]:
-        """Those that are not 1."""
+        """The weights of the corpus's datasets, where they are not 1."""
         return {name: each.weight for name, each in sorted(self.corpus.items()) if each.weight != 1}

@@ -25,7 +25,7 @@ _SPELLED_OUT = {"micro": "u", "milli": "m", "nano": "n", "volts": "v", "volt": "
 
 
 def microvolts_in(unit: str) -> float | None:
-    """None for what is no unit of voltage."""
+    """Return how many microvolts a unit is, or None if it is no unit of voltage."""
     for sign in _MICRO:
         unit = unit.replace(sign, "u")
     unit = unit.lower().strip(" \0")

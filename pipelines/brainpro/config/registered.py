@@ -7,9 +7,11 @@ from pathlib import Path
 from brainpro.config.files import all_names, lineage, names, values_of
 from brainpro.errors import BrainProError
 
+_SOURCES = ("folder", "download", "simulate", "access")
+
 
 def registered_folders(project: Path, for_training: bool) -> Iterator[str]:
-    """The project's datasets that have a `folder`, or whose file is too broken to tell.
+    """Return the project's datasets that have a `folder`, or whose file is too broken to tell.
 
     Those that any benchmark is on are left out, since a model must not see them unasked.
     """
@@ -18,21 +20,12 @@ def registered_folders(project: Path, for_training: bool) -> Iterator[str]:
     for name in own:
         with suppress(BrainProError):
             values = values_of(project, "datasets", name)
-            sources[name] = {
-                k for k in ("folder", "download", "simulate", "access") if values.get(k)
-            }
-    # Without any source it is a mistake, unless it only holds what others share.
-    unsure = [name for name in sources if not sources[name]]
-    shared = (
-        {p for name in sources for p in lineage(project, "datasets", name)[:-1]} if unsure else ()
-    )
-    found = [
-        name
-        for name in own
-        if name not in sources
-        or "folder" in sources[name]
-        or (name in unsure and name not in shared)
-    ]
+            sources[name] = {key for key in _SOURCES if values.get(key)}
+    # A file with no source is a mistake, unless it only holds settings that others extend.
+    mistakes = {name for name in sources if not sources[name]}
+    if mistakes:
+        mistakes -= {each for name in sources for each in lineage(project, "datasets", name)[:-1]}
+    found = [n for n in own if n not in sources or "folder" in sources[n] or n in mistakes]
     tested = set(_tested(project, for_training)) if found else set()
     return (name for name in found if name not in tested)
 

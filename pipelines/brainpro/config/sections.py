@@ -53,7 +53,7 @@ _ALL_OF = {
 
 @dataclass(frozen=True)
 class Sections:
-    """For one result. What was followed to reach it says what its data are used for."""
+    """The YAML sections behind one result. The results made from it say what its data are for."""
 
     kind: str = ""
     name: str = ""  # of its dataset or benchmark
@@ -83,7 +83,7 @@ class Sections:
         return f"{section.format(**vars(self), selection=selection)}{dot}{rest}".lstrip(".")
 
     def any_change(self) -> str:
-        """All that can be said where the earlier result has been removed."""
+        """Name every section that may have changed, for when the earlier result is gone."""
         sections = _ALL_OF.get(self.kind, "finetuning, rows or benchmarks.{name}")
         return f"a change in {sections.format(**vars(self))}"
 

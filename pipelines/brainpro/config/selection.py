@@ -16,7 +16,7 @@ _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
 
 
 def canonical(value: str) -> str:
-    """One spelling for `S01`, `s1` and ` S1 `, but two for `0.05` and `0.5`."""
+    """Return one spelling for `S01`, `s1` and ` S1 `, but two for `0.05` and `0.5`."""
     return _NUMBERS.sub(_without_padding, " ".join(composed(value).casefold().split()))
 
 
@@ -27,7 +27,7 @@ def _without_padding(numbers: re.Match[str]) -> str:
 
 
 def bare_id(subject: str) -> str:
-    """One spelling for `sub-01`, `S1` and `1`, and one for `P 1` and `p1`."""
+    """Return one spelling for `sub-01`, `S1` and `1`, and one for `P 1` and `p1`."""
     parts = re.findall(r"\d+|[^\W\d_]+", _ID_PREFIX.sub("", canonical(subject)))
     return " ".join(str(int(each)) if each.isdecimal() else each for each in parts)
 
@@ -76,10 +76,10 @@ def holds(where: Where, fields: Mapping[str, str]) -> bool:
 
 
 def may_hold(where: Where, fields: Mapping[str, str]) -> bool:
-    """Whether a condition could hold, were the missing fields known."""
+    """Return whether a condition could hold, were the missing fields known."""
     return holds({field: where[field] for field in where.keys() & fields}, fields)
 
 
 def is_selected(select: Sequence[Where], fields: Mapping[str, str]) -> bool:
-    """An empty selection takes everything, and otherwise one entry must hold."""
+    """Return whether one entry of a selection holds. An empty selection takes everything."""
     return not select or any(holds(where, fields) for where in select)

@@ -29,18 +29,16 @@ def _beside_shared(branches: list[str]) -> list[str]:
 
 _Once = AfterValidator(_once_each)
 _Rising = AfterValidator(lambda values: sorted(set(values)))
+Ablations = Annotated[list[AnyCase[Ablation]], BeforeValidator(_spelled_out)]
+Proportion = Annotated[float, Field(gt=0, lt=1)]
 Combination = Annotated[OneOrMore[Name], AfterValidator(_beside_shared)]
 
 
 class Studies(Settings):
-    ablations: Annotated[list[AnyCase[Ablation]], BeforeValidator(_spelled_out), _Once] = Field(
-        default=[]
-    )
+    ablations: Annotated[Ablations, _Once] = Field(default=[])
     branches: Annotated[OneOrMore[Combination], _Once] = Field(default=[])
     linear_probe: bool = False
-    dropped_electrodes: Annotated[OneOrMore[Annotated[float, Field(gt=0, lt=1)]], _Rising] = Field(
-        default=[]
-    )
+    dropped_electrodes: Annotated[OneOrMore[Proportion], _Rising] = Field(default=[])
     calibration: Annotated[OneOrMore[NonNegativeInt], _Rising] = Field(default=[])
 
     @property

@@ -47,7 +47,7 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
 class ModelSettings(Settings):
-    """`configs/models/NAME.yaml`."""
+    """A model's size and processes, from `configs/models/NAME.yaml`."""
 
     size: Name
     architecture: dict[AnyCase[str], int] = Field(default={})
@@ -81,8 +81,7 @@ class ModelSettings(Settings):
 class Optimisation(Settings):
     weight_decay: NonNegativeFloat = 0.05
     mixed_precision: bool = True  # on a GPU that has bfloat16
-    # Departures from the paper. Unused, they are no part of a fingerprint, so that adding one
-    # retrains nobody's models.
+    # Departures from the paper enter a fingerprint only when used, so a new one retrains nothing.
     departures: ClassVar[tuple[str, ...]] = ()
 
     def in_use(self) -> dict[str, Any]:
@@ -161,7 +160,7 @@ class Finetuning(Optimisation):
     )
 
     def crop_samples(self, window: int) -> int | None:
-        """None where windows of this many samples are used whole."""
+        """Return a crop's length, or None where windows of this many samples are used whole."""
         samples = round((self.crop_seconds or 0) * SFREQ)
         return samples if 0 < samples < window else None
 
@@ -180,6 +179,6 @@ class Recipes(Settings):
 
 
 class RecipeFile(Recipes):
-    """`configs/recipes/NAME.yaml`."""
+    """The training settings of `configs/recipes/NAME.yaml`."""
 
     at_events: Finetuning = Finetuning()  # for benchmarks with one window at each event

@@ -3,32 +3,30 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from brainpro.artifacts import Workspace
-from brainpro.config.base import Settings
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import Dataset
-from brainpro.config.files import all_names, load
+from brainpro.config.files import S, all_names, load
 from brainpro.config.profile import Profile
 from brainpro.datasets.availability import availability
 from brainpro.errors import BrainProError, abbreviate
 
-S = TypeVar("S", bound=Settings)
 Entry = dict[str, Any]
 _KEYS = ("name", "roles", "process", "access", "licence", "size_bytes", "state", "citation")
 _DETAILS = ("description", "folder", "note")
 
 
 def catalogue(project: Path, names: Sequence[str] = ()) -> list[Entry]:
-    """A mistake in one file spoils only its own entry, unless that was asked for by name."""
+    """Describe each dataset. A broken file spoils only its entry, unless it is among `names`."""
     workspace = Workspace.from_environment()
     corpora = {name for each in _all(Profile, project, "profiles") for name in each.corpus}
     tested = {each.dataset for each in _all(Benchmark, project, "benchmarks")}
     entries = []
     for name in [each.lower() for each in names] or all_names(project, "datasets"):
-        roles = ["corpus"] * (name in corpora or name not in tested)
-        entry = {"name": name, "roles": roles + ["benchmark"] * (name in tested)}
+        has_role = {"corpus": name in corpora or name not in tested, "benchmark": name in tested}
+        entry: Entry = {"name": name, "roles": [role for role in has_role if has_role[role]]}
         try:
             entry |= _facts(workspace, project, name)
         except (BrainProError, OSError) as error:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -37,17 +37,17 @@ _HEADER_BYTES = 2**16
 
 
 def score_files(
-    path: Path,
-    out: Path,
     model: Model,
     scorer: Scorer,
-    events: list[str],
-    step: float | None,
-    dataset: str | None,
-    settings: Mapping[str, Any],
     report: Log,
+    path: Path,
+    out: Path,
+    events: list[str],
+    step: float | None = None,
+    dataset: str | None = None,
+    **settings: Any,
 ) -> None:
-    """In a folder, a file that cannot be scored gets one row with the reason."""
+    """Write one table for a file or a folder. A file that fails gets one row with the reason."""
     _require_writable(out)
     require_step(events, step)
     files, locator = _recordings(path, report), Locator(Path.cwd().resolve(), dataset, settings)
@@ -71,9 +71,8 @@ def score_files(
                 raise BrainProError("\n".join(map(printable, lines))) from None
             heading = error.reason if isinstance(error, SetAsideError) else "failed"
             (row,) = scorer.rows(iter([WindowSignal(0, None, None, f"{heading}: {why}")]), [])
-            yield row.with_columns(
-                onset=pl.lit(None, pl.Float64), coverage=pl.lit(None, pl.Float64)
-            )
+            unknown = pl.lit(None, pl.Float64)
+            yield row.with_columns(onset=unknown, coverage=unknown)
 
     def parts() -> Iterator[pl.DataFrame]:
         waiting: list[pl.DataFrame] = []
@@ -142,16 +141,13 @@ def _recordings(path: Path, report: Log) -> dict[str, Path]:
     files = {each: path / each for each in likely_recordings(folder)}
     parts = {part for each in files for part in folder.files_of(each)}
     if others := [each for each in possible_recordings(folder) if each not in parts]:
-        report(
-            printable(
-                f"Passed over: {abbreviate(others)}. If they are recordings, give them apart."
-            )
-        )
+        line = f"Passed over: {abbreviate(others)}. If they are recordings, give them apart."
+        report(printable(line))
     return files
 
 
 def _require_writable(out: Path) -> None:
-    """A slip of the keyboard must not cost a recording or a table of labels."""
+    """Refuse to overwrite what is not ours, so that a typing slip cannot cost a user's file."""
     if out.suffix.lower() not in (".parquet", ".csv"):
         raise BrainProError(f"{out}: give a name that ends in .parquet or .csv.")
     require_unedited(out)
@@ -179,9 +175,8 @@ def _write(out: Path, parts: Iterator[pl.DataFrame], model: Model) -> None:
         else:
             with aside.open("wb") as file:
                 for part in chain([first], parts):
-                    inert(_flat(part)).write_csv(
-                        file, include_bom=part is first, include_header=part is first
-                    )
+                    at_top = part is first
+                    inert(_flat(part)).write_csv(file, include_bom=at_top, include_header=at_top)
         aside.replace(out)
         note_written(out)
     finally:
@@ -189,7 +184,7 @@ def _write(out: Path, parts: Iterator[pl.DataFrame], model: Model) -> None:
 
 
 def _flat(part: pl.DataFrame) -> pl.DataFrame:
-    """CSV has no lists."""
+    """Give each value of an embedding its own column, since CSV has no lists."""
     if not isinstance(kind := part.schema.get("embedding"), pl.Array):
         return part
     names = [f"embedding_{number}" for number in range(kind.size)]

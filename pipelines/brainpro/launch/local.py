@@ -1,4 +1,4 @@
-"""Several ranks on this machine."""
+"""Running a task with several ranks on this machine."""
 
 import os
 import subprocess
@@ -32,7 +32,5 @@ def run_here(task: Task, callbacks: Callbacks) -> None:
         for line in torchrun.stdout:
             relay.take(line)
     if task.missing():
-        raise BrainProError(
-            relay.error
-            or "A rank failed, as above. Running again resumes from the last checkpoint."
-        )
+        advice = "A rank failed, as above. Running again resumes from the last checkpoint."
+        raise BrainProError(relay.error or advice)

@@ -31,5 +31,5 @@ class Relay:
             self.error = self.error or content.get("error")
             if "figures" in content:
                 self._callbacks.observe(content["figures"])
-        elif line and not self.error:  # after it comes only torchrun's account of the same
+        elif line and not self.error:  # after an error, torchrun only repeats it
             self._callbacks.report(printable(line.expandtabs()))

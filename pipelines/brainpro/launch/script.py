@@ -2,7 +2,6 @@
 
 import math
 import shlex
-from pathlib import Path
 
 from brainpro.config.launcher import minutes_in
 from brainpro.launch.node import python
@@ -62,9 +61,10 @@ def script_of(task: Task) -> str:
 def options_of(task: Task) -> list[str]:
     launcher = task.launcher
     gpus, memory = launcher.required_gpus, launcher.memory_gb
+    folder = str(task.folder).replace("%", "%%")  # Slurm gives % a meaning in a log's name
     options: dict[str, object] = {
         "job-name": task.name,
-        "output": _literal(task.folder) + ("/%A_%a.log" if task.benchmark else "/%j.log"),
+        "output": f"{folder}/%A_%a.log" if task.benchmark else f"{folder}/%j.log",
         "open-mode": "append",
         "requeue": True,
         "signal": f"B:USR1@{launcher.warning_seconds}",
@@ -81,8 +81,3 @@ def options_of(task: Task) -> list[str]:
     if task.benchmark:
         options["array"] = f"{','.join(map(str, task.missing()))}%{launcher.runs_at_once}"
     return [f"--{k}" if v is True else f"--{k}={v}" for k, v in options.items() if v]
-
-
-def _literal(folder: Path) -> str:
-    """In a log's name Slurm gives % a meaning."""
-    return str(folder).replace("%", "%%")

@@ -33,7 +33,7 @@ class Job(NamedTuple):
 
 
 class SlurmError(BrainProError):
-    pass
+    """One of Slurm's commands failed."""
 
 
 class UnfinishedError(BrainProError):
@@ -49,7 +49,7 @@ def require_slurm() -> None:
 
 
 def run_on_slurm(task: Task, callbacks: Callbacks) -> None:
-    """Returns once every output is there. An interruption cancels the job, and a death does not."""
+    """Follow the job until every output is there. Ctrl-C cancels it, but it outlives a crash."""
     require_slurm()
     # Only one driver at a time looks for the job, so two cannot both find none.
     with Workspace(task.home).lock(task.name, f"the Slurm job {task.name}"):
@@ -83,7 +83,7 @@ def run_on_slurm(task: Task, callbacks: Callbacks) -> None:
 
 
 def _call(*command: str) -> str:
-    # What the driver's own allocation or squeue habits set would change the job or hide it.
+    # Variables of our own allocation, or the user's squeue defaults, would change or hide the job.
     environment = {
         key: value
         for key, value in os.environ.items()
@@ -109,9 +109,8 @@ def _own(task: Task) -> list[str]:
 
 def _jobs(task: Task) -> list[Job]:
     columns = ["--noheader", "--all", "--array", "--states=all", "--format=%F|%T|%r"]
-    return [
-        Job(*line.split("|", 2)) for line in _call("squeue", *_own(task), *columns).splitlines()
-    ]
+    listed = _call("squeue", *_own(task), *columns)
+    return [Job(*line.split("|", 2)) for line in listed.splitlines()]
 
 
 def _cancel(task: Task, callbacks: Callbacks) -> None:
@@ -123,7 +122,7 @@ def _cancel(task: Task, callbacks: Callbacks) -> None:
 
 
 def _mention_others(task: Task, callbacks: Callbacks) -> None:
-    """Jobs of this workspace for other settings, which a run that died may have left."""
+    """Report this workspace's jobs for other settings, which a run that died may have left."""
     listed = _call("squeue", f"--user={os.getuid()}", "--noheader", "--all", "--format=%F %j")
     for job_id, _, name in sorted({line.partition(" ") for line in listed.splitlines()}):
         if name.startswith("brainpro-") and (task.folder.parent / name).is_dir():
@@ -138,7 +137,7 @@ def _submit(task: Task) -> str:
 
 
 def _follow(task: Task, job_id: str, logs: "_Logs", callbacks: Callbacks) -> set[str]:
-    """The states that the job's parts ended in. sbatch --wait would call a cancelled job done."""
+    """Wait, and return the job's final states. sbatch --wait would call a cancelled job done."""
     started, said = time.monotonic(), ""
     while True:
         try:
@@ -159,11 +158,12 @@ def _follow(task: Task, job_id: str, logs: "_Logs", callbacks: Callbacks) -> set
 
 
 def _in_words(jobs: list[Job]) -> str:
-    kinds = Counter(
-        job.state.lower() + f" ({job.reason})" * (job.state == "PENDING" and job.reason != "None")
-        for job in jobs
-    )
-    return ", ".join(f"{count} " * (len(jobs) > 1) + kind for kind, count in sorted(kinds.items()))
+    def state(job: Job) -> str:
+        has_reason = job.state == "PENDING" and job.reason != "None"
+        return f"pending ({job.reason})" if has_reason else job.state.lower()
+
+    counts = sorted(Counter(map(state, jobs)).items())
+    return ", ".join(f"{count} {kind}" if len(jobs) > 1 else kind for kind, count in counts)
 
 
 class _Logs:

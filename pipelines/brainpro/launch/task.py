@@ -31,7 +31,7 @@ class Task(BaseModel):
 
     @property
     def name(self) -> str:
-        """The same for as long as the same is asked for, which lets a driver find its job again."""
+        """The job's name, which is the same for the same outputs, so that it can be found again."""
         digest = fingerprint([self.home, sorted(self.outputs.values())])[:12]
         return f"brainpro-{self.benchmark or 'pretrain'}-{digest}"
 
@@ -40,7 +40,7 @@ class Task(BaseModel):
         return self.home / "jobs" / self.name
 
     def missing(self) -> list[int]:
-        """Positions among the outputs. A job's completion record is its published artifact."""
+        """Return the positions of the outputs that have not been published."""
         find = Workspace(self.home).find
         return [number for number, name in enumerate(self.outputs.values()) if not find(name)]
 

@@ -24,8 +24,8 @@ COMMONEST_MISTAKES = 5
 class Section:
     table: Table
     figures: dict[str, str]  # by caption
-    matrices: dict[str, list[list[float]]]  # of confusion, by model
-    mistakes: list[list[str]]  # in their place, where the classes are many
+    matrices: dict[str, list[list[float]]]  # confusion matrices, by model
+    mistakes: list[list[str]]  # in place of the matrices, where the classes are many
 
 
 def sections_of(
@@ -47,13 +47,11 @@ def sections_of(
                 if model and own.rows[model].counts.actual.any()
             ]
             if paired:
-                figures[f"Each test person under {' and '.join(paired)}."] = scores.by_person(
-                    own, paired, people
-                )
+                caption = f"Each test person under {' and '.join(paired)}."
+                figures[caption] = scores.by_person(own, paired, people)
             if histories := _histories(workspace, own, models, predictions):
-                figures["Losses in fine-tuning, with a line for each fold and seed."] = (
-                    scores.training_losses(histories)
-                )
+                caption = "Losses in fine-tuning, with a line for each fold and seed."
+                figures[caption] = scores.training_losses(histories)
         images = {key: embedded(each, own.notes.simulated) for key, each in figures.items()}
         yield Section(table, images, *_confusion(own, models if table.study == MAIN else []))
 

@@ -19,7 +19,7 @@ MOST_POINTS = 40
 
 
 def _curves(history: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """`step` and `value` for each curve that was measured, as means over runs of steps."""
+    """Return `step` and `value` of each measured curve, averaged over runs of steps."""
     curves = {}
     for name in CURVES:
         points = history.select("step", value=name).drop_nulls()
@@ -30,7 +30,7 @@ def _curves(history: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 
 def curves_figure(history: pl.DataFrame, column_inches: float | None = None) -> "Figure":
-    """Side by side, or else in a column of this width."""
+    """Draw the curves side by side, or else in a column of this width."""
     from matplotlib.figure import Figure
 
     curves = _curves(history)
@@ -57,7 +57,7 @@ def plot_curves(history: pl.DataFrame, path: Path, simulated: bool) -> None:
 
 
 def text_curves(history: pl.DataFrame) -> list[str]:
-    """A line for each curve: its first value, bars from zero to its highest, and its last."""
+    """Return a line for each curve: its first value, bars from zero to its highest, its last."""
     lines = []
     for name, curve in _curves(history).items():
         values = curve["value"].to_numpy()

@@ -23,12 +23,12 @@ def channels_of(mapped: Path) -> list[dict[str, Any]]:
 
 
 def mapped_names(channels: list[dict[str, Any]]) -> dict[str, str]:
-    """By site."""
+    """Return the name of the channel at each site."""
     return {each["site"]: each["name"] for each in channels if each["site"]}
 
 
 def caps_of(workspace: Workspace, dataset: str, montage: Artifact) -> Iterator[dict[str, Any]]:
-    """The commonest caps, each as its first recording has it."""
+    """Describe the commonest caps, each as its first recording has it."""
     counts: Counter[str] = Counter(montage.summary["recordings_by_cap"])
     wanted = dict(counts.most_common(MOST_CAPS))
     for recording in read_listing(montage):

@@ -29,7 +29,7 @@ def new_figure(height: float) -> Figure:
 
 
 def shortened(name: str, most: int) -> str:
-    """Long names tend to differ at their ends."""
+    """Cut out the middle of a long name, since names tend to differ at their ends."""
     name = printable(name)
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
@@ -53,7 +53,7 @@ def style() -> AbstractContextManager[None]:
 
 
 def rendered(figure: Figure, simulated: bool, kind: str, dpi: int = 160) -> bytes:
-    """It keeps its mark when copied out."""
+    """Return a figure's file. Simulated data is marked within it, so that copies keep the mark."""
     if simulated:
         figure.supxlabel("Simulated data", x=0.99, ha="right", size=SMALLEST_TEXT, color=ORANGE)
     content = io.BytesIO()
@@ -64,5 +64,5 @@ def rendered(figure: Figure, simulated: bool, kind: str, dpi: int = 160) -> byte
 
 
 def embedded(figure: Figure, simulated: bool) -> str:
-    """A data URL. As an image it can run nothing."""
+    """Return a figure as a data URL. As an image, the SVG can run no script."""
     return f"data:image/svg+xml;base64,{b64encode(rendered(figure, simulated, 'svg')).decode()}"

@@ -29,7 +29,7 @@ class Spectrum(NamedTuple):
 def before_and_after(
     workspace: Workspace, recording: Recording, source: Source
 ) -> tuple[Spectrum, Spectrum]:
-    """From the middle of its longest stretch without a gap."""
+    """Return a recording's two spectra, from the middle of its longest stretch without a gap."""
     filtered = workspace.open(recording.artifact)
     continuous = Continuous.load(filtered.path)
     first, last, onset = max(continuous.stretches, key=lambda each: each.last - each.first)

@@ -24,7 +24,7 @@ from brainpro.report.benchmarks import sections_of
 from brainpro.report.curves import curves_figure
 from brainpro.report.data import caps_of, ledgers_of
 from brainpro.report.drawing import WIDTH, embedded, style
-from brainpro.report.previous_model import succession
+from brainpro.report.previous_model import compare_models
 from brainpro.report.reconstruction import example_of, traces
 from brainpro.report.scalp import FEWEST_FOR_A_MAP, filter_maps
 from brainpro.report.settings import settings_behind
@@ -36,20 +36,16 @@ from brainpro_core.config import SHARED
 
 
 def page(
-    workspace: Workspace,
-    plan: Plan,
-    upstream: Upstream,
-    texts: Summary,
-    before: Evaluated | None,
+    workspace: Workspace, plan: Plan, upstream: Upstream, texts: Summary, before: Evaluated | None
 ) -> str:
-    predictions, notes = read_predictions(upstream.tables.path / PREDICTIONS)
+    table = upstream.tables.path / PREDICTIONS
+    predictions, notes = read_predictions(table)
     results = Results(predictions, notes)
     runs = predictions["run"].unique(maintain_order=True).to_list() if len(predictions) else []
-    made = [upstream.pretrained_model, *map(workspace.open, runs)]
-    hashed = {
-        "pretrained weights": upstream.pretrained_model.path / WEIGHTS,
-        PREDICTIONS: upstream.tables.path / PREDICTIONS,
-    }
+    model = upstream.pretrained_model
+    made = [model, *map(workspace.open, runs)]
+    hashed = {"pretrained weights": model.path / WEIGHTS, PREDICTIONS: table}
+    settings = settings_behind(workspace, upstream)
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -67,17 +63,10 @@ def page(
             introduction=introduction(results),
             sections=[*sections_of(workspace, results, predictions)],
             pretraining=dict(_pretraining(workspace, upstream)),
-            succession=before
-            and succession(workspace, before, upstream.pretrained_model, results, predictions),
-            caps=[
-                c for key, each in upstream.montage.items() for c in caps_of(workspace, key, each)
-            ],
-            ledgers=[
-                row for key, each in upstream.windows.items() for row in ledgers_of(key, each)
-            ],
-            settings={
-                key: _yaml(values) for key, values in settings_behind(workspace, upstream).items()
-            },
+            previous=before and compare_models(workspace, before, model, results, predictions),
+            caps=[cap for each in upstream.montage.items() for cap in caps_of(workspace, *each)],
+            ledgers=[row for each in upstream.windows.items() for row in ledgers_of(*each)],
+            settings={heading: _yaml(values) for heading, values in settings.items()},
             versions=_versions([software(), *(each.summary.get("software", {}) for each in made)]),
             fingerprints={title: each.name for title, each in upstream.by_title().items()},
             hashes={title: describe_file(file) for title, file in hashed.items() if file.exists()},
@@ -85,7 +74,7 @@ def page(
 
 
 def _pretraining(workspace: Workspace, upstream: Upstream) -> Iterator[tuple[str, str]]:
-    """Figures with their captions."""
+    """Yield the captions and figures of pretraining."""
     folder, facts = upstream.pretrained_model.path, upstream.pretrained_model.summary
     if not (folder / WEIGHTS).exists():
         return
@@ -100,10 +89,8 @@ def _pretraining(workspace: Workspace, upstream: Upstream) -> Iterator[tuple[str
         recipe = Pretraining(**upstream.pretrained_model.inputs["recipe"])
         example = example_of(model, recipe, workspace.home, upstream.corpus.path / INDEX)
         source = "a held-out recording" if example.is_held_out else "a recording that it trained on"
-        yield (
-            f"What the model rebuilds, on {source} of {example.dataset}.",
-            embedded(traces(example), simulated),
-        )
+        caption = f"What the model rebuilds, on {source} of {example.dataset}."
+        yield caption, embedded(traces(example), simulated)
     else:
         known = read_description(folder).get("usage", {}).get("sites", [])
         sites |= {branch: set(known) for branch in (*facts["trained_branches"], SHARED)}
@@ -122,15 +109,12 @@ def _pretraining(workspace: Workspace, upstream: Upstream) -> Iterator[tuple[str
 
 
 def _versions(used: list[dict[str, str]]) -> dict[str, str]:
-    """Reused results may be from other versions than this page."""
-    found: dict[str, dict[str, None]] = defaultdict(dict)
-    for each in used:
-        for name, version in each.items():
-            found[name][version] = None
-    return {name: ", ".join(versions) for name, versions in found.items()}
+    """List all versions of each package, since reused results may come from earlier ones."""
+    names = dict.fromkeys(name for each in used for name in each)
+    return {name: ", ".join(dict.fromkeys(e[name] for e in used if name in e)) for name in names}
 
 
 def _yaml(values: Any) -> str:
     text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
-    yaml.dump(json.loads(json.dumps(values)), text)  # copies, or shared values become aliases
+    yaml.dump(json.loads(json.dumps(values)), text)  # a copy, or shared values become aliases
     return text.getvalue()

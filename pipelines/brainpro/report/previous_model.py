@@ -21,7 +21,7 @@ _FROM_PRETRAINING = (BRAINPRO, network_of(BRAINPRO))
 _A_TEST_WINDOW = ("recording", "subject", "onset", "label")
 
 
-def succession(
+def compare_models(
     workspace: Workspace,
     before: Evaluated,
     model: Artifact,
@@ -54,15 +54,13 @@ def _facts(model: Artifact) -> dict[str, str]:
     if "steps" not in summary:
         return {"Model": f"{model.name} (imported)"}
     error = summary["held_out_masked_error"]
+    counts = seen["dataset"].value_counts().sort("dataset").rows()
     return {
         "Model": model.name,
         "Training windows": f"{summary['windows']:,}",
         "Steps": f"{summary['steps']:,}",
         "Held-out masked error": "none held out" if error is None else f"{error:.4f}",
-        **{
-            f"Recordings of {k}": f"{n:,}"
-            for k, n in seen["dataset"].value_counts().sort("dataset").rows()
-        },
+        **{f"Recordings of {dataset}": f"{count:,}" for dataset, count in counts},
     }
 
 
@@ -73,7 +71,7 @@ def _held_out(model: Artifact) -> set[str]:
 def _scores(
     workspace: Workspace, before: Evaluated, results: Results, predictions: pl.DataFrame
 ) -> Iterator[tuple[list[str], TableNotes, list[str]]]:
-    """Each row that both models have, its present table, and what else differs in it."""
+    """Yield each row that both models have, its present table, and what else differs in it."""
     try:
         saved, notes = read_predictions(workspace.home / before.tables / PREDICTIONS)
     except FileNotFoundError:  # tables from before 0.5.0
@@ -81,14 +79,13 @@ def _scores(
     tables = {(each.benchmark, each.protocol): each for each in notes.tables}
     for own in results.protocols:
         place = {"benchmark": own.notes.benchmark, "protocol": own.notes.protocol}
-        if own.notes.study != MAIN or not (
-            table := tables.get((own.notes.benchmark, own.notes.protocol))
-        ):
+        table = tables.get((own.notes.benchmark, own.notes.protocol))
+        if own.notes.study != MAIN or not table:
             continue
+        mark = " (simulated)" if own.notes.simulated else ""
         rows = scored_rows(table, saved)
         for name in (each for each in _FROM_PRETRAINING if each in rows and each in own.rows):
-            label = f"{own.notes.benchmark}, {own.notes.protocol}, {name}"
-            label += " (simulated)" * own.notes.simulated
+            label = f"{own.notes.benchmark}, {own.notes.protocol}, {name}{mark}"
             old, new = rows[name], own.rows[name]
             values = [
                 f"{each.value:.3f}" if each.is_complete else "runs failed" for each in (old, new)
@@ -105,8 +102,4 @@ def _scores(
                 found = compared(new, old)
                 interval = interval_in_words(found.ci_low, found.ci_high, "+")
                 verdict = f"{found.difference:+.3f}{interval}, {p_in_words(found.p_value)}"
-            yield (
-                [label, *values, verdict],
-                own.notes,
-                [each for each in changes if each != NEW_START],
-            )
+            yield [label, *values, verdict], own.notes, [c for c in changes if c != NEW_START]

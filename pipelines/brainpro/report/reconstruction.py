@@ -24,7 +24,7 @@ ELECTRODES_SHOWN = 5
 
 
 class Example(NamedTuple):
-    """Arrays are (electrode, time)."""
+    """A stretch and its reconstruction, in arrays of shape (electrode, time)."""
 
     dataset: str
     is_held_out: bool
@@ -36,7 +36,7 @@ class Example(NamedTuple):
 
 
 def _windows(home: Path, index: Path) -> pl.DataFrame:
-    """From the middle of the first held-out recording, so they are not picked for their looks."""
+    """Take windows from the middle of the first held-out recording, whatever they look like."""
     parts = (part.filter("held_out") for part in read_in_parts(index))
     part = next((each for each in parts if len(each)), None)
     part = next(read_in_parts(index)) if part is None else part
@@ -60,13 +60,9 @@ def example_of(model: BrainPro, recipe: Pretraining, home: Path, index: Path) ->
     rebuilt = model(batch, rows["y_proc"].to_list(), mask, 0, filter_rows).reconstruction
     shown = _spread(len(given), ELECTRODES_SHOWN)
     scale = 1 if model.standardise else MICROVOLTS_PER_UNIT
+    signals = scale * batch.signal, scale * rebuilt, mask.repeat_interleave(PATCH_SAMPLES, -1)
     original, guess, hidden = (
-        each[:, shown].transpose(0, 1).flatten(1)[:, : SECONDS * SFREQ].numpy()
-        for each in (
-            scale * batch.signal,
-            scale * rebuilt,
-            mask.repeat_interleave(PATCH_SAMPLES, -1),
-        )
+        each[:, shown].transpose(0, 1).flatten(1)[:, : SECONDS * SFREQ].numpy() for each in signals
     )
     sites = [SITES[batch.caps[0][channel]] for channel in shown]
     unit = "Standardised" if model.standardise else "µV"
@@ -84,15 +80,8 @@ def traces(example: Example) -> Figure:
     for row, axes in enumerate(panels):
         axes.plot(seconds, example.original[row], color=INK, linewidth=0.4, label="Original")
         axes.plot(seconds, example.rebuilt[row], color=BLUE, linewidth=0.6, label="Reconstruction")
-        axes.fill_between(
-            seconds,
-            0,
-            1,
-            where=example.hidden[row],
-            transform=axes.get_xaxis_transform(),
-            color="#eceff3",
-            label="Hidden",
-        )
+        band = {"where": example.hidden[row], "transform": axes.get_xaxis_transform()}
+        axes.fill_between(seconds, 0, 1, **band, color="#eceff3", label="Hidden")
         axes.set_ylabel(example.sites[row], rotation=0, ha="right")
         axes.margins(x=0)
     panels[-1].set(xlabel="Seconds")

@@ -23,7 +23,7 @@ LABELLED_BELOW = ("PO5", "PO6")  # their neighbours leave no room above
 
 @cache
 def site_positions() -> Array:
-    """(site, xy) with the nose up, at the distance from Cz that they have along the scalp."""
+    """Return (site, xy) with the nose up, each at its distance from Cz along the scalp."""
     places = mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"]
     x, y, z = np.array([places[site] for site in SITES]).T
     distance = RADIUS * np.arctan2(np.hypot(x, y), z) / (np.pi / 2) * 1.1
@@ -31,7 +31,7 @@ def site_positions() -> Array:
 
 
 def filter_maps(bank: Array, sites: Collection[str]) -> Figure:
-    """Of an encoder's (site, filter) bank: its RMS, then its largest filters, on these sites."""
+    """Draw an encoder's (site, filter) bank on these sites: its RMS, then its largest filters."""
     figure = new_figure(2.7)
     panels = figure.subplots(2, (1 + FILTERS_SHOWN) // 2).ravel()
     shown = np.isin(SITES, list(sites))
@@ -58,7 +58,7 @@ def filter_maps(bank: Array, sites: Collection[str]) -> Figure:
 
 
 def renamed(channel_at: Mapping[str, str]) -> dict[str, str]:
-    """By site, the channels that do not bear its name."""
+    """Return, by site, the channels that do not bear their site's name."""
     return {
         site: printable(name)
         for site, name in channel_at.items()
@@ -67,14 +67,13 @@ def renamed(channel_at: Mapping[str, str]) -> dict[str, str]:
 
 
 def cap_map(channel_at: Mapping[str, str], with_names: bool = False) -> Figure:
-    """From site to the name of the channel that stands for it. Names need a larger figure."""
+    """Draw which sites have a channel. With the channels' names, the figure is larger."""
     figure = Figure(figsize=(5.4, 5.4)) if with_names else new_figure(WIDTH)
     others = renamed(channel_at)
     axes = figure.subplots()
     axes.add_patch(Circle((0, 0), RADIUS, fill=False, color=FAINT))
-    axes.plot(
-        [-0.01, 0, 0.01], [0.9945 * RADIUS, 1.09 * RADIUS, 0.9945 * RADIUS], color=FAINT, lw=1
-    )
+    nose = RADIUS * np.array([0.9945, 1.09, 0.9945])
+    axes.plot([-0.01, 0, 0.01], nose, color=FAINT, lw=1)
     for site, (x, y) in zip(SITES, site_positions(), strict=True):
         if site not in channel_at:
             axes.plot(x, y, "o", markersize=3, color=FAINT, markerfacecolor="white")

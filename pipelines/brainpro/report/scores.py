@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -32,7 +31,7 @@ def _of(table: pl.DataFrame, own: ProtocolResults) -> pl.DataFrame:
 def intervals(
     own: ProtocolResults, models: Sequence[str], scores: pl.DataFrame, people: pl.DataFrame
 ) -> Figure:
-    """Each model's score and interval, over a dot for each person."""
+    """Draw each model's score and interval, over a dot for each person."""
     scores, people = _of(scores, own), _of(people, own)
     models = [each for each in models if each in scores["model"] and each != "chance"]
     figure = new_figure(0.7 + 0.36 * len(models))
@@ -55,7 +54,7 @@ def intervals(
 
 
 def by_person(own: ProtocolResults, models: Sequence[str], people: pl.DataFrame) -> Figure:
-    """People in the order of the first model's score."""
+    """Draw each person's scores, in the order of the first model's."""
     people = _of(people, own).filter(pl.col("model").is_in(models))
     order = people.sort(pl.col("model") != models[0], "value", "subject")["subject"]
     names = order.unique(maintain_order=True).to_list()
@@ -96,20 +95,16 @@ def curve(study: str, protocols: Sequence[ProtocolResults], scores: pl.DataFrame
 
 
 def training_losses(histories: Mapping[str, Sequence[pl.DataFrame]]) -> Figure:
-    """For each model, a line for each of its runs."""
+    """Draw a panel for each model, with a line for each of its runs."""
     figure = new_figure(0.7 + 1.1 * len(histories))
     panels = figure.subplots(len(histories), squeeze=False, sharey=True)[:, 0]
     for axes, (model, runs) in zip(panels, histories.items(), strict=True):
-        _losses(axes, model, runs)
+        for run in runs:
+            for column, colour in (("train_loss", FAINT), ("validation_loss", BLUE)):
+                axes.plot(run["epoch"], run[column], ".-", color=colour, lw=0.9, markersize=2)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axes.set(title=shortened(model, LONGEST_MODEL), ylabel="Loss")
     panels[-1].set(xlabel="Epoch")
     labels = ["Training", "Validation"]
     figure.legend(panels[0].lines[:2], labels, loc="outside upper left", ncols=2)
     return figure
-
-
-def _losses(axes: Axes, model: str, runs: Sequence[pl.DataFrame]) -> None:
-    for run in runs:
-        for column, colour in (("train_loss", FAINT), ("validation_loss", BLUE)):
-            axes.plot(run["epoch"], run[column], ".-", color=colour, linewidth=0.9, markersize=2)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.set(title=shortened(model, LONGEST_MODEL), ylabel="Loss")

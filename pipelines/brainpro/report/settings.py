@@ -1,18 +1,16 @@
-"""The settings that made the results, from their manifests. The profile may have others by now.
+"""The settings that made the results, read from manifests since the profile may have changed.
 
 The report is for sending, so no folder, file or account is among them.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from brainpro.artifacts import Artifact, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.models.metadata import WEIGHTS, read_description
-
-if TYPE_CHECKING:
-    from brainpro.report.upstream import Upstream
+from brainpro.report.upstream import Upstream, inputs_of, preparations
 
 OTHER_SETTINGS = (
     "The profile has other settings now than those that made these results, which are listed at "
@@ -23,8 +21,8 @@ _OF_FILTERING = ("filter", "mains", "average_reference", "ica_eog", "keep_faults
 _OF_A_ROW = ("factory", "arguments", "standardise")
 
 
-def settings_behind(workspace: Workspace, upstream: "Upstream") -> Summary:
-    """By the report's headings."""
+def settings_behind(workspace: Workspace, upstream: Upstream) -> Summary:
+    """Return the settings under the report's headings."""
     model, benchmarks = upstream.pretrained_model, _benchmarks(workspace, upstream)
     sections = {
         "pretraining": _pretraining(upstream),
@@ -38,8 +36,8 @@ def settings_behind(workspace: Workspace, upstream: "Upstream") -> Summary:
     return {heading: values for heading, values in sections.items() if values}
 
 
-def about_profile(workspace: Workspace, plan: Plan, upstream: "Upstream") -> str:
-    """The names of the profile's model and recipe, if they are what was trained."""
+def about_profile(workspace: Workspace, plan: Plan, upstream: Upstream) -> str:
+    """Name the profile's model and recipe, if they are what was trained."""
     profile, benchmarks = plan.profile, _benchmarks(workspace, upstream)
     pairs: list[tuple[Summary, Summary]] = []
     if trained := _model(upstream.pretrained_model, benchmarks):
@@ -57,21 +55,16 @@ def about_profile(workspace: Workspace, plan: Plan, upstream: "Upstream") -> str
 
 
 def _compared(settings: Summary) -> Summary:
-    """A manifest has the identity of an earlier model in place of its folder."""
+    """Keep the settings that compare. A manifest names an earlier model by identity, not folder."""
     earlier = ("start_from", "imported")
     return {key: each for key, each in settings.items() if each is not None and key not in earlier}
-
-
-def _inputs(workspace: Workspace, name: str | None) -> Summary:
-    manifest = workspace.manifest(name) if name else None
-    return manifest["inputs"] if manifest else {}
 
 
 def _among(values: Mapping[str, Any], keys: tuple[str, ...]) -> Summary:
     return {key: values[key] for key in keys if key in values}
 
 
-def _pretraining(upstream: "Upstream") -> Summary:
+def _pretraining(upstream: Upstream) -> Summary:
     inputs, corpus = upstream.pretrained_model.inputs, upstream.corpus
     if not corpus:
         return {"pretrained": inputs["given"]} if inputs.get("given") else {}
@@ -91,14 +84,14 @@ def _model(pretrained: Artifact, benchmarks: Summary) -> Summary:
     return next((_among(row, ("architecture",)) for row in rows if "architecture" in row), {})
 
 
-def _benchmarks(workspace: Workspace, upstream: "Upstream") -> Summary:
+def _benchmarks(workspace: Workspace, upstream: Upstream) -> Summary:
     predictions = map(workspace.open, upstream.tables.inputs["predictions"])
     return {each.summary["benchmark"]: _benchmark(workspace, each) for each in predictions}
 
 
 def _benchmark(workspace: Workspace, predictions: Artifact) -> Summary:
     tables, inputs = predictions.summary["tables"], predictions.inputs
-    pretraining = _inputs(workspace, inputs["pretrained"]).get("recipe", {})
+    pretraining = inputs_of(workspace, inputs["pretrained"]).get("recipe", {})
     seeds = {row["model"]: row["seeds"] for table in tables for row in table["rows"]}
     rows: Summary = {}
     splits: dict[str, dict[int, Summary]] = defaultdict(dict)
@@ -107,7 +100,7 @@ def _benchmark(workspace: Workspace, predictions: Artifact) -> Summary:
         if model not in rows:
             rows[model] = dict(_row(workspace, place["run"], seeds[model], pretraining))
         if place["fold"] not in folds:
-            fold = _inputs(workspace, place["run"]).get("fold", {})
+            fold = inputs_of(workspace, place["run"]).get("fold", {})
             folds[place["fold"]] = {role: len(members) for role, members in fold.items()}
     return {
         "classes": tables[0]["classes"],
@@ -120,33 +113,25 @@ def _benchmark(workspace: Workspace, predictions: Artifact) -> Summary:
 def _row(
     workspace: Workspace, run: str, seeds: list[int], pretraining: Summary
 ) -> Iterator[tuple[str, Any]]:
-    inputs = _inputs(workspace, run)
+    inputs = inputs_of(workspace, run)
     if has_head := "from" in inputs and "level" not in inputs:
-        inputs = _inputs(workspace, inputs["from"][0])
+        inputs = inputs_of(workspace, inputs["from"][0])
     yield from ((key, value) for key, value in _among(inputs, _OF_A_ROW).items() if value)
     if "recipe" in inputs:
         yield "finetuning", inputs["recipe"] | {"seeds": seeds, "spectral": has_head}
     if isinstance(start := inputs.get("start"), dict):
         yield "architecture", start
     elif start:  # where it is an ablated model, how that differs
-        own = _inputs(workspace, f"pretrained/{start}").get("recipe", {})
+        own = inputs_of(workspace, f"pretrained/{start}").get("recipe", {})
         if other := {key: value for key, value in own.items() if value != pretraining.get(key)}:
             yield "pretraining", other
 
 
-def preparations(workspace: Workspace, windows: Artifact) -> Iterator[tuple[Summary, Summary]]:
-    """For each recording, the inputs of its windows and of its filtered signal."""
-    for recording in windows.inputs["recordings"]:
-        if not recording["reason"]:
-            cut = _inputs(workspace, recording["artifact"])
-            yield cut, _inputs(workspace, cut.get("filtered"))
-
-
 def _preparation(workspace: Workspace, windows: Artifact) -> Summary:
-    """Where recordings differ in a setting, all its values."""
+    """Return how windows were prepared, with all values of a setting where recordings differ."""
     found: dict[str, list[Any]] = defaultdict(list)
     for cut, filtered in preparations(workspace, windows):
-        reading = _inputs(workspace, filtered.get("montage")).get("reading", {})
+        reading = inputs_of(workspace, filtered.get("montage")).get("reading", {})
         own = _among(reading, _OF_READING) | _among(filtered, _OF_FILTERING)
         for key, value in (own | _among(cut, ("windows",))).items():
             if value not in found[key]:

@@ -34,12 +34,12 @@ _LACKS = re.compile(r"(The corpus is partial\\?\.).*")
 
 
 def export_model(model: str, out: Path) -> list[str]:
-    """The folder appears whole or not at all. Returns what was removed from the card's text."""
+    """Write the copy, whole or not at all, and return what was removed from its card's text."""
     require_free(out)
     source = find_model(model, [Path.cwd(), Workspace.from_environment().home])
-    usage = Model.load(source).usage
+    metadata = Model.load(source).usage
     description = read_description(source)
-    description.setdefault("usage", usage.model_dump(mode="json"))  # recovered, before 0.6.0
+    description.setdefault("usage", metadata.model_dump(mode="json"))  # absent before 0.6.0
     own = own_model(source)
     if not own and (source / SEEN).exists():
         raise BrainProError(
@@ -72,9 +72,8 @@ def export_model(model: str, out: Path) -> list[str]:
         # In the order of files, one person's recordings would stay together.
         write_table(folder / SEEN, seen_by(own).with_columns(**nameless).sort("samples_digest"))
         summary = {key: value for key, value in own.summary.items() if key != "identity"}
-        lacks = [
-            re.sub(r"(?s)(\S+) \(.*", r"part of \1", e) for e in summary.get("corpus_lacks", [])
-        ]
+        lacks = summary.get("corpus_lacks", [])
+        lacks = [re.sub(r"(?s)(\S+) \(.*", r"part of \1", each) for each in lacks]
         return without_note(summary) | {"corpus_lacks": lacks}
 
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -88,7 +87,7 @@ def export_model(model: str, out: Path) -> list[str]:
 
 
 def _names_in(source: Path) -> Iterator[str]:
-    """The subjects and recordings that a model's folder lists."""
+    """Yield the subjects and recordings that a model's folder lists."""
     for file in (source / SEEN, source / PREDICTIONS):
         if file.exists():
             table = read_table(file)

@@ -27,12 +27,17 @@ class Classes:
 
     @property
     def people(self) -> dict[str, set[str]]:
-        """Each one's classes."""
+        """The classes that each person has."""
         people = defaultdict(set)
         for name, own in self.recordings.items():
             for each in own:
                 people[each.subject or ""].add(name)
         return people
+
+    @property
+    def used(self) -> dict[str, Recording]:
+        """The recordings that have a class, by name."""
+        return {each.name: each for own in self.recordings.values() for each in own}
 
     def having(self, name: str) -> list[str]:
         return sorted({each.subject or "" for each in self.recordings[name]})
@@ -42,17 +47,17 @@ class Classes:
         return value is None or is_among(value, list(self.recordings))
 
     def positive(self, given: str | None) -> tuple[str | None, str]:
-        """Of two classes, and a line that says why."""
+        """Choose the positive one of two classes, and return it with a line that says why."""
         names = list(self.recordings)
-        if given and len(names) != 2:
+        if len(names) != 2:
+            if not given:
+                return None, ""
             raise BrainProError(
                 f"--positive is one of two classes, and these are {abbreviate(names)}."
             )
         if given:
             name = _spelled(given, names, "--positive")
             return name, f"The positive class is {name}."
-        if len(names) != 2:
-            return None, ""
         likeness = {a: likeness_to_control(a, b) for a, b in (names, names[::-1])}
         names.sort(key=lambda each: -likeness[each])
         is_plain = likeness[names[0]] > likeness[names[1]]
@@ -61,14 +66,12 @@ class Classes:
         return names[1], f"The positive class is {names[1]}, since {why}. {other} changes that."
 
     def require_enough_people(self) -> None:
-        """One for each of training, validation and test."""
+        """Require three people in each class, for training, validation and test."""
         if len(self.people) < len(ROLES):
+            names = printable(abbreviate(sorted(self.people)))
             raise BrainProError(
-                printable(
-                    f"Training, validation and test need three people, and the usable recordings "
-                    f"are of {len(self.people)}: {abbreviate(sorted(self.people))}. For fewer, use "
-                    "BrainProClassifier from Python."
-                )
+                "Training, validation and test need three people, and the usable recordings are "
+                f"of {len(self.people)}: {names}. For fewer, use BrainProClassifier from Python."
             )
         common = [name for name in self.recordings if len(self.having(name)) >= len(ROLES)]
         lines = [self._too_rare(name, common) for name in self.recordings if name not in common]
@@ -90,16 +93,12 @@ class Classes:
             text += f" It looks like a mistyped {meant}, which {len(self.having(meant))} have."
         return text
 
-    def without_class(self, recordings: Sequence[Recording]) -> list[Recording]:
-        used = {each.name for own in self.recordings.values() for each in own}
-        return [each for each in recordings if each.name not in used]
-
     def lines(self) -> list[str]:
-        """What was understood, with paths of different people and classes as examples."""
+        """Describe the classes, with paths of different people and classes as examples."""
         counts = [("Class", "People", "Recordings")]
-        examples: dict[str, Recording] = {}
         for name, own in self.recordings.items():
             counts.append((name, str(len(self.having(name))), str(len(own))))
+        examples: dict[str, Recording] = {}
         for end in (0, -1):
             examples |= {own[end].name: own[end] for own in self.recordings.values()}
         rows = [("For example", "Person", "Class")]
@@ -111,7 +110,7 @@ class Classes:
 
 
 def by_events(found: Findings, usable: Sequence[Recording], events: Sequence[str]) -> Classes:
-    """A recording that was not opened is taken to have them all, and the run finds out."""
+    """Take the classes from events. A recording that was not opened is assumed to have them all."""
 
     def has(texts: Collection[str], event: str) -> bool:
         return any(is_among(own, [Event(0, 0, event).untyped]) for own in texts)
@@ -121,10 +120,9 @@ def by_events(found: Findings, usable: Sequence[Recording], events: Sequence[str
 
     recordings = {event: [each for each in usable if may_have(each, event)] for event in events}
     if absent := [event for event, own in recordings.items() if not own]:
-        own = counted(found.events, most=20) or "none"
-        raise BrainProError(
-            printable(f"--events: no file has {abbreviate(absent)}. They have: {own}.")
-        )
+        known = counted(found.events, most=20) or "none"
+        text = f"--events: no file has {abbreviate(absent)}. They have: {known}."
+        raise BrainProError(printable(text))
     return Classes(EVENT, recordings)
 
 
@@ -135,17 +133,15 @@ def by_field(
     label: str | None,
     chosen: Sequence[str],
 ) -> Classes:
-    """A class whose files are all unusable is still one, so that it is missed."""
+    """Take the classes from a field. One with no usable file is kept, so that its loss is seen."""
     values = {field: _values(found.recordings, field) for field in fields}
     field = _label_field(found, values, label, chosen)
     names = [_spelled(each, values[field], "--classes") for each in chosen] or values[field]
-    return Classes(
-        field,
-        {
-            name: [e for e in usable if canonical(e.fields.get(field, "")) == canonical(name)]
-            for name in names
-        },
-    )
+    recordings = {
+        name: [each for each in usable if canonical(each.fields.get(field, "")) == canonical(name)]
+        for name in names
+    }
+    return Classes(field, recordings)
 
 
 def _spelled(given: str, names: Sequence[str], option: str) -> str:
@@ -156,7 +152,7 @@ def _spelled(given: str, names: Sequence[str], option: str) -> str:
 
 
 def _values(recordings: Sequence[Recording], field: str) -> list[str]:
-    """The commonest spelling of each."""
+    """Return the values of a field, each in its commonest spelling."""
     counts = Counter(filter(None, (each.fields.get(field) for each in recordings)))
     return sorted({canonical(each): each for each, _ in reversed(counts.most_common())}.values())
 

@@ -17,11 +17,7 @@ from brainpro.cli.survey import Findings, look_at
 from brainpro.config.base import Name, suggestion
 from brainpro.config.dataset import BIDS, SUBJECT, Dataset
 from brainpro.config.files import all_names, checked, find, load
-from brainpro.config.paths import (
-    ARCHIVE_ENDINGS,
-    ending_of,
-    fits,
-)
+from brainpro.config.paths import ARCHIVE_ENDINGS, ending_of, fits
 from brainpro.config.training import ModelSettings
 from brainpro.datasets.advice import as_options, errors_name_options
 from brainpro.datasets.ambiguity import (
@@ -59,7 +55,7 @@ class Proposal:
 def add(
     folder: Path, name: str, project: Path, settings: Mapping[str, Any], replace: bool = False
 ) -> tuple[Path, str]:
-    """Write `configs/datasets/NAME.yaml`. Returns that file, and what was found.
+    """Write `configs/datasets/NAME.yaml`, and return that file and what was found.
 
     `settings` hold the `process`, and anything that should not be looked for.
     """
@@ -80,7 +76,7 @@ def add(
 def proposal(
     folder: Path, project: Path, settings: Mapping[str, Any], asked: Collection[str] = ()
 ) -> Proposal:
-    """Of a table, only the columns that are `asked` for are read."""
+    """Work out a folder's settings. Of a table, only the columns in `asked` are read."""
     _require_process(project, settings["process"])
     root = folder.resolve()
     listed = Folder(root, walk(root))
@@ -118,22 +114,18 @@ def proposal(
 
 def _ask(doubts: Sequence[Interpretation], is_proposed: bool) -> None:
     if doubts:
+        end = "." if is_proposed or "files" not in doubts[0].settings else ", and no other --files."
         start = (
             "It is not plain whose each recording is, and a wrong guess would spoil every score. "
-            "Run again with the options under the true reading"
-        )
-        start += (
-            "." if is_proposed or "files" not in doubts[0].settings else ", and no other --files."
+            f"Run again with the options under the true reading{end}"
         )
         raise BrainProError("\n".join([start, *as_question(doubts, as_options)]))
 
 
 def _has_table_of_people(layout: Layout) -> bool:
-    """One that fits the ids in the paths confirms them."""
-    table, keys = layout.dataset.table, layout.dataset.file_fields
-    return bool(
-        table and SUBJECT in table_fields(layout.folder.root, table, layout.fields, keys)[0]
-    )
+    """Return whether a table lists the ids that the paths give, which confirms them."""
+    table, keys, root = layout.dataset.table, layout.dataset.file_fields, layout.folder.root
+    return bool(table and SUBJECT in table_fields(root, table, layout.fields, keys)[0])
 
 
 def free_file(project: Path, kind: str, name: str, replace: bool) -> Path:
@@ -160,7 +152,7 @@ def _require_process(project: Path, process: str) -> None:
 
 
 def _whose(folder: Folder, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that say which files are recordings, and whose."""
+    """Return the settings that say which files are recordings, and whose."""
     if "files" in settings:
         choices = [settings["files"]]
     elif any(map(is_bids_recording, folder.paths)):
@@ -168,11 +160,11 @@ def _whose(folder: Folder, settings: Mapping[str, Any]) -> dict[str, Any]:
     else:
         paths = included(folder, settings.get("exclude", []))
         anywhere = [f"**/*{ending}" for ending in sorted(set(map(ending_of, paths)))]
-        choices = [
-            each[0] if len(each) == 1 else each for each in (_patterns(paths), anywhere) if each
-        ]
+        found = filter(None, (_patterns(paths), anywhere))
+        choices = [each[0] if len(each) == 1 else each for each in found]
     # A table that names other subjects than the paths seem to is believed.
-    tables = [settings["table"]] if "table" in settings else _tables(folder)
+    beside = [e for e in folder.paths if "/" not in e and ending_of(e) in (".csv", ".tsv")]
+    tables = [settings["table"]] if "table" in settings else beside[:MAX_TABLES_TRIED]
     for files in choices:
         if len(fitting := [table for table in tables if _fits(folder, files, table)]) == 1:
             return {"files": files, "table": fitting[0]}
@@ -192,13 +184,8 @@ def _patterns(paths: Sequence[str]) -> list[str] | None:
     return with_group_named(patterns, paths, unmarked_fields(patterns))
 
 
-def _tables(folder: Folder) -> list[str]:
-    beside = (path for path in folder.paths if "/" not in path)
-    return [path for path in beside if ending_of(path) in (".csv", ".tsv")][:MAX_TABLES_TRIED]
-
-
 def _fits(folder: Folder, files: object, table: str) -> bool:
-    """Whether the table describes these recordings, and is no table of trials."""
+    """Return whether the table describes these recordings, and is no table of trials."""
     trial = {"folder": ".", "process": "any", "mains": None, "files": files, "table": table}
     with suppress(BrainProError):
         return "onset" not in inventory(layout_of(checked(Dataset, trial, ""), folder), asked=())[1]

@@ -47,13 +47,14 @@ def set_up(
     settings: Mapping[str, Any],
     overwrite: bool,
 ) -> str:
-    """Write all three files, or none. Returns what was found."""
+    """Write all three files or none, and return what was found."""
     kinds = ("datasets", "benchmarks", "profiles")
     try:
         files = [free_file(project, kind, name, overwrite) for kind in kinds]
     except BrainProError as error:
         raise BrainProError(f"{error} `brainpro run --profile {name}` runs it as it is.") from None
-    profile, trained = _profile(project, files[0].stem.lower(), pretrained)
+    stem = files[0].stem
+    profile, trained = _profile(project, stem.lower(), pretrained)
     process = "other" if "other" in trained or not trained else trained[0]
     windows = {"seconds": task.seconds} | ({"offset": task.offset} if task.offset else {})
     checked(Windows, windows, "The options")
@@ -68,7 +69,7 @@ def set_up(
     classes = _classes(proposed, task)
     (positive, why), folds = classes.positive(task.positive), _folds(classes)
     benchmark = {
-        "dataset": files[0].stem.lower(),
+        "dataset": stem.lower(),
         "windows": windows,
         "classes": {name: {classes.field: name} for name in classes.recordings},
         **({"positive": positive} if positive else {}),
@@ -80,19 +81,16 @@ def set_up(
     lines = [*_findings(proposed), "", *classes.lines(), ""]
     lines += [f"Each person is tested once, in {folds} folds. {why}".strip(), ""]
     lines += [f"Wrote {file}" for file in files]
-    lines.append(
-        f"After any change to them, `brainpro run --profile {files[0].stem}` trains again."
-    )
+    lines.append(f"After any change to them, `brainpro run --profile {stem}` trains again.")
     return "\n".join(map(printable, lines)) + "\n"
 
 
 def _profile(project: Path, name: str, pretrained: str | None) -> tuple[dict[str, Any], list[str]]:
-    """Also the branches that the pretrained model has trained."""
+    """Return the profile's settings, and the branches that the pretrained model has trained."""
     profile: dict[str, Any] = {"model": "small", "recipe": "laptop", "benchmarks": [name]}
     if not pretrained:
         return profile | {"rows": ["brainpro-scratch", "bandpower", "chance"]}, []
-    places = [project, Workspace.from_environment().home]
-    folder = find_model(pretrained, places)
+    folder = find_model(pretrained, [project, Workspace.from_environment().home])
     description = read_description(folder)
     if description.get("kind") != "pretrained":
         raise BrainProError(f"--pretrained: {folder} is a decoder. Give a pretrained model.")
@@ -100,11 +98,8 @@ def _profile(project: Path, name: str, pretrained: str | None) -> tuple[dict[str
     for each in all_names(project, "models"):
         model = load(ModelSettings, project, "models", each)
         if fingerprint([model.core_architecture(), model.core_processes()]) == own:
-            profile |= {
-                "model": each,
-                "pretrained": pretrained,
-                "rows": ["brainpro", "bandpower", "chance"],
-            }
+            rows = ["brainpro", "bandpower", "chance"]
+            profile |= {"model": each, "pretrained": pretrained, "rows": rows}
             return profile, description.get("usage", {}).get("branches", [])
     raise BrainProError(f"--pretrained: no file in configs/models has the sizes of {folder}.")
 
@@ -123,14 +118,13 @@ def _whose(proposed: Proposal) -> str:
 
 
 def _classes(proposed: Proposal, task: Task) -> Classes:
-    """Of the recordings that can give a window, as far as they were opened."""
+    """Find the classes of the recordings that can give a window, as far as they were opened."""
     found = proposed.found
     least = task.seconds + (0 if task.events else task.offset)
     for each in found.recordings:
         if (seconds := found.seconds.get(each.name, least)) < least:
-            why = SetAsideError(
-                "too short", f"it is shorter than {least:g} s. Lower --seconds.", seconds
-            )
+            detail = f"it is shorter than {least:g} s. Lower --seconds."
+            why = SetAsideError("too short", detail, seconds)
             found.set_aside[why.reason].append(each.set_aside(why))
     aside = {each.name: each for own in found.set_aside.values() for each in own}
     usable = [each for each in found.recordings if each.name not in aside]
@@ -140,13 +134,13 @@ def _classes(proposed: Proposal, task: Task) -> Classes:
         classes = by_events(found, usable, task.events)
     else:
         classes = by_field(found, usable, proposed.fields - {SUBJECT}, task.label, task.classes)
-    for each in classes.without_class(usable):
+    used = classes.used
+    for each in (each for each in usable if each.name not in used):
         if task.events:
             why = SetAsideError(NO_CLASS, "it has none of the events.")
         elif classes.field in each.fields:
-            why = SetAsideError(
-                NO_CLASS, f"it has {classes.field} {each.fields[classes.field] or 'none'}."
-            )
+            value = each.fields[classes.field] or "none"
+            why = SetAsideError(NO_CLASS, f"it has {classes.field} {value}.")
         else:
             why = not_in_table([classes.field])
         aside[each.name] = each.set_aside(why)
@@ -165,13 +159,12 @@ def _findings(proposed: Proposal) -> list[str]:
 
 
 def _require_small_loss(proposed: Proposal, classes: Classes, aside: list[Recording]) -> None:
-    """The run's own check, which would stop it only once everything is prepared."""
+    """Make the run's check of lost data early, before everything has been prepared."""
     seconds = proposed.found.seconds
-    used = {each.name: each for own in classes.recordings.values() for each in own}
-    kept = [replace(each, seconds=seconds.get(name)) for name, each in used.items()]
+    kept = [replace(each, seconds=seconds.get(name)) for name, each in classes.used.items()]
     lost = [each for each in aside if classes.may_hold(each)]
-    shares = {each.name: [LedgerEntry(KEPT, each.seconds, 1, False)] for each in kept}
-    share, most = lost_share(ledger_of([*kept, *lost], shares)), proposed.dataset.max_loss
+    entries = {each.name: [LedgerEntry(KEPT, each.seconds, 1, False)] for each in kept}
+    share, most = lost_share(ledger_of([*kept, *lost], entries)), proposed.dataset.max_loss
     if share > most:
         raise BrainProError(
             f"{share:.0%} of the data cannot be used, and more than {most:.0%} stops a run. Mend "

@@ -45,7 +45,7 @@ def describe_decoder(
         summary = Workspace(start.parent).open(start.name).summary
     usage = ModelMetadata(
         sites=sites_in(context.workspace, context.windows),
-        preprocessing=benchmark.shaping,
+        preprocessing=benchmark.signal_settings,
         mains=dataset.mains,
         events=list(dict.fromkeys(benchmark.events)),
         classes=list(benchmark.classes),

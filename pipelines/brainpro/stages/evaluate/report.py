@@ -16,7 +16,7 @@ from brainpro.store.index import PREDICTIONS
 
 def report(workspace: Workspace, plan: Plan, upstream: Upstream, report: Log = print) -> Artifact:
     """Write the report, and copy it to `results/PROFILE`."""
-    upstream.require_one_line(workspace, plan)
+    upstream.require_one_lineage(workspace, plan)
     before = model_before(workspace, plan.name, upstream.pretrained_model.name)
 
     def make(folder: Path) -> Summary:
