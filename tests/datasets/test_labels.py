@@ -16,6 +16,7 @@ import writers
 from brainpro.config.dataset import Table
 from brainpro.config.reading import Reading
 from brainpro.datasets.labels import agreed, table_events, table_fields
+from brainpro.datasets.readers.bids import FRAMES
 from brainpro.datasets.readers.source import Source
 from brainpro.datasets.readers.triggers import trigger_events
 from brainpro.errors import BrainProError
@@ -301,3 +302,9 @@ def test_bids_electrodes_in_each_coordinate_system(tmp_path, system):
     frame = {"EEGCoordinateSystem": system, "EEGCoordinateUnits": "mm"}
     (folder / "sub-01_coordsystem.json").write_text(json.dumps(frame))
     assert sites_of(inspected(file)) == (dict.fromkeys(names) if system == "Other" else names)
+
+
+def test_coordinate_systems_have_the_frames_that_mne_bids_gives_them():
+    theirs = mne_bids.config.BIDS_TO_MNE_FRAMES
+    # `ras` is a scanner's frame, which does not say where the nose is.
+    assert {system: frame for system, frame in theirs.items() if frame != "ras"} == FRAMES

@@ -50,8 +50,9 @@ def open_source(
     fields: Mapping[str, str] | None = None,
     project: Path = Path(),
 ) -> Source:
-    """`files` are the recording's own, then its companions and sidecars. `events` are a table's.
+    """Open a recording, and apply its sidecars and the dataset's settings.
 
+    `files` are its own, then its companions and sidecars. `events` come from a table, and
     `project` may have headsets of its own.
     """
     ending = ending_of(files[0].name)
@@ -144,7 +145,7 @@ def _starts_with(path: Path, *starts: bytes) -> bool:
 
 
 def _read_apart(opened: Callable[[], Source]) -> Source:
-    """For a library in C that reads a block at a time, and may crash on any."""
+    """Open and read in child processes, for a C library that may crash on any block."""
     isolated(lambda: opened().n_times)
     source = opened()
     source.values = partial(isolated, source.values)
@@ -158,7 +159,7 @@ def _require_package(name: str) -> None:
 
 
 def _with_lower_case_endings(files: Sequence[Path]) -> tuple[object, Path]:
-    """Several of MNE's readers refuse `.VHDR` or miss a `.FDT`, so give them links."""
+    """Link the files under lower-case endings, as MNE refuses `.VHDR` and misses `.FDT`."""
     endings = re.compile(r"(\.fif|\.cdt)?\.[^.]*$", re.IGNORECASE)
     lowered = {endings.sub(lambda e: e[0].lower(), file.name): file for file in reversed(files)}
     if files[0].is_dir() or all(name == file.name for name, file in lowered.items()):

@@ -33,7 +33,7 @@ def rate_of(reading: Reading) -> float:
 
 
 def rows_of(reading: Reading) -> list[str]:
-    """Stand-in labels, which `channels` then renames."""
+    """Return placeholder labels, which `channels` then renames."""
     if not isinstance(reading.channels, list):
         raise needs("an array does not name its channels. List them in order under `channels`")
     return numbered(len(reading.channels))
@@ -63,11 +63,9 @@ def open_array(path: Path, reading: Reading, project: Path) -> Source:
 
 
 def _as_saved_by(headset: Headset, reading: Reading, shape: tuple[int, ...]) -> Reading:
-    """With the headset's rate, and stand-ins for its electrodes or for all the rows it saves."""
-    widths = [
-        headset.n_electrodes,
-        *(headset.without_header.widths if headset.without_header else []),
-    ]
+    """Give `reading` the headset's rate, and placeholders for the rows that it saves."""
+    layout = headset.without_header
+    widths = [headset.n_electrodes, *(layout.widths if layout else [])]
     width = next((each for each in widths if each in shape), widths[0])
     is_listed = isinstance(reading.channels, list) and len(reading.channels) in shape
     own = {"channels": reading.channels if is_listed else numbered(width)}
@@ -77,7 +75,7 @@ def _as_saved_by(headset: Headset, reading: Reading, shape: tuple[int, ...]) -> 
 def from_arrays(
     cells: Sequence[Any], sfreq: float, names: list[str], axes: Sequence[str] | None = None
 ) -> Source:
-    """The cells and their trials follow each other, with a break between them."""
+    """Join arrays and their trials into one source, with a break after each trial."""
     if any(cell.dtype.kind not in "iuf" for cell in cells):
         raise SetAsideError("unreadable", "its array does not hold real numbers. Save it again.")
     order = -1 if isinstance(cells[0], h5py.Dataset) else 1  # HDF5 has MATLAB's axes in reverse
@@ -99,8 +97,8 @@ def from_arrays(
         stored = cells[cell]
         if isinstance(stored, np.memmap):  # which would keep every page that was read in memory
             stored = mapped(Path(str(stored.filename)))
-        piece = stored[tuple(place[axis] for axis in axes)]
-        return piece if axes.index("channel") < axes.index("time") else piece.T
+        values = stored[tuple(place[axis] for axis in axes)]
+        return values if axes.index("channel") < axes.index("time") else values.T
 
     source = Source(told_apart(names), sfreq, n_times, joined(lengths, part), {})
     source.split_at(list(accumulate(lengths)))
@@ -126,7 +124,7 @@ def _stated(variables: Variables, setting: str, key: str) -> list[Any]:
 
 
 def _labels(variable: Any, n_trials: int) -> list[Any]:
-    """A one-hot table gives class numbers from 1, as MATLAB counts."""
+    """Return a variable's labels. A one-hot table gives numbers from 1, as MATLAB counts."""
     table = np.squeeze(variable)
     if table.ndim == 2 and table.shape.count(n_trials) == 1:
         table = table if len(table) == n_trials else table.T

@@ -28,7 +28,7 @@ _QUANTITY = re.compile(r"([-+]?[\d.]+(?:[eE][-+]?\d+)?)(\D*)")
 
 
 def open_bci2000(path: Path, trigger: str | None) -> Source:
-    """The states with event codes follow the channels, as triggers."""
+    """Open a BCI2000 file. Its states with event codes become trigger channels."""
     with path.open("rb") as file:
         first = dict(re.findall(r"(\w+)=\s*(\S+)", file.readline(1024).decode("latin-1").lower()))
         count, start = int(first["sourcech"]), int(first["headerlen"])
@@ -88,7 +88,7 @@ def _parameter(parameters: str, name: str) -> list[str]:
 
 
 def _listed(parameters: str, name: str, count: int) -> list[str]:
-    """A list has its length, or its labels in braces, and then its values. It may be empty."""
+    """Return a list parameter's values, which follow its length or its labels in braces."""
     words = _parameter(parameters, name) or ["0"]
     skipped = words.index("}") + 1 if words[0] == "{" else 1
     length = skipped - 2 if words[0] == "{" else int(words[0])

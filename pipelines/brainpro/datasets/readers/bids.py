@@ -7,25 +7,32 @@ file's own gaps when there is an events table, and lists the whole dataset for e
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 import mne
 import numpy as np
-from mne_bids.config import BIDS_TO_MNE_FRAMES
 
 from brainpro.config.reading import Reading, microvolts_in
 from brainpro.datasets.event_rows import EventRows
+from brainpro.datasets.readers.mne_private import mni_to_head
 from brainpro.datasets.readers.source import Source, not_eeg
 from brainpro.datasets.spreadsheets import Sheet, field_name, read_sheet, text_of
 from brainpro.errors import BrainProError, SetAsideError, abbreviate
 
+# The coordinate systems of BIDS that say where the nose is, by MNE's name for their frame.
+FRAMES = {
+    **dict.fromkeys(["CapTrak", "ChietiItab", "ElektaNeuromag"], "head"),
+    **dict.fromkeys(["4DBti", "CTF", "EEGLAB", "EEGLAB-HJ", "KitYokogawa"], "ctf_head"),
+    **dict.fromkeys(["fsaverage", "MNI152Lin", "MNI305", "MNIColin27", "Talairach"], "mni_tal"),
+    **dict.fromkeys(["MNI152NLin6ASym", "MNI152NLin6Sym"], "mni_tal"),
+    **{f"MNI152NLin2009{v}{kind}": "mni_tal" for v in "abc" for kind in ("Asym", "Sym")},
+}
 _ALS_TO_RAS = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
 _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
 
 
 def apply_sidecars(source: Source, files: Sequence[Path], reading: Reading) -> None:
-    """`files` has the sidecars that apply, the nearest last."""
+    """Apply the BIDS sidecars among `files`, in which the nearest comes last."""
     nearest = {file.name.rpartition("_")[2].lower(): file for file in files}
     with _as_bad_sidecar(source, files):
         if file := nearest.get("channels.tsv"):
@@ -65,7 +72,7 @@ def stated_mains(files: Sequence[Path]) -> int | None:
 
 
 def described(files: Sequence[Path]) -> dict[str, object]:
-    """The recording's JSON sidecars, of which a nearer overrides a farther."""
+    """Merge the recording's JSON sidecars, of which a nearer overrides a farther."""
     sidecars = [_json(file) for file in files if f"_{file.name.lower()}".endswith("_eeg.json")]
     return {key: value for sidecar in sidecars for key, value in sidecar.items()}
 
@@ -82,7 +89,7 @@ def _sheet(file: Path, *columns: str) -> Sheet:
 
 
 def _own_names(source: Source, sheet: Sheet) -> dict[int, str]:
-    """For each line that names a channel of the file, the file's spelling."""
+    """Return the file's spelling of the channel that each line names."""
     spellings = {name.strip().casefold(): name for name in source.names}
     names = {line: row.get("name", "").casefold() for line, row in sheet.rows.items()}
     return {line: spellings[name] for line, name in names.items() if name in spellings}
@@ -113,24 +120,18 @@ def _apply_channels(source: Source, sheet: Sheet) -> None:
 
 
 def _apply_positions(source: Source, sheet: Sheet, system: dict[str, object]) -> None:
-    frame = BIDS_TO_MNE_FRAMES.get(str(system.get("EEGCoordinateSystem")))
-    if frame not in ("head", "ctf_head", "mni_tal"):
-        return  # nothing says where the nose is
+    if not (frame := FRAMES.get(str(system.get("EEGCoordinateSystem")))):
+        return
     x, y, z = sheet.numbers("x", "y", "z")
     for line, name in _own_names(source, sheet).items():
         if line in x and line in y and line in z and any(point := [x[line], y[line], z[line]]):
             if frame == "mni_tal":
                 metres = np.multiply(point, _METRES.get(str(system.get("EEGCoordinateUnits")), 1))
-                source.positions[name] = mne.transforms.apply_trans(_mni_to_head(), metres)
+                source.positions[name] = mne.transforms.apply_trans(mni_to_head(), metres)
+            elif frame == "ctf_head":
+                source.positions[name] = _ALS_TO_RAS @ point
             else:
-                source.positions[name] = (
-                    _ALS_TO_RAS @ point if frame == "ctf_head" else np.array(point)
-                )
-
-
-@cache
-def _mni_to_head() -> mne.Transform:
-    return mne.transforms.invert_transform(mne.transforms._get_trans("fsaverage", "head", "mri")[0])
+                source.positions[name] = np.array(point)
 
 
 def _apply_events(source: Source, sheet: Sheet, column: str | None) -> None:

@@ -9,13 +9,13 @@ import numpy as np
 from brainpro.config.reading import microvolts_in
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import from_mne
+from brainpro.datasets.readers.mne_private import brainvision_layout
 from brainpro.datasets.readers.source import Block, Source, cut_short, disagreeing, multiplexed
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.sidecars import brainvision_files
 from brainpro.datasets.spreadsheets import at_lines, text_of, whole
 from brainpro.errors import SetAsideError
 
-_TYPES = {"short": "<i2", "int": "<i4", "single": "<f4"}  # by MNE's names for the formats
 # Type, text, position and size. The first form allows for commas in the text, which should be \1.
 _MARKERS = (
     re.compile(r"([^,]*),(.*?), *(\d+) *, *(\d*) *, *-?\d* *(, *\d{14,})?,?\s*"),
@@ -39,13 +39,12 @@ def open_brainvision(path: Path, openable: Path) -> Source:
         _read_markers(source, markers)
 
     # MNE goes by the data file's size, which shifts every channel of a vectorised file.
-    layout = raw._raw_extras[0]
-    is_binary = isinstance(layout["fmt"], str)
-    frame = np.dtype(_TYPES[layout["fmt"]]).itemsize * layout["orig_nchan"] if is_binary else 1
+    dtype, width, is_multiplexed = brainvision_layout(raw)
+    frame = np.dtype(dtype).itemsize * width if dtype else 1
     promised = _number(header, b"DataPoints")
     if source.n_times < promised or data.stat().st_size % frame:
         raise cut_short(f"the size of {data.name} does not fit the header", source.seconds)
-    if is_binary and source.n_times > promised > 0:
+    if dtype and source.n_times > promised > 0:
         evidence = f"DataPoints is {promised}, and {data.name} holds {source.n_times} samples"
         raise disagreeing(evidence, source.seconds)
     beyond = sorted(each.onset for each in source.events if each.onset >= source.seconds)
@@ -58,13 +57,13 @@ def open_brainvision(path: Path, openable: Path) -> Source:
     source.split_at(range(0, source.n_times, _number(header, b"SegmentDataPoints") or 2**62))
 
     _mend_units(source, raw, text_of(header))
-    if is_binary and layout["order"] == "F":
-        _read_directly(source, raw, _TYPES[layout["fmt"]], layout["orig_nchan"])
+    if dtype and is_multiplexed:
+        _read_directly(source, raw, dtype, width)
     return source
 
 
 def _read_markers(source: Source, file: Path) -> None:
-    """Each is named as MNE names it, which fails on the whole file for one odd line."""
+    """Add the markers under MNE's names. MNE itself fails on the file for one odd line."""
     unread = []
     for number, line in enumerate(text_of(file.read_bytes()).splitlines(), start=1):
         key, _, entry = line.partition("=")
@@ -81,7 +80,7 @@ def _read_markers(source: Source, file: Path) -> None:
 
 
 def _mend_units(source: Source, raw: mne.io.BaseRaw, header: str) -> None:
-    """MNE takes a channel for no EEG if its unit is spelled another way, or it has no position."""
+    """Restore the channels that MNE types as no EEG for their unit's spelling or position."""
     section = header.partition("[Channel Infos]")[2].partition("\n[")[0]
     units = dict(re.findall(r"(?im)^Ch(\d+)=[^,]*,[^,]*,[^,]*,([^,\r\n]+)", section))
     for number, channel in enumerate(raw.info["chs"], start=1):
@@ -101,7 +100,7 @@ def _mend_units(source: Source, raw: mne.io.BaseRaw, header: str) -> None:
 
 
 def _read_directly(source: Source, raw: mne.io.BaseRaw, dtype: str, width: int) -> None:
-    """The usual layout, a sample of every channel at a time, without MNE's passes in float64."""
+    """Make `source` read multiplexed samples itself, without MNE's passes in float64."""
     steps = np.array([[each["cal"] * each["range"]] for each in raw.info["chs"]], np.float32)
     stored = multiplexed(raw.filenames[0], dtype, width)
 

@@ -36,7 +36,7 @@ class Ticks(NamedTuple):
 
 
 def ticks_of(stamps: Floats, places: Integers, sfreq: float) -> Ticks | None:
-    """None if the stamps stand still. `places` are the numbers of their samples."""
+    """Measure how stamps advance, or return None if they do not. `places` number the samples."""
     steps, lag = np.diff(stamps), min(round(2 * sfreq), len(stamps) // 2)
     each = steps / np.diff(places)
     # Stamps that are never early are never late either, since they could not catch up.
@@ -55,7 +55,7 @@ def ticks_of(stamps: Floats, places: Integers, sfreq: float) -> Ticks | None:
 
 
 def believable(stamps: Floats, tolerance: float) -> Integers:
-    """Which stamps are there, and are no single slip. A row of filler has the time zero."""
+    """Return the rows whose stamps are present and no single slip. Filler has the time zero."""
     rows = np.flatnonzero(np.isfinite(stamps) & (stamps != 0))
     # Unless the clock starts there, or starts anew.
     starts = rows[:1][(rows[:1] == 1) & (stamps[rows[:1]] < 60)]
@@ -68,13 +68,13 @@ def believable(stamps: Floats, tolerance: float) -> Integers:
 
 
 def counts_samples(values: Floats) -> bool:
-    """Whether nearly each value is one whole step above the one before."""
+    """Return whether nearly every value is one whole step above the one before."""
     steps = np.diff(values[np.isfinite(values)])
     return len(steps) > 10 and max(np.mean(steps == 1), np.mean(steps == 2)) > 0.8
 
 
 def skipped_by(counter: Floats | None, n_times: int) -> tuple[Integers, Integers]:
-    """How many samples a counter skips before each row, and the rows at which it starts anew."""
+    """Return how many samples a counter skips before each row, and the rows where it restarts."""
     skipped = np.zeros(n_times, np.int64)
     if counter is None or not counts_samples(counter):
         return skipped, skipped[:0]
@@ -118,10 +118,8 @@ def follow_clock(source: Source, stamps: Floats | None, counter: Floats | None =
     limits.require_extent(sfreq, float(times[-1]))
     if stamps is not None and ticks:
         source.clock = _clock(stamps, times[rows], is_reset=bool(len(restarts)))
-        if (
-            abs(slower := source.clock.ahead[-1] / times[-1])
-            > MAX_DRIFT + 2 * source.clock.jitter / times[-1]
-        ):
+        slower = source.clock.ahead[-1] / times[-1]
+        if abs(slower) > MAX_DRIFT + 2 * source.clock.jitter / times[-1]:
             source.notes.append(
                 f"By its times it has {1 / (1 + slower) - 1:+.1%} samples for its rate. Some may "
                 "have been lost unseen, or the rate may be wrong."
@@ -137,7 +135,7 @@ def follow_clock(source: Source, stamps: Floats | None, counter: Floats | None =
 
 
 def _remove_resets(stamps: Floats, places: Integers, period: float) -> list[int]:
-    """Where the clock was set back. From there on the stamps are moved up, in place."""
+    """Return where the clock was set back, and move the later stamps up in place."""
     late, span = stamps - places * period, round(CATCH_UP_SECONDS / period)
     resets, shifts = list[int](), np.zeros(len(stamps))
     for at in (np.flatnonzero(np.diff(stamps) < -MIN_PAUSE_SECONDS) + 1).tolist():
@@ -152,7 +150,7 @@ def _remove_resets(stamps: Floats, places: Integers, period: float) -> list[int]
 def _dropouts(
     stamps: Floats, places: Integers, ticks: Ticks, least: float
 ) -> list[tuple[int, float]]:
-    """The stamps before which samples are missing, with how many seconds of them."""
+    """Return the stamps before which samples are missing, each with the seconds lost."""
     period, ends, is_exact = ticks
     if is_exact:
         beyond = np.diff(stamps) - np.diff(places) * period
@@ -190,21 +188,18 @@ def _dropouts(
 
 
 def _clock(stamps: Floats, times: Floats, is_reset: bool) -> Clock:
-    """A computer's clock and an amplifier's differ by up to seconds an hour."""
+    """Fit the drift between computer and amplifier, which can reach seconds an hour."""
     knots, levels = list[float](), list[float]()
     pauses = np.flatnonzero(np.diff(times) > MIN_PAUSE_SECONDS) + 1
-    pieces = zip(np.split(times, pauses), np.split(stamps - stamps[0] - times, pauses), strict=True)
-    for own, ahead in pieces:
+    parts = zip(np.split(times, pauses), np.split(stamps - stamps[0] - times, pauses), strict=True)
+    for own, ahead in parts:
         count = max(round(np.ptp(own) / DRIFT_SECONDS), 1)
         at, level = ([np.median(p) for p in np.array_split(each, count)] for each in (own, ahead))
         slope = np.median(np.diff(level) / np.diff(at)) if count > 1 else 0
         first = own[0] if knots else 0  # whose stamp may be missing
         knots += [first, *at, own[-1]]
-        levels += [
-            level[0] + slope * (first - at[0]),
-            *level,
-            level[-1] + slope * (own[-1] - at[-1]),
-        ]
+        before, after = slope * (first - at[0]), slope * (own[-1] - at[-1])
+        levels += [level[0] + before, *level, level[-1] + after]
     since = np.array(levels) - levels[0]
     jitter = float(np.median(np.abs(stamps - stamps[0] - times - np.interp(times, knots, levels))))
     by_stamps = np.maximum.accumulate(knots + since)
@@ -217,7 +212,7 @@ def _open_gaps(source: Source, skipped: Integers, times: Floats, restarts: Integ
     places, stored = np.arange(len(filled)) + filled.cumsum(), source.values
 
     def values(rows: list[int], start: int, stop: int) -> NDArray[Any]:
-        """Each lost sample has the value before it, so no trigger changes."""
+        """Give each lost sample the value before it, so that no trigger changes."""
         own = places.searchsorted(np.arange(start, stop), "right") - 1
         return stored(rows, int(own[0]), int(own[-1]) + 1)[:, own - own[0]]
 

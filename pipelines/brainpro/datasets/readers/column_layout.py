@@ -92,7 +92,6 @@ class Layout:
         return self.separator != "," and any(re.fullmatch(r"-?\d+,\d+", cell) for cell in last)
 
     def numbers(self, name: str, count: int | None = ENOUGH_ROWS) -> np.ndarray:
-        """A column's first values."""
         return _values(self.head[name][:count])
 
     def is_numeric(self, name: str) -> bool:
@@ -105,7 +104,7 @@ class Layout:
 
 
 def holds_signals(path: Path) -> bool:
-    """As far as its first lines tell it from notes, or from a table of labels."""
+    """Return whether a file's first lines look like signals, rather than notes or labels."""
     try:
         with parsing("CSV"):
             layout = Layout.of(path)
@@ -117,7 +116,7 @@ def holds_signals(path: Path) -> bool:
 
 
 def _header(above: list[list[str]], width: int) -> tuple[int, list[str]]:
-    """Its place among the rows `above` the samples, and its cells. None may be a header."""
+    """Return the header's place among the rows `above` the samples, and its cells, if any."""
     filled = [place for place, row in enumerate(above) if any(row)]
 
     def may_be_header(place: int) -> bool:
@@ -136,7 +135,7 @@ def _header(above: list[list[str]], width: int) -> tuple[int, list[str]]:
 
 
 def _has_row_names(header: list[str], samples: list[list[str]]) -> bool:
-    """R gives no heading to a first column that counts the rows."""
+    """Return whether the first column counts the rows without a heading, as R writes it."""
     steps = np.diff(_values([row[0] for row in samples]))
     is_named = CLOCK.fullmatch(header[0]) or COUNTER.fullmatch(header[0])
     if is_named:
@@ -163,6 +162,6 @@ def _values(cells: list[str]) -> np.ndarray:
 
 
 def _counts_up(row: list[str]) -> bool:
-    """A header such as 0, 1, 2."""
+    """Return whether a row is a header such as 0, 1, 2."""
     cells = list(filter(None, row))
     return any(cells == [str(n + first) for n in range(len(cells))] for first in (0, 1))

@@ -76,7 +76,7 @@ class Roles:
 
 
 def seconds_of_day(times: pl.Series) -> Floats:
-    """However the date is spelled, which is not read."""
+    """Return the seconds since midnight. The date is not read, so its spelling is free."""
     hours, minutes, seconds, fraction, half = times.str.extract_groups(TIME_OF_DAY).struct.unnest()
     hour = hours.cast(pl.Float64).fill_null(0).to_numpy()
     if half.count():
@@ -86,7 +86,7 @@ def seconds_of_day(times: pl.Series) -> Floats:
 
 
 def past_midnight(stamps: Floats) -> Floats:
-    """Times of day that go on counting where they turn over, after 1, 12 or 24 hours."""
+    """Unwrap times of day where they turn over, after 1, 12 or 24 hours."""
     rows = np.flatnonzero(np.isfinite(stamps))
     steps, turns = np.diff(stamps[rows]), np.zeros(len(stamps))
     cases = [np.abs(steps + _HOUR) < 60, np.abs(steps + 12 * _HOUR) < 60, steps < -2 * _HOUR]
@@ -98,7 +98,7 @@ def past_midnight(stamps: Floats) -> Floats:
 def rate_and_seconds(
     layout: Layout, roles: Roles, reading: Reading, stamps: Floats | None, counter: Floats | None
 ) -> tuple[float, Floats | None]:
-    """The rate, held against all that the file says of it, and the stamps in seconds."""
+    """Return the rate, checked against all that the file says, and the stamps in seconds."""
     named = CLOCK.fullmatch(roles.clocks[0]) if roles.clocks else None
     heading = float(named["hz"] or 0) if named else 0
     stated = heading or _rate_in(layout.title, reading.sfreq)
@@ -133,7 +133,7 @@ def rate_and_seconds(
 
 
 def _rate_in(title: str, given: float | None) -> float:
-    """0 unless a title plainly gives one rate, or mentions the `given` one."""
+    """Return the one rate that a title plainly gives, or `given` if it is mentioned, or 0."""
     if given and re.search(rf"(?<![\d.]){given:g}(?!\d)", title):
         return given
     rates = {float(number) * (1000 if kilo else 1) for number, kilo in _RATE.findall(title)}
@@ -141,12 +141,9 @@ def _rate_in(title: str, given: float | None) -> float:
 
 
 def _keeps_time(layout: Layout, name: str, sfreq: float | None) -> bool:
-    """Whether a column under any heading rises as a clock would."""
-    if (
-        not sfreq
-        or (np.diff(layout.numbers(name)) < 0).any()
-        or counts_samples(layout.numbers(name))
-    ):
+    """Return whether a column rises as a clock would, whatever its heading."""
+    first = layout.numbers(name)
+    if not sfreq or (np.diff(first) < 0).any() or counts_samples(first):
         return False
     values = layout.numbers(name, None)
     per_second = (values[-1] - values[0]) / len(values) * sfreq
@@ -162,7 +159,7 @@ def _period(stamps: Floats, counter: Floats | None, sfreq: float) -> float | Non
 
 
 def _unix_unit(values: Floats) -> float | None:
-    """How many of them make a second, if they are rising Unix times or .NET ticks."""
+    """Return the units in a second, if the values are rising Unix times or .NET ticks."""
     values = values[np.isfinite(values) & (values != 0)]
     if len(values) < 2 or np.mean(np.diff(values) >= 0) < 0.9:
         return None

@@ -27,7 +27,7 @@ class Rows(NamedTuple):
 
 
 def rows_of(layout: Layout, types: Mapping[str, type[pl.DataType]]) -> Iterator[Rows]:
-    """Columns have their `types`, except in a batch where a cell does not, which is all text."""
+    """Yield batches of rows with these `types`. A batch in which a cell has another is text."""
     line, separator = layout.lines_above + 1, layout.separator or "\t"
     with _as_utf8(layout) as file:
         list(islice(file, layout.lines_above))
@@ -50,7 +50,7 @@ def rows_of(layout: Layout, types: Mapping[str, type[pl.DataType]]) -> Iterator[
 
 @contextmanager
 def _as_utf8(layout: Layout) -> Iterator[IO[bytes]]:
-    """The file itself, unless polars cannot read its encoding or its line ends."""
+    """Open the file, or a UTF-8 copy if polars cannot read its encoding or its line ends."""
     with layout.path.open("rb") as file:
         if layout.encoding == "utf-8" and b"\n" in file.read(HEAD_BYTES):
             file.seek(0)
@@ -74,14 +74,14 @@ def _whole_lines(file: IO[bytes]) -> bytes:
 
 
 def _count(content: bytes, letter: str) -> int:
-    """Several times as fast as `bytes.count`."""
+    """Count a letter, several times as fast as `bytes.count` does."""
     letters = np.frombuffer(content, np.uint8)
     parts = np.array_split(letters, len(letters) // _CACHED_BYTES + 1)
     return sum(int(np.count_nonzero(part == ord(letter))) for part in parts)
 
 
 def as_numbers(cells: pl.DataFrame) -> pl.DataFrame:
-    """Null where a cell is none."""
+    """Convert text columns to numbers, with null for a cell that is no number."""
     plain = {",": ".", "\N{MINUS SIGN}": "-"}
     numbers = pl.col(pl.String).str.replace_many(plain).cast(pl.Float64, strict=False)
     return cells.with_columns(numbers) if pl.String in cells.dtypes else cells
@@ -90,7 +90,7 @@ def as_numbers(cells: pl.DataFrame) -> pl.DataFrame:
 def _line_by_line(
     layout: Layout, text: str
 ) -> tuple[bytes, NDArray[np.bool_], list[NDArray[np.bool_]]]:
-    """The text without empty lines, which lines are left, and their flags as in `Rows`."""
+    """Return the text without empty lines, which lines are left, and their flags for `Rows`."""
     lines = pl.Series([text.removesuffix("\n")]).str.split("\n").explode()
     lines = lines.str.strip_chars_end("\r")
     is_row, separator = lines.str.contains(r"[^ ]"), layout.separator or "\t"

@@ -34,7 +34,7 @@ _TEXT = "text among the samples is not read"
 
 
 def open_columns(path: Path, reading: Reading, project: Path) -> Source:
-    """Parses the text once, into a temporary file, so that only its times stay in memory."""
+    """Parse a text file once, into a temporary file, so that only its times stay in memory."""
     layout = Layout.of(path)
     roles = Roles.of(layout, reading, project)
     table = _Table(layout, roles)
@@ -48,7 +48,7 @@ def open_columns(path: Path, reading: Reading, project: Path) -> Source:
             f"{at_lines(damaged)}: the cells do not fit its {len(layout.names)} columns. Export it "
             "again, with plain numbers as in -1234.5.",
         )
-    stamps, counter = (table.whole(names[:1]) for names in (roles.clocks, roles.counters))
+    stamps, counter = table.pop_first(roles.clocks), table.pop_first(roles.counters)
     if stamps is not None and layout.holds_times_of_day(roles.clocks[0]):
         stamps = past_midnight(stamps)
     sfreq, stamps = rate_and_seconds(layout, roles, reading, stamps, counter)
@@ -158,7 +158,7 @@ class _Table:
     def _is_timed_sample(
         self, cells: pl.DataFrame, numbers: pl.DataFrame, has_signal: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
-        """A row with only an event, or with nothing, is none: the clock shows what is missing."""
+        """Return which rows are samples. A row with only an event, or with nothing, is not."""
         clocks = self._roles.clocks
         others = [name for name in cells.columns if name not in clocks]
         is_sample = has_signal | (_any(cells, clocks) & ~_any(cells, others))
@@ -175,7 +175,7 @@ class _Table:
         is_sample: NDArray[np.bool_],
         is_damaged: NDArray[np.bool_],
     ) -> pl.Series:
-        """A marker column's codes. What no trigger can hold, such as left or 1.2, is an event."""
+        """Return a marker column's codes, and keep other values, such as left or 1.2, as events."""
         is_code = ((codes == codes.round()) & (codes.abs() < _EXACT_IN_FLOAT32)) | codes.is_nan()
         head = self._layout.head[cells.name]
         if 2 * head.count("") > len(head):  # empty between events, so that zero is a code
@@ -192,7 +192,7 @@ class _Table:
         return codes.set(words != "", 0)
 
     def _find_odd_numbers(self, rows: Rows, numbers: pl.DataFrame, used: NDArray[np.bool_]) -> None:
-        """A cell such as 1,234.5 among numbers is no missing sample."""
+        """Note a problem for a cell such as 1,234.5, which must not pass for a missing sample."""
         texts = {each.name: each for each in rows.cells if each.dtype == pl.String}
         for cells in (texts[name] for name in self._signals if name in texts):
             is_odd = numbers[cells.name].is_null() & cells.str.contains(_ODD_NUMBER)
@@ -201,8 +201,8 @@ class _Table:
                 problem = SetAsideError("unreadable", f"{why} plainly, as in -1234.5.")
                 self.problems.setdefault(cells.name, problem)
 
-    def whole(self, names: list[str]) -> Floats | None:
-        """The one column that `names` may hold."""
+    def pop_first(self, names: list[str]) -> Floats | None:
+        """Remove and return the whole column of the first of `names`, if there is one."""
         return np.concatenate(self._kept.pop(names[0]))[: self.n_times] if names else None
 
     def part(self, batch: int, time: slice) -> NDArray[np.float32]:
@@ -214,7 +214,7 @@ class _Table:
 
 
 def _any(cells: pl.DataFrame, names: list[str]) -> NDArray[np.bool_]:
-    """Which rows have something in one of these columns."""
+    """Return which rows have something in one of these columns."""
     filled = np.zeros(len(cells), bool)
     for name in names:
         filled |= cells[name].is_not_null().to_numpy()

@@ -1,8 +1,6 @@
-"""EDF and BDF. MNE's reader would join the parts of EDF+D and take unknown units for volts, and
-it needs several times as long."""
+"""EDF and BDF. MNE is slower, joins the parts of EDF+D, and takes unknown units for volts."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from brainpro.datasets.readers.source import (
     Block,
     Segment,
     Source,
+    Values,
     cut_short,
     disagreeing,
     not_eeg,
@@ -80,7 +79,7 @@ def open_edf(path: Path, trigger: str | None) -> Source:
 
 
 def _cut_offs(kind: str, signals: list[Signal], coded: set[str]) -> list[float]:
-    """In Hz, from the channels that MNE goes by, so that a file and its Raw agree."""
+    """Return the cut-offs in Hz of the channels that MNE goes by, so a file and its Raw agree."""
     filters = " ".join(each.filters for each in signals if each.label not in coded)
     stated = re.findall(rf"{kind}:\s*(\d*\.?\d+)(?:Hz|(?![\w.]))", filters.replace(",", "."))
     return [hz for hz in map(float, stated) if hz]
@@ -107,8 +106,8 @@ def _reader(
     coded: set[str],
     per_record: int,
     segments: list[Segment],
-) -> Callable[[list[int], int, int], Block]:
-    """Reads whole records, and brings each channel to `per_record` samples in each."""
+) -> Values:
+    """Return a reader of whole records that brings each channel to `per_record` samples each."""
     starts = np.array([segment.start for segment in segments])
 
     def values(rows: list[int], start: int, stop: int) -> Block:
@@ -145,7 +144,7 @@ def _resampled(part: NDArray[np.signedinteger], per_record: int) -> NDArray[np.f
 
 
 def _annotations(records: Records) -> tuple[list[float], list[Event], list[int]]:
-    """When each record starts, the events, and the records with one that has no time.
+    """Return when each record starts, the events, and the records with an event without a time.
 
     Times are in seconds from the first sample.
     """
@@ -193,7 +192,7 @@ def _segments(records: Records, starts: list[float], per_record: int) -> list[Se
 
 
 def _restarts(records: Records, status: Signal, per_record: int) -> list[int]:
-    """BioSemi raises bit 16 of its status channel when saving resumes after a pause."""
+    """Return where saving resumed after a pause, at which BioSemi raises bit 16 of its status."""
     samples, before = [], 0
     for number, record in enumerate(records.bytes_of(status)):
         flags = np.frombuffer(record, np.uint8)[2::3] & 1

@@ -87,14 +87,14 @@ class Records:
         return max(self.path.stat().st_size - self._offset(0), 0) // self._bytes
 
     def bytes_of(self, signal: Signal) -> Iterator[bytes]:
-        """One signal's part of each record."""
+        """Yield one signal's part of each record."""
         with self.path.open("rb", buffering=0) as file:
             for record in range(self.count()):
                 file.seek(self._offset(record) + signal.start * self.sample_bytes)
                 yield file.read(signal.samples * self.sample_bytes)
 
     def digital(self, first: int, last: int) -> NDArray[np.signedinteger]:
-        """(record, sample), with each signal's samples from its `start`."""
+        """Read records as (record, sample), with each signal's samples from its `start`."""
         shape, size = (last - first, self._bytes // self.sample_bytes), self.sample_bytes
         # A 24-bit sample is read with the byte before it, and a shift then keeps its sign.
         lead = size - 2
@@ -106,7 +106,7 @@ class Records:
 
 
 def _sample_bytes(fixed: str, widest: float, size: int, n_values: int) -> int:
-    """By the header, whatever the file's name says. Where its fields differ, the size decides."""
+    """Return a sample's size by the header, or by the file's size if the fields disagree."""
     said = {3 if fixed[0] == "\xff" or "BIOSEMI" in fixed[:8].upper() else 2}
     if fixed[192:197] == "24BIT" or fixed[192:196] == "BDF+" or widest > 2**16:
         said.add(3)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import mne
 import numpy as np
-from mne.io.eeglab.eeglab import _check_load_mat, _get_info, _set_dig_montage_in_init
 
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import described_by
+from brainpro.datasets.readers.mne_private import eeglab_info, load_eeglab
 from brainpro.datasets.readers.source import (
     Source,
     cut_short,
@@ -70,16 +70,15 @@ def open_eeglab(path: Path) -> Source:
 
 
 def _loaded(path: Path) -> tuple[mne.Info, Any, tuple[int, int], list[Event], list[int]]:
-    """Also the numbers of the events that have no time."""
+    """Return the info, samples, shape and events, and the numbers of events without a time."""
     limits.require_loadable_mat(path)
     plain = _plain_samples(path)
-    eeg = _check_load_mat(path, None, preload=not plain)
+    eeg = load_eeglab(path, preload=not plain)
     limits.require_channels(eeg.nbchan)
     limits.require_extent(eeg.srate, eeg.pnts * eeg.trials / eeg.srate)
-    info, montage, _ = _get_info(eeg, eog=(), montage_units="auto")
+    info = eeglab_info(eeg)
     if len(info.ch_names) != eeg.nbchan:
         raise disagreeing(f"it has {eeg.nbchan} channels, and {len(info.ch_names)} labels")
-    _set_dig_montage_in_init(info, montage)
     events, unplaced = [], []
     for number, each in enumerate(_rows(eeg.get("event")), start=1):
         latency, duration = (_number(each.get(key)) for key in ("latency", "duration"))
@@ -94,7 +93,7 @@ def _loaded(path: Path) -> tuple[mne.Info, Any, tuple[int, int], list[Event], li
 
 
 def _plain_samples(path: Path) -> _Plain | None:
-    """Where the variable `data` lies, if it is not compressed, as EEGLAB saves it by default."""
+    """Locate the variable `data`, if it is not compressed, as EEGLAB saves it by default."""
     with path.open("rb") as file:
         if not file.read(128).endswith(b"\0\1IM"):
             return None
@@ -107,7 +106,7 @@ def _plain_samples(path: Path) -> _Plain | None:
 
 
 def _rows(table: Any) -> list[dict[str, Any]]:
-    """A struct array comes as a list for each field, unless it has one element."""
+    """Return a struct array's elements. It comes as a list for each field, unless it has one."""
     if not isinstance(table, dict):
         return [each for each in ([] if table is None else table) if isinstance(each, dict)]
     if not isinstance(table.get("latency"), list):

@@ -8,6 +8,7 @@ import mne
 
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import from_epochs, from_mne
+from brainpro.datasets.readers.mne_private import FIF_CUT_SHORT
 from brainpro.datasets.readers.source import Source, cut_short
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError, abbreviate
@@ -24,7 +25,7 @@ def open_fif(path: Path, files: Sequence[Path]) -> Source:
             raw = mne.io.read_raw_fif(path, allow_maxshield="yes", preload=is_packed)
         except ValueError:
             raw = None
-    if any("Invalid tag" in str(each.message) for each in caught):  # MNE reads on
+    if any(FIF_CUT_SHORT in str(each.message) for each in caught):
         raise cut_short("it ends within its data", raw.duration if raw else None)
     if raw is None:
         return _open_epochs(path, files)

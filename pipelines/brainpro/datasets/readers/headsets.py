@@ -17,7 +17,7 @@ UNNAMED = "no electrode names"
 def headset_in(
     project: Path, reading: Reading, names: list[str], title: str = "", is_brainflow: bool = False
 ) -> Worn | None:
-    """The one that `reading` names, or else the one that a file's `title` and `names` tell of.
+    """Return the headset that `reading` names, or else the one that `title` and `names` show.
 
     BrainFlow's files tell only by their number of columns.
     """
@@ -35,15 +35,14 @@ def headset_in(
         if (says or is_brainflow) and (found := _electrodes(headset, names, title)):
             fitting.append(Worn(name, headset, found))
     worn = min(fitting, key=lambda w: len(w.electrodes) != w.headset.n_electrodes, default=None)
-    if worn and not any(worn.electrodes.values()) and not _are_stand_ins(worn):
+    if worn and not any(worn.electrodes.values()) and not _has_placeholder_names(worn):
         return None
     # A width is too little to go against what the user says of the columns.
     is_described = isinstance(reading.channels, dict) or len(reading.channels or []) == len(names)
     return None if is_brainflow and is_described else worn
 
 
-def _are_stand_ins(worn: Worn) -> bool:
-    """Whether its EEG channels have no names of their own."""
+def _has_placeholder_names(worn: Worn) -> bool:
     return all(re.fullmatch(rf"Ch\d+|\d+|{worn.headset.eeg}", n, re.I) for n in worn.electrodes)
 
 
@@ -52,7 +51,7 @@ def matching(pattern: str | None, names: Sequence[str]) -> list[str]:
 
 
 def _electrodes(headset: Headset, names: list[str], title: str) -> dict[str, str | None]:
-    """Its EEG channels, each with the electrode's name if the file gives that."""
+    """Return the headset's EEG channels, each with its electrode's name if the file gives it."""
     found = [each for n in names if (each := re.fullmatch(headset.eeg or "$^", n, re.IGNORECASE))]
     if found and found[0].groups():
         return {each.string: each[1] for each in found}
@@ -71,22 +70,21 @@ def _electrodes(headset: Headset, names: list[str], title: str) -> dict[str, str
 def apply_flags(source: Source, worn: Worn) -> None:
     """Take the headset's markers for triggers, and the samples that it made up for lost."""
     for name in matching(worn.headset.markers, source.names):
-        source.triggers += [name] * (name not in source.triggers)
+        if name not in source.triggers:
+            source.triggers.append(name)
         source.unusable[name] = not_eeg("stim")
     for pattern, is_lost in (
         (worn.headset.lost_if_set, lambda flags: flags > 0.5),
         (worn.headset.lost_unless_set, lambda flags: flags < 0.5),
     ):
         for name in matching(pattern, source.names):
-            lost = np.hstack(
-                [is_lost(flags[0]) for flags in source.blocks([name], 0, source.n_times)]
-            )
+            lost = np.hstack([is_lost(row) for (row,) in source.blocks([name], 0, source.n_times)])
             edges = np.flatnonzero(np.diff(lost, prepend=False, append=False)).tolist()
             source.lost += zip(edges[::2], edges[1::2], strict=True)
 
 
 def unnamed(worn: Worn) -> SetAsideError:
-    """The one question for a file that does not say where its electrodes were."""
+    """Return the error for a file that does not say where its electrodes were."""
     default, count = worn.headset.default_names, len(worn.electrodes)
     offer = (
         f"If they were at the maker's default ({' '.join(default)}), give `--headset {worn.name}`. "

@@ -20,7 +20,7 @@ def from_mne(raw: mne.io.BaseRaw) -> Source:
 
 
 def from_epochs(epochs: mne.BaseEpochs) -> Source:
-    """Trials one after the other, with a break between them."""
+    """Join the epochs into one source, with a break after each."""
     trials = epochs.get_data(copy=False)
     values = joined([trials.shape[2]] * len(trials), lambda trial, time: trials[trial, :, time])
     source = described_by(epochs.info, len(trials) * trials.shape[2], values)

@@ -8,11 +8,11 @@ import struct
 from pathlib import Path
 
 import numpy as np
-from mne.io.cnt.cnt import _get_cnt_info
 from numpy.typing import NDArray
 
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import described_by
+from brainpro.datasets.readers.mne_private import neuroscan_header
 from brainpro.datasets.readers.source import Source, cut_short, needs
 from brainpro.datasets.recordings import Event
 
@@ -49,22 +49,13 @@ def open_neuroscan(path: Path, bits: int | None = None) -> Source:
     marks = _event_table(path, table, start, count * width)
     n_times = _n_times(promised, room // width, marks["offset"], bits, 8 * width)
 
-    info, facts = _get_cnt_info(
-        input_fname=path,
-        **dict.fromkeys(["eog", "ecg", "emg", "misc"], ()),
-        data_format=f"int{8 * width}",
-        date_format="%m/%d/%y %H:%M:%S",
-        header="new",  # the default takes the fifth letter of a label for the mark of a bad channel
-        recompute_n_samples=False,
-    )
-    block, steps = facts["channel_offset"], np.array([[each["cal"]] for each in info["chs"]])
+    info, block, baselines = neuroscan_header(path, 8 * width)
+    steps = np.array([[each["cal"]] for each in info["chs"]])
 
     def values(rows: list[int], first: int, stop: int) -> NDArray[np.float64]:
         skipped = first % block
         counts = _counts(path, width, count, block, first - skipped, stop)[rows]
-        return (counts[:, skipped:][:, : stop - first] - facts["baselines"][rows, None]) * steps[
-            rows
-        ]
+        return (counts[:, skipped:][:, : stop - first] - baselines[rows, None]) * steps[rows]
 
     source = described_by(info, n_times, values)
     source.positions = {}  # they are places on the recording screen, not on the head
@@ -77,7 +68,7 @@ def open_neuroscan(path: Path, bits: int | None = None) -> Source:
 def _n_times(
     promised: int, room: int, marks: NDArray[np.int64], bits: int | None, seen: int
 ) -> int:
-    """Some headers count no samples, some count them wrongly, and some files hold other bytes."""
+    """Return the number of samples, which a header may leave out or count wrongly."""
     if promised <= 0:
         return room
     is_too_few = promised < room and ((marks > promised) & (marks <= room)).any()
@@ -95,21 +86,21 @@ def _n_times(
 def _counts(
     path: Path, width: int, count: int, block: int, first: int, stop: int
 ) -> NDArray[np.int64]:
-    """(channel, time). Each channel has `block` samples in a row, and `first` starts a block."""
+    """Read (channel, time) counts, stored `block` at a time. `first` starts a block."""
     blocks, offset = -(-(stop - first) // block), 900 + (75 + first * width) * count
     stored = np.fromfile(path, f"<i{width}", blocks * count * block, offset=offset)
     return stored.reshape(blocks, count, block).swapaxes(0, 1).reshape(count, -1)
 
 
 def _has_32_bits(path: Path, count: int, block: int, n_times: int) -> bool:
-    """Two 16-bit samples read as one move in steps of 65,536, which no EEG does."""
+    """Tell the width from the samples: two of 16 bits read as one step by 65,536, unlike EEG."""
     signals = _counts(path, 4, count, block, 0, n_times // block * block)
     steps = np.abs(np.diff(signals.astype(np.int64)))
     return bool(np.median(steps[steps > 0]) < 2**15) if steps.any() else True
 
 
 def _event_table(path: Path, table: int, start: int, frame: int) -> dict[str, NDArray[np.int64]]:
-    """By field, with `offset` in samples."""
+    """Read the event table's fields, with `offset` in samples."""
     with path.open("rb") as file:
         file.seek(table)
         kind, length, _ = struct.unpack("<Bii", file.read(9))
@@ -125,7 +116,7 @@ def _event_table(path: Path, table: int, start: int, frame: int) -> dict[str, ND
 
 
 def _add_events(source: Source, marks: dict[str, NDArray[np.int64]]) -> None:
-    """A rejected span lasts until the next mark that accepts, or else until the end."""
+    """Add the marks as events. A rejected span lasts until the next accepting mark or the end."""
     onsets, kinds = (marks["offset"] - 1).clip(0) / source.sfreq, marks["flags"] >> 4
     ends = np.append(np.sort(onsets[kinds == _ACCEPT]), np.inf)
     fields = (marks[name].tolist() for name in ("code", "key", "flags"))

@@ -26,7 +26,7 @@ def apply_settings(source: Source, reading: Reading) -> None:
 
 
 def _headset_names(source: Source, reading: Reading) -> dict[str, str | None]:
-    """The maker's default places are taken only once the user has named the headset."""
+    """Return the headset's electrode names. Its defaults count only if the user named it."""
     if not (worn := source.worn):
         return {}
     if all(worn.electrodes.values()):

@@ -60,7 +60,7 @@ class Worn(NamedTuple):
 
 @dataclass
 class Source:
-    """Holds nothing of the header that could tell who was recorded, or when."""
+    """An opened recording. It holds nothing of the header that tells who was recorded, or when."""
 
     names: list[str]
     sfreq: float
@@ -101,7 +101,7 @@ class Source:
         return [name for name in self.names if self.worn and name not in self.worn.electrodes]
 
     def note_units(self, units: Mapping[str, str], where: str) -> None:
-        """Tell of channels for which another place gives another unit than the header."""
+        """Add a note if `where` gives some channels another unit than the header does."""
         differing = [
             name
             for name, unit in self.units.items()
@@ -116,7 +116,7 @@ class Source:
             )
 
     def read(self, names: Sequence[str], start: int, stop: int) -> Block:
-        """(channel, time) in µV. A channel without a unit comes as it is stored."""
+        """Read (channel, time) in µV. A channel without a unit comes as it is stored."""
         rows = [self.names.index(name) for name in names]
         with parsing("a whole recording"):
             values = self.values(rows, start, stop)
@@ -132,12 +132,12 @@ class Source:
             yield self.read(names, at, min(at + self.block_samples, stop))
 
     def split_at(self, samples: Sequence[int]) -> None:
-        cuts, pieces = np.unique(samples), []
+        cuts, parts = np.unique(samples), []
         for start, stop, onset in self.segments:
             inner = cuts[cuts.searchsorted(start, "right") : cuts.searchsorted(stop)].tolist()
             for first, last in zip([start, *inner], [*inner, stop], strict=True):
-                pieces.append(Segment(first, last, onset + (first - start) / self.sfreq))
-        self.segments = pieces
+                parts.append(Segment(first, last, onset + (first - start) / self.sfreq))
+        self.segments = parts
         self.joins |= {cut for cut in cuts.tolist() if 0 < cut < self.n_times}
 
     def break_at(self, times: Sequence[float]) -> None:
@@ -151,7 +151,7 @@ class Source:
         return np.clip(samples, 0, stops[own]).astype(np.int64)
 
     def use_table(self, events: Sequence[Event]) -> None:
-        """A table's events replace the file's, which it may have corrected, but not its faults."""
+        """Replace the file's events by a table's, but keep its breaks and bad spans."""
         if events:
             events = self._on_own_clock(events)
             end = float(self.time_of(np.array([self.n_times]))[0])
@@ -166,7 +166,7 @@ class Source:
             self.events, self.has_event_table = [*faults, *events], True
 
     def _on_own_clock(self, events: Sequence[Event]) -> Sequence[Event]:
-        """A table's onsets follow the time stamps, which may drift from the count of samples."""
+        """Move a table's onsets from the time stamps to the count of samples, if they drift."""
         clock = self.clock
         if clock and abs(clock.start) > MIN_DRIFT_SECONDS and clock.start <= min(events).onset:
             self.notes.append(
@@ -190,7 +190,7 @@ class Source:
 
 @contextmanager
 def parsing(kind: str) -> Iterator[None]:
-    """Set the recording aside on whatever a parser runs into. Its words may quote the header."""
+    """Set the recording aside on any parser's error, whose text might quote the header."""
     try:
         with mne.use_log_level("error"), np.errstate(all="ignore"):
             yield
@@ -223,7 +223,7 @@ def disagreeing(evidence: str, seconds: float | None = None) -> SetAsideError:
 
 
 def transposed(frames: NDArray[Any], rows: list[int]) -> Block:
-    """Some channels of (time, channel) values, as (channel, time)."""
+    """Return some channels of (time, channel) values, as (channel, time)."""
     block = np.empty((len(rows), len(frames)), np.float32)
     for at in range(0, len(frames), _TILE):
         block[:, at : at + _TILE] = frames[at : at + _TILE].T[rows]
@@ -231,7 +231,7 @@ def transposed(frames: NDArray[Any], rows: list[int]) -> Block:
 
 
 def multiplexed(file: Path, dtype: str, width: int, first: int = 0) -> Values:
-    """Reads a sample of every channel at a time, from the byte `first` on."""
+    """Return a reader of interleaved samples, which begin at the byte `first`."""
 
     def values(rows: list[int], start: int, stop: int) -> Block:
         offset = first + start * width * np.dtype(dtype).itemsize
@@ -242,21 +242,21 @@ def multiplexed(file: Path, dtype: str, width: int, first: int = 0) -> Values:
 
 
 def joined(lengths: Sequence[int], part: Callable[[int, slice], NDArray[Any]]) -> Values:
-    """Reads trials as if they followed each other. `part` gives some time of one, by channel."""
+    """Return a reader of trials as if they followed each other. `part` reads within one."""
     starts = [0, *accumulate(lengths)]
 
     def values(rows: list[int], start: int, stop: int) -> NDArray[Any]:
-        pieces = [
+        parts = [
             part(trial, slice(max(start - starts[trial], 0), stop - starts[trial]))[rows]
             for trial in range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
         ]
-        return np.concatenate(pieces, axis=1)
+        return np.concatenate(parts, axis=1)
 
     return values
 
 
 def trigger_labels(named: str | None) -> set[str]:
-    """In `canonical` spelling, for formats that do not type their channels."""
+    """Return the `canonical` labels of triggers, for formats that do not type their channels."""
     return {"status", "trigger", "sti 14", *([canonical(named)] if named else [])}
 
 
@@ -265,7 +265,7 @@ def numbered(count: int) -> list[str]:
 
 
 def told_apart(names: list[str]) -> list[str]:
-    """Channels that share a label are numbered, as MNE does it."""
+    """Number the channels that share a label, as MNE does."""
     counts = Counter(names)
     return [f"{n}-{names[:at].count(n)}" if counts[n] > 1 else n for at, n in enumerate(names)]
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from brainpro.config.paths import ending_of
 from brainpro.datasets.readers.mne_objects import from_mne
+from brainpro.datasets.readers.mne_private import calibrations
 from brainpro.datasets.readers.source import Source, cut_short, disagreeing
 from brainpro.datasets.spreadsheets import text_of
 
@@ -20,7 +21,7 @@ _ANT_STOPS = re.compile(r"__|Rs|Amplifier (dis|re)connected|BAD_disconnection")
 
 
 def open_nedf(path: Path) -> Source:
-    """MNE fails on a read that starts within a block."""
+    """Open an NEDF file, and read from the start of a block, as MNE fails within one."""
     source = from_mne(mne.io.read_raw_nedf(path))
     aligned = source.values
 
@@ -32,7 +33,7 @@ def open_nedf(path: Path) -> Source:
 
 
 def open_eximia(path: Path) -> Source:
-    """MNE gives its µV as volts."""
+    """Open an eXimia file, whose µV MNE gives as volts."""
     if path.stat().st_size % _EXIMIA_FRAME_BYTES:
         raise cut_short("it ends within a sample")
     source = from_mne(mne.io.read_raw_eximia(path))
@@ -41,7 +42,7 @@ def open_eximia(path: Path) -> Source:
 
 
 def open_curry(path: Path, files: Sequence[Path]) -> Source:
-    """MNE goes by the file's size, and scales the channels beside the EEG without saying so."""
+    """Open a Curry file. MNE trusts its size, and silently scales the channels beside the EEG."""
     raw = mne.io.read_raw_curry(path)
     if not isinstance(raw, mne.io.BaseRaw):
         raise ValueError("it holds epochs")
@@ -51,12 +52,13 @@ def open_curry(path: Path, files: Sequence[Path]) -> Source:
         evidence = f"its header counts {promised} samples, and it holds {raw.n_times}"
         raise cut_short(evidence) if promised > raw.n_times else disagreeing(evidence)
     source = from_mne(raw)
-    source.microvolts |= {n: 1e6 for n, f in zip(source.names, raw._cals, strict=True) if f == 1e-6}
+    factors = zip(source.names, calibrations(raw), strict=True)
+    source.microvolts |= {name: 1e6 for name, factor in factors if factor == 1e-6}
     return source
 
 
 def open_ant(path: Path, files: Sequence[Path]) -> Source:
-    """MNE joins the parts between which the recording was stopped."""
+    """Open an ANT file, and split it where the recording was stopped, which MNE does not."""
     source = from_mne(mne.io.read_raw_ant(path))
     stops = [event for event in source.events if _ANT_STOPS.fullmatch(event.text)]
     if table := next((each for each in files if ending_of(each.name) == ".seg"), None):

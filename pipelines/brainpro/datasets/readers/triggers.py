@@ -18,11 +18,10 @@ _STATUS_MASK = 0xFFFF
 
 
 def with_triggers(source: Source, reading: Reading) -> list[Event]:
-    """The recording's events. A code that is both an annotation and a trigger would give each
-    trial twice, so the annotation wins, unless the dataset names its `trigger`."""
+    """Return the annotations and triggers. Of a code that is both, only one kind is kept."""
     if source.events_problem and not source.has_event_table:
         raise source.events_problem
-    if reading.trigger:
+    if reading.trigger:  # then the triggers win
         first, second = trigger_events(source, reading), source.events
     else:
         first, second = source.events, []
@@ -33,7 +32,7 @@ def with_triggers(source: Source, reading: Reading) -> list[Event]:
 
 
 def trigger_events(source: Source, reading: Reading) -> list[Event]:
-    """An event wherever the trigger channel changes to a code other than zero."""
+    """Return an event wherever the trigger channel changes to a code other than zero."""
     combined = [name for each in _COMBINED for name in source.triggers if name.lower() == each]
     names = combined[:1] or source.triggers
     if source.has_event_table or (len(names) > 1 and source.events):
@@ -83,7 +82,7 @@ def _changes(source: Source, name: str, reading: Reading) -> list[Event]:
 def _without_filler(
     source: Source, starts: NDArray[np.int64], codes: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Rows of filler within a code that is held do not make it start again."""
+    """Drop the changes that rows of filler cause within a code that is held."""
     lengths, kept = np.diff(starts, append=source.n_times), np.ones(len(starts), bool)
     signals = [n for n in source.names if n not in source.unusable and n not in source.triggers][:8]
     is_brief = (codes[1:-1] == 0) & (codes[:-2] == codes[2:])

@@ -22,7 +22,7 @@ Variables = Mapping[str, Any]
 
 
 def variables_in(path: Path) -> Variables:
-    """The one array of an NPY file or a pickle has the empty name."""
+    """Return a file's variables. The one array of an NPY file or a pickle has the empty name."""
     match ending_of(path.name):
         case ".npy":
             return {"": mapped(path)}
@@ -58,7 +58,7 @@ def _in_npz(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _nested(group: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each variable and field. A cell array of matrices is a list, as is one field of structs."""
+    """Yield each variable and field. A cell array of matrices comes as a list."""
     for name, item in group.items():
         if name.startswith(("__", "#")):
             continue
@@ -82,7 +82,7 @@ def _shape(array: Any) -> tuple[int, ...]:
 
 
 def named(variables: Variables, setting: str, key: str | None) -> list[Any]:
-    """One variable or, where `key` has a *, all that fit it in the order of their numbers."""
+    """Return the variable `key`, or all that fit a `key` with a *, in their numbers' order."""
     names = [name for name in variables if key and name.lower() == key.lower()]
     names = [name for name in names if name == key or len(names) == 1]
     if key and "*" in key:
@@ -113,7 +113,7 @@ def signals_in(variables: Variables, key: str | None) -> list[Any]:
 
 
 def values_of(variable: Any) -> list[Any]:
-    """As a flat list. In MAT 7.3 a cell of text refers to its letters' codes."""
+    """Return a variable as a flat list. In MAT 7.3, a cell of text refers to letters' codes."""
     values = np.ravel(variable).tolist()
     if isinstance(variable, h5py.Dataset) and h5py.check_dtype(ref=variable.dtype):
         return ["".join(map(chr, np.ravel(variable.file[each]))) for each in values]

@@ -75,7 +75,7 @@ def open_xdf(path: Path, reading: Reading, project: Path) -> Source:
 
 
 def _samples(one_by_one: Callable[..., Any], file: IO[bytes], stream: Any) -> Any:
-    """Stands in for pyxdf's reading of a chunk, which takes five times as long for numbers."""
+    """Read a chunk as pyxdf's private `_read_chunk3` does, which is five times as slow."""
     if stream.fmt == "string":
         return one_by_one(file, stream)
     count, size = int.from_bytes(file.read(file.read(1)[0]), "little"), stream.samplebytes
@@ -104,7 +104,7 @@ def _samples(one_by_one: Callable[..., Any], file: IO[bytes], stream: Any) -> An
 
 @contextmanager
 def _complaints() -> Iterator[list[logging.LogRecord]]:
-    """pyxdf logs the damage that it reads past."""
+    """Collect the errors that pyxdf logs for the damage that it reads past."""
     logger, handler = logging.getLogger("pyxdf"), BufferingHandler(10**6)
     handler.setLevel(logging.ERROR)
     logger.addHandler(handler)
@@ -117,7 +117,7 @@ def _complaints() -> Iterator[list[logging.LogRecord]]:
 
 
 def _below(element: Any, *keys: str) -> list[Any]:
-    """pyxdf gives each XML element as a dictionary of lists, or as its text."""
+    """Return the descendants at `keys`. pyxdf gives an element as a dict of lists, or as text."""
     found = [element]
     for key in keys:
         found = [child for each in found if isinstance(each, dict) for child in each.get(key, [])]
@@ -183,7 +183,7 @@ def _signal(stream: Stream, reading: Reading) -> Source:
 
 
 def _markers(stream: Stream) -> Iterator[tuple[float, str]]:
-    """Text, or the codes of a stream that is typed as markers or has no rate and one channel."""
+    """Yield the stamped texts or codes of a marker stream, or of one irregular channel."""
     values, sfreq = stream["time_series"], float(_said(stream["info"], "nominal_srate"))
     if _is_signal(stream) and (sfreq or values.shape[1] > 1):
         return

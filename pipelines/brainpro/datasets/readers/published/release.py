@@ -38,7 +38,7 @@ class Release:
 
 
 def cells_of(workbook: Path) -> list[tuple[Any, ...]]:
-    """The top left of the first sheet, by row."""
+    """Return the top left of the first sheet, by row."""
     from openpyxl import load_workbook
 
     with parsing(f"a recording with the workbook {workbook.name}"), workbook.open("rb") as file:

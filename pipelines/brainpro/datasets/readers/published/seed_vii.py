@@ -31,16 +31,13 @@ def open_seed_vii(release: Release) -> Source:
 
 
 def _person(release: Release) -> Source:
-    """The publisher calls trial 7 `7`, and the paper's authors `eeg_7`."""
-    trials = {
-        name.removeprefix("eeg_"): array for name, array in variables_in(release.files[0]).items()
-    }
+    """Open one person's MAT file. The publisher calls trial 7 `7`, and the authors `eeg_7`."""
+    variables, reading = variables_in(release.files[0]), release.reading
+    trials = {name.removeprefix("eeg_"): array for name, array in variables.items()}
     numbers = [str(number + 1) for number in range(len(LABELS))]
     if absent := [number for number in numbers if number not in trials]:
         raise differs(f"it has no variable {absent[0]} or eeg_{absent[0]}")
-    source = from_arrays(
-        [trials[n] for n in numbers], rate_of(release.reading), rows_of(release.reading)
-    )
+    source = from_arrays([trials[n] for n in numbers], rate_of(reading), rows_of(reading))
     label_trials(source, LABELS, "reader")
     return source
 
@@ -77,7 +74,7 @@ def _seconds(clock: str) -> float:
 
 
 def _require_same_labels(workbook: Path) -> None:
-    """Its layout is undocumented, so it is read by rows and by columns."""
+    """Check the workbook's labels, by rows and by columns, as its layout is undocumented."""
     rows = [[_emotion(str(cell)) for cell in row] for row in cells_of(workbook)]
     orders = [
         [cell for line in lines for cell in line if cell]
@@ -88,6 +85,6 @@ def _require_same_labels(workbook: Path) -> None:
 
 
 def _emotion(cell: str) -> str | None:
-    """`Sadness` is sad, and `Angry` anger."""
+    """Return the emotion that a cell names: `Sadness` is sad, and `Angry` is anger."""
     stem = re.fullmatch(r"(happ|surpris|neutral|sad|disgust|fear|ang)[a-z]*", cell.strip().lower())
     return stem and next(each for each in EMOTIONS if each.startswith(stem[1]))
