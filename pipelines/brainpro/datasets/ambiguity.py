@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
 from brainpro.config.dataset import SUBJECT, WHOLE_DATASET, Dataset, full_id, is_simple_id
@@ -44,7 +44,7 @@ class Interpretation(NamedTuple):
 
 
 def person_or_session(patterns: Sequence[str], paths: Collection[str]) -> list[Interpretation]:
-    """For proposed patterns: `S1_anna` may be subject 1, or session 1 of Anna. Empty if plain."""
+    """Return the readings of proposed patterns, if `S1_anna` may be subject 1 or Anna's day 1."""
     if not all(map(may_count_sessions, patterns)):
         return []
     found = [Interpretation({"files": list(patterns)}, fields_by_path(patterns, paths))]
@@ -89,7 +89,7 @@ def _by_patterns(patterns: Sequence[str], paths: Collection[str]) -> Interpretat
 def one_person_or_two(
     dataset: Dataset, recordings: Sequence[Recording], is_proposed: bool = False
 ) -> list[Interpretation]:
-    """`HC/sub-01` and `MDD/sub-01` may be either. Empty if that is plain, or has been said."""
+    """Return the readings of `HC/sub-01` beside `MDD/sub-01`, unless it is clear who they are."""
     is_known = dataset.is_bids or dataset.expect or dataset.subject or dataset.ids_per
     fields = {each.name: each.fields for each in recordings if each.subject}
     if is_known or not fields:
@@ -100,9 +100,8 @@ def one_person_or_two(
         patterns = with_groups_exposed(patterns, fields)
         patterns = with_group_named(patterns, fields, {*unmarked_fields(patterns)} - given)
         made_up = template_fields("".join(patterns)) - given
-        fields = {
-            path: fields[path] | own for path, own in fields_by_path(patterns, fields).items()
-        }
+        exposed = fields_by_path(patterns, fields)
+        fields = {path: fields[path] | own for path, own in exposed.items()}
     settings = {"files": patterns} if patterns != dataset.files else {}
     return _by_groups(Interpretation(settings, fields), patterns, made_up)
 
@@ -110,7 +109,7 @@ def one_person_or_two(
 def _by_groups(
     whole: Interpretation, patterns: Sequence[str], made_up: Collection[str]
 ) -> list[Interpretation]:
-    """`made_up` are the fields whose names say nothing, since the user did not choose them."""
+    """Return a reading for each way that ids may restart. We named the fields `made_up`."""
     in_paths = template_fields("".join(patterns))
     heads = [each.partition("{subject")[0] for each in patterns if "{subject" in each]
     leading, plain = template_fields("".join(heads)), in_paths - {*unmarked_fields(patterns)}
@@ -132,16 +131,14 @@ def _by_groups(
     found = []
     for size in range(len(doubtful), 0, -1):
         for per in combinations(doubtful, size):
-            fields = {
-                path: {**own, SUBJECT: full_id(own, per)} for path, own in whole.fields.items()
-            }
+            fields = {p: {**own, SUBJECT: full_id(own, per)} for p, own in whole.fields.items()}
             found.append(Interpretation(whole.settings | {"ids_per": ",".join(per)}, fields))
     same = Interpretation(whole.settings | {"ids_per": WHOLE_DATASET}, whole.fields)
     return [*found, same] if found else []
 
 
 def _values_if_ids_repeat(fields: Fields, field: str) -> set[str]:
-    """None unless an id is found with two of them, other than by one slip of the keys."""
+    """Return a field's values if an id occurs with two of them, other than by one typo."""
     by_subject = defaultdict(set)
     for own in fields.values():
         if own.get(field):
@@ -153,7 +150,7 @@ def _values_if_ids_repeat(fields: Fields, field: str) -> set[str]:
 
 
 def guesses(paths: Collection[str]) -> list[Interpretation]:
-    """For paths with no mark of a subject: each word that may be one, with another as the label."""
+    """Return a reading for each word that may be the subject, in paths that mark none."""
     patterns, found = [with_blanks(paths, numbers_apart=True)], []
     values = values_by_field(patterns, paths)
     for field, own in values.items():
@@ -172,15 +169,13 @@ def guesses(paths: Collection[str]) -> list[Interpretation]:
 def as_question(
     found: Sequence[Interpretation], spell: Callable[[Mapping[str, Any]], str]
 ) -> list[str]:
-    """Lines that show each one on the same paths. `spell` writes the settings that choose it."""
+    """Return lines that show each reading on the same paths. `spell` writes its settings."""
     found, lines = found[:MAX_OFFERED], []
     examples = list(dict.fromkeys(_telling_paths(found)))[:MAX_EXAMPLES]
     for each in found:
         people = _people(each)
-        lines += [
-            "",
-            f"  {count_of(len(people), 'person', 'people')}: {abbreviate(people, most=6)}",
-        ]
+        count = count_of(len(people), "person", "people")
+        lines += ["", f"  {count}: {abbreviate(people, most=6)}"]
         for path in (path for path in examples if path in each.fields):
             own = each.fields[path]
             rest = [f"{key} {value}" for key, value in own.items() if key != SUBJECT and value]
@@ -194,13 +189,12 @@ def _people(interpretation: Interpretation) -> list[str]:
 
 
 def _telling_paths(found: Sequence[Interpretation]) -> Iterator[str]:
-    """Pairs that one interpretation gives to one person, and another to two."""
-    for one in found:
-        for other in found:
-            first: dict[str, str] = {}
-            for path in sorted(one.fields.keys() & other.fields.keys()):
-                earlier = first.setdefault(one.fields[path][SUBJECT], path)
-                if other.fields[earlier][SUBJECT] != other.fields[path][SUBJECT]:
-                    yield from (earlier, path)
-                    break
+    """Yield pairs of paths that one reading gives to one person, and another to two."""
+    for one, other in product(found, found):
+        first: dict[str, str] = {}
+        for path in sorted(one.fields.keys() & other.fields.keys()):
+            earlier = first.setdefault(one.fields[path][SUBJECT], path)
+            if other.fields[earlier][SUBJECT] != other.fields[path][SUBJECT]:
+                yield from (earlier, path)
+                break
     yield from (pick(found[0].fields) for pick in (min, max))

@@ -40,7 +40,7 @@ def availability(
     dataset: Dataset,
     cuts: Collection[WindowSelection] = (),
 ) -> Availability:
-    """For what `cuts` select, or else for the whole dataset."""
+    """Return the state of the files that `cuts` select, or else of the whole dataset."""
     if dataset.simulate:
         return Availability("ready")
     root = folder_of(workspace, project, name, dataset)
@@ -66,13 +66,14 @@ def availability_in(workspace: Workspace, plan: Plan, name: str) -> Availability
 
 
 def with_what_is_there(workspace: Workspace, plan: Plan) -> Plan:
-    """With `allow_partial`, the plan without the datasets that are missing altogether."""
+    """Return the plan, without its wholly missing datasets if it has `allow_partial`."""
     if not plan.profile.allow_partial:
         return plan
     absent = []
     for name in plan.datasets:
         with suppress(BrainProError):  # said by the dataset's own stage, which stops no other
-            absent += [name] * (availability_in(workspace, plan, name).state == "missing")
+            if availability_in(workspace, plan, name).state == "missing":
+                absent.append(name)
     return plan.without(absent) if absent else plan
 
 
@@ -129,7 +130,7 @@ def _of_download(remote: Remote, cuts: Collection[WindowSelection]) -> Availabil
 
 
 def _files_for(cuts: Collection[WindowSelection], layout: Layout) -> tuple[list[str], list[str]]:
-    """Those that will be read, and those of which only a table can tell."""
+    """Return the files that will be read, and those of which only a table can tell."""
     wanted, perhaps = [], []
     for path, fields in layout.fields.items():
         if not cuts or any(cut.uses(fields) for cut in cuts):

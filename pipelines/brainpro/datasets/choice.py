@@ -23,7 +23,7 @@ from brainpro.errors import BrainProError, SetAsideError, abbreviate
 
 
 def choose(plan: Plan, name: str, folder: Folder) -> list[Recording]:
-    """The recordings that some use may select. Those that none will read are set aside."""
+    """Return the recordings that some use may select, with those that none reads set aside."""
     dataset, cuts = plan.datasets[name], plan.cuts(name).values()
     asked = {field for each in plan.conditions(name) for field in each.where}
     try:
@@ -58,7 +58,7 @@ def _as_yaml(settings: Mapping[str, Any]) -> str:
 def _mistyped(
     cuts: Collection[WindowSelection], recordings: list[Recording]
 ) -> Iterator[tuple[str, SetAsideError]]:
-    """The recordings with a value that only one person has, and that is nearly a class's."""
+    """Yield the recordings with a value that only one person has, and that is nearly a class's."""
     asked: dict[str, list[str]] = defaultdict(list)
     for where in (where for cut in cuts for where in cut.field_conditions().values()):
         for field in where.keys() - {SUBJECT}:
@@ -70,30 +70,25 @@ def _mistyped(
         for own in (own for own in having.values() if len({each.subject for each in own}) == 1):
             value = own[0].fields.get(field, "")
             if not is_among(value, values) and (meant := likely_meant(value, values)):
-                detail = (
-                    f"its {field} {value}, which nobody else has, looks like a mistyped {meant}."
-                )
-                yield from ((each.name, SetAsideError(MISTYPED, detail)) for each in own)
+                why = f"its {field} {value}, which nobody else has, looks like a mistyped {meant}."
+                yield from ((each.name, SetAsideError(MISTYPED, why)) for each in own)
 
 
 def for_cut(dataset: Dataset, cut: WindowSelection, recordings: list[Recording]) -> list[Recording]:
-    """Those that a use selects, set aside where they have no class for it."""
+    """Return the recordings that a use selects, set aside where they have no class for it."""
 
     def classed(recording: Recording) -> Recording:
         if not recording.subject or recording.reason in (MISSING, MISTYPED):
             return recording
         if cut.uses(recording.fields):
-            lacks_events = (
-                dataset.events and cut.events and not (recording.events or recording.reason)
-            )
-            return recording.set_aside(not_in_table(["events"])) if lacks_events else recording
+            if dataset.events and cut.events and not (recording.events or recording.reason):
+                return recording.set_aside(not_in_table(["events"]))
+            return recording
         if lacking := cut.lacks(recording.fields):
             return recording.set_aside(not_in_table(lacking))
         # Often meant, but this is also where a misspelt task ends up.
         asked = {field for where in cut.field_conditions().values() for field in where}
-        own = abbreviate(
-            f"{field} {recording.fields.get(field) or 'none'}" for field in sorted(asked)
-        )
+        own = abbreviate(f"{key} {recording.fields.get(key) or 'none'}" for key in sorted(asked))
         return replace(recording, seconds=None).set_aside(SetAsideError(NO_CLASS, f"it has {own}."))
 
     return [classed(each) for each in recordings if cut.may_select(each.fields)]
@@ -113,7 +108,7 @@ def _require_matches(key: str, where: Mapping[str, list[str]], recordings: list[
 
 
 def require_clear_ids(dataset: Dataset, recordings: list[Recording]) -> None:
-    """Two ids for one person, or a session within an id, would put them in two splits."""
+    """Refuse two ids for one person, or a session in an id: either leaks between splits."""
     first: dict[str, Recording] = {}
     for recording in recordings:
         if not (subject := recording.subject):

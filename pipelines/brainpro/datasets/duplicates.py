@@ -41,9 +41,9 @@ def without_copies(
 
 
 def _people(groups: Mapping[str, list[Recording]], cut: WindowSelection) -> dict[str | None, str]:
-    """Two ids are one person if all of one's recordings are the other's too, in the same classes.
+    """Map each id to its person's shortest id.
 
-    That person has the shorter id, whichever is the complete one.
+    Two ids are one person if all of one's recordings are the other's too, in the same classes.
     """
     held = defaultdict(set)
     for digest, group in groups.items():

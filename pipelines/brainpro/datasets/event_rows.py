@@ -13,7 +13,7 @@ _NUMBER_LIKE = re.compile(r"[+-]?[.,]?\d[\d.,' ]*([eE][+-]?\d{1,2})?")
 
 
 class EventRows:
-    """A time that is no number costs its row. If most are none, the table is refused."""
+    """A table's events. A row whose time is no number is skipped, unless most rows are such."""
 
     def __init__(self, sheet: Sheet) -> None:
         self._rows = sheet.rows
@@ -27,7 +27,7 @@ class EventRows:
         self._onsets, self._durations = usable.numbers(*_TIMES)
 
     def events(self, column: str) -> dict[int, Event]:
-        """By line."""
+        """Return the events that `column` names, by line."""
         return {
             line: Event(onset, self._durations.get(line, 0.0), self._rows[line][column])
             for line, onset in self._onsets.items()
@@ -35,12 +35,12 @@ class EventRows:
         }
 
     def unplaced(self, lines: Iterable[int], column: str) -> list[str]:
-        """The events of these lines that have no time."""
+        """Return the events of these lines that have no time."""
         rows = (self._rows[line] for line in lines if line not in self._onsets)
         return [row[column] for row in rows if column in row]
 
     def notes(self, table: str, lines: Iterable[int], columns: Collection[str]) -> list[str]:
-        """Which of these lines give no event in any of `columns`, and why."""
+        """Return notes on which of these lines give no event in any of `columns`, and why."""
         lacks: dict[str, list[int]] = {}
         for line in lines:
             row = self._rows[line]

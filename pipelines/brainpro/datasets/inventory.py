@@ -13,7 +13,7 @@ from brainpro.errors import BrainProError, SetAsideError, abbreviate
 
 
 def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], set[str]]:
-    """Every recording, and the names of all fields.
+    """Return every recording, and the names of all fields.
 
     Of a table's columns only those `asked` for are kept, for it may hold names and birth dates.
     """
@@ -34,19 +34,15 @@ def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], 
             raise BrainProError(f"Neither `files` nor {table.file} gives the subject.")
         known |= set(columns)
         wanted = {SUBJECT, *dataset.id_fields, *asked}
-        fields = {
-            path: agreed(path, said.get(path, {}), wanted) | own for path, own in fields.items()
-        }
+        fields = {p: agreed(p, said.get(p, {}), wanted) | own for p, own in fields.items()}
     for field in (each for each in dataset.id_fields if each not in known):
         choices = suggestion(field, known - {SUBJECT} | {WHOLE_DATASET})
         raise BrainProError(f"`ids_per: {field}`: the files have no such field. {choices}")
     if dataset.subjects_unknown:
         fields = {path: own | {SUBJECT: UNKNOWN_SUBJECT} for path, own in fields.items()}
     listed = TableEvents({}, {}, {}, {})
-    if dataset.events:
-        listed = table_events(
-            folder.root, dataset.events, fields, keys | {SUBJECT}, layout.excluded
-        )
+    if events := dataset.events:
+        listed = table_events(folder.root, events, fields, keys | {SUBJECT}, layout.excluded)
 
     recordings = []
     for path, written in fields.items():
@@ -61,9 +57,7 @@ def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], 
             unplaced=listed.unplaced.get(path, []),
             notes=listed.notes.get(path, []),
         )
-        if lacks:
-            recording = recording.set_aside(not_in_table(lacks))
-        recordings.append(recording)
+        recordings.append(recording.set_aside(not_in_table(lacks)) if lacks else recording)
     recordings += [Recording(path, {}).set_aside(why) for path, why in layout.unused.items()]
     for table_name, detail in listed.strays.items():
         recordings.append(Recording(table_name, {}).set_aside(SetAsideError(STRAY_ROWS, detail, 0)))
@@ -83,7 +77,7 @@ def _has_columns(folder: Folder, name: str) -> bool:
 
 
 def _nameable(recording: Recording) -> Recording:
-    """An old archive can leave bytes in a name that no text can hold."""
+    """Set a recording aside if its name is no valid text, as an old archive can leave it."""
     name = recording.name.encode(errors="replace").decode()
     if name == recording.name:
         return recording

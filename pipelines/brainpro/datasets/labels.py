@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,25 +26,21 @@ _HEADINGS = {
 _EVENT_HEADINGS = ("event", "label", "trial_type", "condition")
 
 
-def _names(table: Table) -> Callable[[list[str]], list[str]]:
-    """Our names for a row of headings: as the YAML gives them, or else by the usual spellings."""
-
-    def names(headings: list[str]) -> list[str]:
-        ours = {field_name(heading): field_name(name) for name, heading in table.columns.items()}
-        taken = set(ours.values())
-        for name, spellings in _HEADINGS.items():
-            if name not in taken and name not in headings:
-                ours = dict.fromkeys(spellings, name) | ours
-        return [ours.get(heading, "" if heading in taken else heading) for heading in headings]
-
-    return names
+def _names(table: Table, headings: list[str]) -> list[str]:
+    """Return our names for a row of headings, from the YAML or else by the usual spellings."""
+    ours = {field_name(heading): field_name(name) for name, heading in table.columns.items()}
+    taken = set(ours.values())
+    for name, spellings in _HEADINGS.items():
+        if name not in taken and name not in headings:
+            ours = dict.fromkeys(spellings, name) | ours
+    return [ours.get(heading, "" if heading in taken else heading) for heading in headings]
 
 
 def _read(
     file: Path, table: Table, is_header: Callable[[Collection[str]], bool], needs: str
 ) -> Sheet:
     hint = "Name others under `columns` in the dataset's YAML, as in {subject: Person}"
-    sheet = read_sheet(file, is_header, f"{needs}. {hint}", _names(table))
+    sheet = read_sheet(file, is_header, f"{needs}. {hint}", partial(_names, table))
     for name, heading in table.columns.items():
         if field_name(name) not in sheet.columns:
             raise BrainProError(
@@ -56,14 +53,10 @@ def _read(
 def table_fields(
     root: Path, table: Table, fields: Fields, keys: Collection[str]
 ) -> tuple[list[str], dict[str, dict[str, str]]]:
-    """The table's columns, and what it says of each recording. `keys` are the paths' fields."""
+    """Return a table's columns and what it says of each recording. `keys` are paths' fields."""
     usable = [FILE, *sorted(keys)]
-    sheet = _read(
-        root / table.file,
-        table,
-        lambda columns: any(key in columns for key in usable),
-        f"one of the columns {abbreviate(usable)}",
-    )
+    needs = f"one of the columns {abbreviate(usable)}"
+    sheet = _read(root / table.file, table, lambda names: any(k in names for k in usable), needs)
     said: dict[str, dict[str, str]] = {}
     for path, lines in rows_by_recording(sheet, fields, keys).items():
         said[path] = {}
@@ -93,7 +86,7 @@ def agreed(path: str, said: Mapping[str, str], columns: Collection[str]) -> dict
 
 
 class TableEvents(NamedTuple):
-    """By recording. `strays` is by table, and tells of its rows about no recording."""
+    """Events and notes by recording, and `strays`, the rows about no recording, by table."""
 
     events: dict[str, list[Event]]
     unplaced: dict[str, list[str]]
@@ -104,7 +97,7 @@ class TableEvents(NamedTuple):
 def table_events(
     root: Path, table: Table, fields: Fields, keys: Collection[str], excluded: Fields | None = None
 ) -> TableEvents:
-    """From one table for the dataset or, if its name has fields, from each recording's own."""
+    """Read the dataset's table of events or, if its name has fields, each recording's own."""
     groups: dict[str, dict[str, Mapping[str, str]]] = defaultdict(dict)
     for path, own in fields.items():
         name = table.file.replace("{path}", stem_of(path))
@@ -118,9 +111,8 @@ def table_events(
         sheet = _read(root / name, table, lambda columns: "onset" in columns, "the column onset")
         column = next((each for each in _EVENT_HEADINGS if each in sheet.columns), None)
         if not column:
-            raise BrainProError(
-                f"{sheet.file} has none of the columns {abbreviate(_EVENT_HEADINGS)}."
-            )
+            wanted = abbreviate(_EVENT_HEADINGS)
+            raise BrainProError(f"{sheet.file} has none of the columns {wanted}.")
         rows, owners = EventRows(sheet), dict[int, str]()
         by_line = rows.events(column)
         for path, lines in rows_by_recording(sheet, group, keys).items():
@@ -142,7 +134,7 @@ def table_events(
 
 
 def _about_nothing(sheet: Sheet, excluded: Fields, keys: Collection[str]) -> list[int]:
-    """The lines that are not about a recording under `exclude` either."""
+    """Return the lines that are not about a recording under `exclude` either."""
     meant: set[int] = set()
     with suppress(BrainProError):
         meant = meant.union(*rows_by_recording(sheet, excluded, keys).values() if excluded else [])
@@ -150,20 +142,15 @@ def _about_nothing(sheet: Sheet, excluded: Fields, keys: Collection[str]) -> lis
 
 
 def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> dict[str, list[int]]:
-    """The lines that speak of each recording: by file name, or by the fields that it shares."""
+    """Return the lines about each recording, matched by file name or by shared fields."""
     shared = [key for key in sorted(keys) if key in sheet.columns]
     # P1 is 1, unless the table or the paths have both.
-    sides = [
-        {bare_id(each.get(SUBJECT, "")) for each in side.values()} for side in (fields, sheet.rows)
-    ]
-    spelling = (
-        _loose_id if all(len(set(map(_loose_id, ids))) == len(ids) for ids in sides) else bare_id
-    )
+    sides = [{bare_id(e.get(SUBJECT, "")) for e in side.values()} for side in (fields, sheet.rows)]
+    stay_apart = all(len(set(map(_loose_id, ids))) == len(ids) for ids in sides)
+    spelling = _loose_id if stay_apart else bare_id
 
     def key_of(values: Mapping[str, str]) -> tuple[str, ...]:
-        return tuple(
-            (spelling if key == SUBJECT else canonical)(values.get(key, "")) for key in shared
-        )
+        return tuple((spelling if k == SUBJECT else canonical)(values.get(k, "")) for k in shared)
 
     by_key, by_name = defaultdict(list), defaultdict(list)
     for path, own in fields.items():
@@ -174,11 +161,8 @@ def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> di
     # A trial log may have a file column for its stimuli.
     endings = {ending_of(row.get(FILE, "")) for row in sheet.rows.values()}
     of_stimuli = any(e[1:2].isalpha() for e in endings) and not endings & ALL_FORMATS.keys()
-    needed = (
-        [FILE]
-        if FILE in sheet.columns and not (of_stimuli and "onset" in sheet.columns)
-        else shared
-    )
+    names_recordings = FILE in sheet.columns and not (of_stimuli and "onset" in sheet.columns)
+    needed = [FILE] if names_recordings else shared
     lines = defaultdict(list)
     for line, row in sheet.rows.items():
         if any(key not in row for key in needed):
@@ -189,9 +173,8 @@ def rows_by_recording(sheet: Sheet, fields: Fields, keys: Collection[str]) -> di
         if FILE in needed and len(set(map(stem_of, paths))) > 1:
             paths = [path for path in paths if key_of(fields[path]) == key_of(row)] or paths
             if len(paths) > 1:
-                raise sheet.error(
-                    line, f"it may mean {abbreviate(paths, ' or ', 2)}. Give the folder."
-                )
+                either = abbreviate(paths, " or ", 2)
+                raise sheet.error(line, f"it may mean {either}. Give the folder.")
         for path in paths:
             lines[path].append(line)
     if sheet.rows and not lines:
@@ -207,14 +190,14 @@ def _loose_id(subject: str) -> str:
 
 
 def _tails(path: str) -> list[str]:
-    """A path and each shorter way to write it, with and without its ending."""
+    """Return a path and each shorter way to write it, with and without its ending."""
     parts = composed(path).casefold().split("/")
     tails = ["/".join(parts[at:]) for at in range(len(parts))]
     return [*tails, *(stem_of(tail) for tail in tails)]
 
 
 def _named(cell: str, by_name: Mapping[str, list[str]]) -> list[str]:
-    """The cell may hold a longer path, from the machine where the table was made."""
+    """Return the recordings that a cell names, perhaps by a longer path from another machine."""
     parts = composed(cell).casefold().replace("\\", "/").split("/")
     for at in range(len(parts)):
         tail = "/".join(parts[at:])

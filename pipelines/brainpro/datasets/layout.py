@@ -30,7 +30,7 @@ def is_bids_recording(path: str) -> bool:
 
 
 def recordings_in(folder: Folder, endings: Collection[str]) -> list[str]:
-    """The paths with one of these endings that are no part of another recording."""
+    """Return the paths with one of these endings that are no part of another recording."""
     paths = [path for path in folder.paths if ending_of(path) in endings]
     parts = {part for path in paths for part in folder.companions_of(path)}
     return [path for path in paths if path not in parts]
@@ -38,12 +38,13 @@ def recordings_in(folder: Folder, endings: Collection[str]) -> list[str]:
 
 def tables_of(dataset: Dataset, folder: Folder) -> list[str]:
     names = [table.file for table in (dataset.table, dataset.events) if table]
-    globs = [re.sub(r"\{\w+\}", "*", name) for name in names] + [PARTICIPANTS] * dataset.is_bids
+    globs = [re.sub(r"\{\w+\}", "*", name) for name in names]
+    globs += [PARTICIPANTS] if dataset.is_bids else []
     return [path for path in folder.paths if any(fits(path, glob) for glob in globs)]
 
 
 def may_be_read(dataset: Dataset, paths: list[str]) -> list[str]:
-    """By their endings alone. Logs, videos and unfinished downloads beside the data are not."""
+    """Return the paths whose endings may be read, unlike logs, videos or partial downloads."""
     tables = [table.file for table in (dataset.table, dataset.events) if table]
     patterns = [*dataset.files, *dataset.companions, *tables]
     endings = FORMATS.keys() - COMMON_ENDINGS | set(map(ending_of, patterns)) - {""}
@@ -121,7 +122,7 @@ def _fields_of(dataset: Dataset, path: str) -> dict[str, str] | None:
 
 
 def _is_stray(dataset: Dataset, path: str) -> bool:
-    """A publisher's release holds more than is used, and a misnamed file shows as missing."""
+    """Return whether to report a file that fits no pattern. A release may hold unused files."""
     if dataset.excludes(path) or dataset.expect:
         return False
     if dataset.is_bids:
@@ -130,7 +131,7 @@ def _is_stray(dataset: Dataset, path: str) -> bool:
 
 
 def _stray(dataset: Dataset, path: str) -> SetAsideError:
-    """One in another format is more often a conversion or a result than a misnamed recording."""
+    """Return why a stray file is unused. In another format, it is most likely a conversion."""
     is_alike = dataset.is_bids or {ending_of(path), ANY_FORMAT} & set(map(ending_of, dataset.files))
     return SetAsideError(
         "fits no pattern" if is_alike else OTHER_FORMAT,
@@ -139,7 +140,7 @@ def _stray(dataset: Dataset, path: str) -> SetAsideError:
 
 
 def _keep_one_layout(layout: Layout) -> None:
-    """The first pattern that finds the whole release, or else the one with the most people."""
+    """Keep the first pattern that finds the whole release, or the one with the most people."""
     fitting = {
         pattern: {path for path in layout.fields if compiled(pattern).fullmatch(composed(path))}
         for pattern in layout.dataset.files
@@ -156,9 +157,7 @@ def _keep_one_layout(layout: Layout) -> None:
 
 def _keep_one_file_each(layout: Layout) -> None:
     first: dict[tuple[str, ...], str] = {}
-    for path in sorted(
-        layout.fields, key=lambda each: (len(each.rpartition("/")[2]), len(each), each)
-    ):
+    for path in sorted(layout.fields, key=lambda p: (len(p.rpartition("/")[2]), len(p), p)):
         key = tuple(canonical(layout.fields[path][each]) for each in layout.dataset.one_file_per)
         if first.setdefault(key, path) != path:
             layout.pass_over(path, DUPLICATE, f"{first[key]} is used in its place.")

@@ -43,16 +43,16 @@ class LedgerEntry(NamedTuple):
 
 
 def ledger_of(
-    recordings: Iterable[Recording], shares: Mapping[str, Sequence[Any]], events: Sequence[str] = ()
+    recordings: Iterable[Recording], kept: Mapping[str, Sequence[Any]], events: Sequence[str] = ()
 ) -> pl.DataFrame:
-    """`shares` are those of the recordings that were not set aside. `events` are the classes'."""
+    """Build the ledger. `kept` has the entries of those not set aside, `events` the classes'."""
     rows = []
     for each in recordings:
         whole = LedgerEntry(each.reason, each.seconds, 0, each.reason not in HARMLESS)
         unplaced = sum(Event(0, 0, text).is_among(events) for text in each.unplaced)
         lost = [LedgerEntry(UNPLACED, 0.0, unplaced, True)] if unplaced else []
-        for share in [whole] if each.reason else [*shares[each.name], *lost]:
-            rows.append((each.name, each.subject, each.seconds, *share, each.detail or None))
+        for entry in [whole] if each.reason else [*kept[each.name], *lost]:
+            rows.append((each.name, each.subject, each.seconds, *entry, each.detail or None))
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
@@ -62,7 +62,7 @@ def electrodes_of(left_out: Mapping[str, Mapping[str, str]]) -> pl.DataFrame:
 
 
 def lost_share(ledger: pl.DataFrame) -> float:
-    """Of the time that each recording was wanted for, the share lost, weighted by its length.
+    """Return the share of each recording's wanted time that was lost, weighted by its length.
 
     A file whose length is unknown counts as one of the median length.
     """

@@ -12,16 +12,13 @@ MAX_LISTED = 200
 
 
 def losses(ledger: pl.DataFrame) -> str:
-    """The worst of it, for a message."""
+    """Return the main losses as indented lines, for a message."""
     lost = ledger.filter("lost")
     files = lost.drop_nulls("detail").unique("reason", maintain_order=True)
     lines = [f"{name}: {detail}" for name, detail in files.select("recording", "detail").rows()]
-    parts = (
-        lost.filter(pl.col("detail").is_null()).group_by("reason").agg(pl.sum("seconds", "windows"))
-    )
-    lines += [
-        f"{s:,.0f} s and {n} windows {reason}" for reason, s, n in parts.sort("reason").rows()
-    ]
+    of_windows = lost.filter(pl.col("detail").is_null())
+    parts = of_windows.group_by("reason").agg(pl.sum("seconds", "windows")).sort("reason")
+    lines += [f"{s:,.0f} s and {n} windows {reason}" for reason, s, n in parts.rows()]
     return "".join(f"\n  {line}" for line in lines)
 
 
@@ -30,7 +27,7 @@ def ledger_markdown(
     uses: Mapping[str, tuple[pl.DataFrame, pl.DataFrame]],
     notes: Sequence[tuple[str, str]],
 ) -> str:
-    """For each use of a dataset: its ledger, and the electrodes left out. `notes` are by file."""
+    """Return the page with each use's ledger and left-out electrodes, and the files' notes."""
     parts = [f"# Ledger of {name}"]
     for use, (ledger, electrodes) in uses.items():
         facts = summary_of(ledger)
@@ -56,16 +53,14 @@ def ledger_markdown(
 
 
 def totals(ledger: pl.DataFrame) -> list[list[str]]:
-    """A header, and a row for each reason."""
+    """Return a table's header, and a row for each reason."""
     ledger = ledger.filter(pl.col("reason") != STRAY_ROWS)
     by_reason = ledger.group_by("reason").agg(
         pl.n_unique("recording"), pl.sum("windows"), pl.sum("seconds") / 3600
     )
     by_reason = by_reason.sort(pl.col("reason") != KEPT, -pl.col("seconds"), "reason")
-    rows = [
-        ("in", ledger["recording"].n_unique(), 0, summary_of(ledger)["hours_in"]),
-        *by_reason.rows(),
-    ]
+    whole = ("in", ledger["recording"].n_unique(), 0, summary_of(ledger)["hours_in"])
+    rows = [whole, *by_reason.rows()]
     cells = [[why, str(n), str(windows or ""), f"{hours:.4f}"] for why, n, windows, hours in rows]
     return [["", "Recordings", "Windows", "Hours"], *cells]
 
@@ -75,8 +70,5 @@ def _listed(title: str, table: pl.DataFrame, level: int = 3) -> list[str]:
         return []
     rows = [[escaped(str(cell)) for cell in row] for row in table.head(MAX_LISTED).rows()]
     more = [f"And {len(table) - MAX_LISTED} more."] if len(table) > MAX_LISTED else []
-    return [
-        f"{'#' * level} {title}",
-        markdown_table([list(map(str.capitalize, table.columns)), *rows]),
-        *more,
-    ]
+    header = list(map(str.capitalize, table.columns))
+    return [f"{'#' * level} {title}", markdown_table([header, *rows]), *more]

@@ -33,7 +33,7 @@ class Placed(NamedTuple):
 
 
 class Locator:
-    """`dataset` is one whose settings hold for any file, and `settings` override all."""
+    """Finds a file's recording and settings. `dataset` holds for any file; `settings` win."""
 
     def __init__(
         self, project: Path, dataset: str | None = None, settings: Mapping[str, Any] | None = None
@@ -54,9 +54,8 @@ class Locator:
     def _datasets(self) -> dict[str, tuple[Dataset, Path]]:
         # Loading every shipped dataset takes a while, and most files belong to none.
         home, found = self._workspace.home, {}
-        known = (
-            all_names if (home / "supplied").is_dir() or (home / "downloads").is_dir() else names
-        )
+        has_shipped = (home / "supplied").is_dir() or (home / "downloads").is_dir()
+        known = all_names if has_shipped else names
         for name in [self._name] if self._name else known(self._project, "datasets"):
             try:
                 dataset = load(Dataset, self._project, "datasets", name)
@@ -64,14 +63,12 @@ class Locator:
                 if self._name:
                     raise
                 continue
-            found[name] = (
-                dataset,
-                folder_of(self._workspace, self._project, name, dataset).resolve(),
-            )
+            root = folder_of(self._workspace, self._project, name, dataset)
+            found[name] = dataset, root.resolve()
         return found
 
     def _recordings_of(self, name: str) -> dict[str, Recording]:
-        """By each of their files."""
+        """Return a dataset's recordings, by each of their files."""
         dataset, root = self._datasets[name]
         recordings = inventory(layout_of(dataset, Folder(root, walk(root))), asked=())[0]
         return {file: each for each in reversed(recordings) if each.subject for file in each.files}
@@ -94,7 +91,7 @@ class Locator:
 
 
 def _around(parent: Path) -> tuple[Folder, dict[str, str]]:
-    """Its files, with the sidecars above it in a BIDS tree, and the recording of each part."""
+    """List a folder and the BIDS sidecars above it, and map each companion to its recording."""
     above = [parent, *parent.parents][:BIDS_DEPTH]
     depth = next((n + 2 for n, each in enumerate(above[:-1]) if each.name.startswith("sub-")), 1)
     root = above[depth - 1]
@@ -105,7 +102,7 @@ def _around(parent: Path) -> tuple[Folder, dict[str, str]]:
 
 
 def likely_recordings(folder: Folder) -> list[str]:
-    """Files that are surely recordings or, for lack of any, those that may be."""
+    """Return the files that are surely recordings or, for lack of any, those that may be."""
     if paths := recordings_in(folder, FORMATS.keys() - COMMON_ENDINGS):
         return paths
     if not (paths := possible_recordings(folder)):
@@ -118,7 +115,7 @@ def likely_recordings(folder: Folder) -> list[str]:
 
 
 def possible_recordings(folder: Folder) -> list[str]:
-    """Arrays, and tables of numbers."""
+    """Return the arrays, and the tables of numbers."""
     return [
         path
         for path in recordings_in(folder, COMMON_ENDINGS)

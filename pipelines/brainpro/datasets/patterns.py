@@ -28,7 +28,7 @@ _SEPARATORS = " _-."
 
 
 def propose(paths: Sequence[str]) -> list[str] | None:
-    """Patterns for the paths that name a subject. None unless most do, beyond doubt."""
+    """Return patterns for the paths that name a subject, or None unless most plainly do."""
     paths = list(map(composed, paths))
     marked = _marked(paths, _SURE) or _without_rival(_marked(paths, _LIKELY))
     if 2 * len(marked) <= len(paths):
@@ -45,9 +45,9 @@ def propose(paths: Sequence[str]) -> list[str] | None:
     for path, found in marked.items():
         if re.match(r"[^\W\d_]+(?![^\W_])|-\d\d-\d\d", stem_of(path)[found.end() :]):
             return None  # 01a and 01b may be one person or two, and 2024-05-06 is nobody
-        anchors, pieces = _split(stem_of(path), found, with_marker)
-        shapes = tuple(map(_shape, pieces, ["/", *anchors], [*anchors, "/"]))
-        groups[tuple(a.lower() for a in anchors), shapes, ending_of(path)].append((anchors, pieces))
+        anchors, texts = _split(stem_of(path), found, with_marker)
+        shapes = tuple(map(_shape, texts, ["/", *anchors], [*anchors, "/"]))
+        groups[tuple(a.lower() for a in anchors), shapes, ending_of(path)].append((anchors, texts))
     patterns = [_pattern(group) + ending for (_, _, ending), group in groups.items()]
     patterns = _without_special_cases(patterns)
 
@@ -63,7 +63,7 @@ def _marked(paths: Sequence[str], marker: re.Pattern[str]) -> dict[str, re.Match
 
 
 def _without_rival(marked: dict[str, re.Match[str]]) -> dict[str, re.Match[str]]:
-    """Nothing, unless the marker is the first thing to differ, and the only marker that does."""
+    """Return `marked` if the marker is the first thing to differ, and the only one that does."""
     before = {path[: found.start()].lower() for path, found in marked.items()}
     rivals = {
         other[0].lower()
@@ -76,9 +76,9 @@ def _without_rival(marked: dict[str, re.Match[str]]) -> dict[str, re.Match[str]]
 
 
 def _split(stem: str, subject: re.Match[str], with_marker: bool) -> tuple[list[str], list[str]]:
-    """The slashes and the fields that name themselves, and the text around those."""
+    """Split a stem into anchors (slashes and fields that name themselves) and the text between."""
     again = rf"(?P<subject>(?<![^\W\d_]){re.escape(subject[0])}(?!\d))|{_KEYED}|/"
-    anchors, pieces, end, values = [], [], 0, dict[str, str]()
+    anchors, texts, end, values = [], [], 0, dict[str, str]()
     for found in re.finditer(again, stem, re.IGNORECASE):
         anchor = "/"
         if found[SUBJECT]:
@@ -89,24 +89,24 @@ def _split(stem: str, subject: re.Match[str], with_marker: bool) -> tuple[list[s
                 continue
             anchor = f"{found['key']}{{{key}}}"
         anchors.append(anchor)
-        pieces.append(stem[end : found.start()])
+        texts.append(stem[end : found.start()])
         end = found.end()
-    return anchors, [*pieces, stem[end:]]
+    return anchors, [*texts, stem[end:]]
 
 
-def _shape(piece: str, before: str, after: str) -> str:
-    """Pieces of one shape can be one field. With no separator beside another, only equal ones."""
-    inner = piece.strip(_SEPARATORS)
-    start, _, end = piece.partition(inner) if inner else ("", "", "")
+def _shape(text: str, before: str, after: str) -> str:
+    """Return a key that texts share if they can be one field, which takes separators around."""
+    inner = text.strip(_SEPARATORS)
+    start, _, end = text.partition(inner) if inner else ("", "", "")
     if inner and (start or before == "/") and (end or after == "/"):
         return f"{start}*{end}"
-    return piece.lower()
+    return text.lower()
 
 
 def _pattern(group: list[tuple[list[str], list[str]]]) -> str:
     anchors = group[0][0]
     taken, parts = set(re.findall(r"\{(\w+)\}", "".join(anchors))), []
-    columns = list(zip(*(pieces for _, pieces in group), strict=True))
+    columns = list(zip(*(texts for _, texts in group), strict=True))
     for values in reversed(columns):  # so that the file's own name gets the best field names
         if len({value.lower() for value in values}) == 1:
             parts.append(values[0])
@@ -126,25 +126,23 @@ def _shared_words(values: Sequence[str]) -> str:
 
 
 def _without_special_cases(patterns: list[str]) -> list[str]:
-    """Longest first. One that only adds text to another, such as ` copy`, is left to that one."""
+    """Sort longest first, and drop a pattern that only adds text, such as ` copy`, to another."""
     kept: list[str] = []
     for pattern in sorted(set(patterns), key=lambda each: (len(each), each)):
-        if not any(
-            compiled(other).fullmatch(pattern) and other.count("{") == pattern.count("{")
-            for other in kept
-        ):
+        alike = (other for other in kept if other.count("{") == pattern.count("{"))
+        if not any(compiled(other).fullmatch(pattern) for other in alike):
             kept.append(pattern)
     return kept[::-1]
 
 
 def may_count_sessions(pattern: str) -> bool:
-    """Whether its subject is marked by one letter, which could stand for session or part too."""
+    """Return whether one letter marks the subject, which could mean session or part too."""
     is_letter = re.search(r"(?<![^\W_])[spc][ _-]?\{subject\}", pattern, re.IGNORECASE)
     return bool(is_letter) and "{session}" not in pattern
 
 
 def unmarked_fields(patterns: Sequence[str]) -> list[str]:
-    """Without the subject, and those that the path itself names, as `task-` and `day` do."""
+    """Return the fields other than the subject and those that the path names, as `task-` does."""
     fields = (
         found[1]
         for pattern in patterns
@@ -155,7 +153,7 @@ def unmarked_fields(patterns: Sequence[str]) -> list[str]:
 
 
 def with_blanks(paths: Collection[str], numbers_apart: bool = False) -> str:
-    """A pattern with a numbered field for each word in which the commonest kind of path differs.
+    """Return a pattern with a numbered field for each word in which the usual paths differ.
 
     With `numbers_apart`, a word such as `HC01` is two fields.
     """
@@ -183,7 +181,7 @@ def with_blanks(paths: Collection[str], numbers_apart: bool = False) -> str:
 
 
 def _columns(names: Sequence[str]) -> list[Sequence[str]]:
-    """Words and separators in turn, as far as all names have the same separators."""
+    """Return words and separators in turn, as far as all names have the same separators."""
     split = [re.split(r"([ _.-]+)", name) for name in names]
     shared = 2 * len(commonprefix([words[1::2] for words in split]))  # noqa: RUF071
     return list(zip(*([*each[:shared], "".join(each[shared:])] for each in split), strict=True))

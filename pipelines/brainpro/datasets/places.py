@@ -12,7 +12,7 @@ def supplied_folder(workspace: Workspace, name: str) -> Path:
 
 
 def is_fetched(workspace: Workspace, name: str, dataset: Dataset) -> bool:
-    """A copy that the user supplies stands in for a download, even while its link is broken."""
+    """Return whether a dataset is downloaded. A supplied copy, or a link to one, prevents it."""
     own = supplied_folder(workspace, name)
     return bool(dataset.download) and not (own.is_symlink() or any(own.glob("[!.]*")))
 

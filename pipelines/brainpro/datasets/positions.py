@@ -106,7 +106,7 @@ def fit_cap(points: Points) -> Fit | None:
 
 
 def is_turned(points: Points) -> bool:
-    """Caps mirror left and right. One that mirrors front and back far better lies on its side."""
+    """Return whether a cap mirrors front and back far better than left and right."""
 
     def asymmetry(axis: int) -> float:
         centred = points - points.mean(0)

@@ -29,7 +29,7 @@ class Event(NamedTuple):
 
     @property
     def untyped(self) -> str:
-        """MNE puts a BrainVision marker's type before its text, as in `Stimulus/S  1`."""
+        """The text without a BrainVision marker's type, which MNE adds as in `Stimulus/S  1`."""
         return _MARKER_TYPE.sub("", self.text)
 
     @property
@@ -86,7 +86,7 @@ def read_listing(artifact: Artifact) -> list[Recording]:
 
 
 def remembered_sha256(file: Path, known: dict[str, Any]) -> str:
-    """`known` remembers files by path, to spare reading those that have not changed.
+    """Return a file's hash, from `known` if the file has not changed, and remember it there.
 
     Files from one archive often share size and time, so only the inode and its own time tell
     when two have swapped names.
@@ -99,7 +99,7 @@ def remembered_sha256(file: Path, known: dict[str, Any]) -> str:
 
 
 def largest_file(files: list[Path], known: dict[str, Any]) -> dict[str, Any]:
-    """The hash and size of the file that holds the samples. Two labs' headers may be equal."""
+    """Return the hash and size of the file with the samples, as two labs' headers may be equal."""
     file = max(within(files), key=lambda each: each.stat().st_size)
     return {"file_sha256": remembered_sha256(file, known), "file_bytes": file.stat().st_size}
 
@@ -117,6 +117,6 @@ def content_digest(files: list[Path], known: dict[str, Any]) -> str:
 
 
 def within(files: list[Path]) -> list[Path]:
-    """Some formats are folders."""
+    """Return the files, with a recording that is a folder replaced by its content."""
     inside = [sorted(file.rglob("[!.]*")) if file.is_dir() else [file] for file in files]
     return [file for each in inside for file in each if not file.is_dir()]

@@ -15,7 +15,7 @@ _SEPARATOR = re.compile(r"([ _.-]+)")
 
 
 def fields_by_path(patterns: Sequence[str], paths: Collection[str]) -> dict[str, dict[str, str]]:
-    """Of the paths that fit."""
+    """Return the fields of each path that fits a pattern."""
     found = {}
     for path in paths:
         fits = (compiled(pattern).fullmatch(composed(path)) for pattern in patterns)
@@ -42,14 +42,10 @@ def unused_names(patterns: Sequence[str]) -> Iterator[str]:
 
 
 def with_groups_exposed(patterns: Sequence[str], paths: Collection[str]) -> list[str]:
-    """With a field for what a wildcard, a second pattern or a field of several words hides."""
+    """Add a field for a group that a wildcard, a second pattern or a longer field hides."""
     patterns = list(patterns)
-    for change in (
-        _with_counted_folders,
-        _with_first_folder,
-        _with_named_wildcards,
-        _with_one_head,
-    ):
+    changes = (_with_counted_folders, _with_first_folder, _with_named_wildcards, _with_one_head)
+    for change in changes:
         patterns = _if_alike(change(patterns, paths), patterns, paths)
     for field, values in values_by_field(patterns, paths).items():
         words = [word for value in values for word in _SEPARATOR.split(value)[::2]]
@@ -69,7 +65,7 @@ def with_group_named(
 def with_word_apart(
     patterns: Sequence[str], paths: Collection[str], field: str, is_sought: Callable[[str], bool]
 ) -> list[str]:
-    """With a new field for the first word of `field`, or the last if more sought ones are there."""
+    """Give the first word of `field` its own field, or the last if more sought ones are there."""
     split = [_SEPARATOR.split(value) for value in values_by_field(patterns, paths)[field]]
     if min(map(len, split)) == 1:
         return list(patterns)
@@ -93,7 +89,7 @@ def _names_people(word: str) -> bool:
 
 
 def _if_alike(new: Sequence[str], old: Sequence[str], paths: Collection[str]) -> list[str]:
-    """The new patterns, if they find the same recordings with the same ids."""
+    """Return the new patterns if they find the same recordings and ids, or else the old ones."""
 
     def subjects(patterns: Sequence[str]) -> dict[str, str | None]:
         return {path: own.get(SUBJECT) for path, own in fields_by_path(patterns, paths).items()}
@@ -118,7 +114,7 @@ def _with_named_wildcards(patterns: list[str], _paths: Collection[str]) -> list[
 
 
 def _with_one_head(patterns: list[str], _paths: Collection[str]) -> list[str]:
-    """Where patterns differ in a word before the one with the subject, that becomes a field."""
+    """Make a field of any word before the subject in which the patterns differ."""
     split, names = [_WORD.split(pattern) for pattern in patterns], unused_names(patterns)
     for at, column in enumerate(zip(*split, strict=False)):
         if any(SUBJECT in template_fields(each) or each == "**" for each in column):

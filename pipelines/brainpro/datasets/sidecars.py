@@ -32,7 +32,7 @@ _NOT_DATA = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+foun
 
 
 def walk(root: Path, above: tuple[Path, ...] = ()) -> list[str]:
-    """Files below `root`, through links too, without hidden ones such as macOS's `._` twins."""
+    """List the files below `root`, through links too, without hidden ones such as `._` twins."""
     if not root.is_dir():
         raise BrainProError(f"The folder {root} does not exist.")
     if (real := root.resolve()) in above:
@@ -49,12 +49,12 @@ def walk(root: Path, above: tuple[Path, ...] = ()) -> list[str]:
 
 
 def companion_endings(endings: Iterable[str]) -> tuple[str, ...]:
-    """How the names of the files end that recordings with these endings may need."""
+    """Return the endings of the files that recordings with these endings may need."""
     return (*(each for ending in endings for each in _SAME_STEM.get(ending, ())), *_SIDECARS)
 
 
 def entities_of(path: str) -> dict[str, str]:
-    """`{"sub": "01", "task": "rest"}` for `sub-01_task-rest_eeg.edf`."""
+    """Return `{"sub": "01", "task": "rest"}` for `sub-01_task-rest_eeg.edf`."""
     found = _BIDS_NAME.fullmatch(PurePosixPath(path).name)
     return dict(re.findall(r"([^-_]+)-([^_]+)_", found[1])) if found else {}
 
@@ -72,7 +72,7 @@ class Folder:
 
     @cached_property
     def _has_lone_fdt(self) -> bool:
-        """Only then can a header name the samples of another stem."""
+        """Whether some .fdt has no .set of its stem. Only then can a header name other samples."""
         samples = (path for path in self._spelled if path.endswith(".fdt"))
         return any(f"{stem_of(path)}.set" not in self._spelled for path in samples)
 
@@ -96,7 +96,7 @@ class Folder:
         return [self._spelled[each.lower()] for each in wanted if each.lower() in self._spelled]
 
     def _sidecars_of(self, path: str) -> list[str]:
-        """By BIDS's inheritance principle, with the nearest last."""
+        """Return the sidecars that apply by BIDS's inheritance principle, the nearest last."""
         own = entities_of(path)
         if "sub" not in own or not _suffix(path).startswith("eeg."):
             return []
@@ -116,21 +116,21 @@ def _suffix(path: str) -> str:
 
 
 def _precedence(sidecar: str) -> tuple[int, bool, str]:
-    """Keeps each space's electrodes beside its coordinate system, and prefers the head's own."""
+    """Return a sort key that keeps a space's sidecars together, and prefers the head's own."""
     entities = entities_of(sidecar)
     space = entities.pop("space", "")
     return len(entities), space == "CapTrak", space
 
 
 def _fif_part(path: str, number: int) -> str:
-    """The name that MNE gives to a later part of a split file."""
+    """Return the name that MNE gives to a later part of a split file."""
     if "_split-01_" in path:
         return path.replace("_split-01_", f"_split-{number + 1:02}_")
     return f"{stem_of(path)}-{number}.fif"
 
 
 def brainvision_files(header: Path) -> tuple[Path, Path | None]:
-    """The data and marker files: as the header names them or, once renamed, by its own name."""
+    """Return the data and marker files that a header names, or those with its own name."""
     with header.open("rb") as file:
         text = text_of(file.read(MAX_HEADER_BYTES))
 
@@ -138,10 +138,8 @@ def brainvision_files(header: Path) -> tuple[Path, Path | None]:
         found = re.search(rf"(?im)^{key} *= *(?:.*[\\/])?(.*?)\s*$", text)
         if not found or not (name := found[1].replace("$b", stem_of(header.name))):
             return None
-        named, own = (
-            _spelled(header, name),
-            _spelled(header, stem_of(header.name) + ending_of(name)),
-        )
+        named = _spelled(header, name)
+        own = _spelled(header, stem_of(header.name) + ending_of(name))
         # The name in the header is not repeated: before renaming, it was often the person's.
         if not (named or own):
             problem = f"its {ending_of(name)} file is not beside it. Put it there"
@@ -157,7 +155,7 @@ def brainvision_files(header: Path) -> tuple[Path, Path | None]:
 
 
 def eeglab_samples(header: Path, stated: str) -> Path:
-    """The file of samples that the header names or, once renamed, the one with its own name."""
+    """Return the file of samples that a header names, or the one with its own name."""
     name = re.split(r"[\\/]", stated)[-1]
     named, own = _spelled(header, name), _spelled(header, f"{stem_of(header.name)}.fdt")
     # After a copy, the header still names the samples of the other recording.

@@ -87,14 +87,13 @@ class _Person:
         wanted = strength * np.array(list(RHYTHM_MICROVOLTS.values()))
         self.rhythm_field = on_cap[:, :count] * wanted / np.diag(at_probes)
         spread = on_cap[:, count:]
-        self.background_field = (
-            spread * BACKGROUND_MICROVOLTS / np.linalg.norm(spread, axis=1).mean()
-        )
+        usual = np.linalg.norm(spread, axis=1).mean()
+        self.background_field = spread * BACKGROUND_MICROVOLTS / usual
 
     def record(
         self, task: str, settings: Simulation, mains: int | None
     ) -> tuple[Signal, list[tuple[int, str]]]:
-        """The signal in µV, and each trial's onset in seconds and class."""
+        """Return the signal in µV, and each trial's onset in seconds and class."""
         rng, sfreq = self.rng, settings.sfreq
         samples = (PAUSE_SECONDS + settings.trials * (TRIAL_SECONDS + PAUSE_SECONDS)) * sfreq
         hz = np.fft.rfftfreq(samples, 1 / sfreq)
@@ -129,7 +128,7 @@ def _unit(vectors: Points) -> Points:
 
 
 def _noise(rng: np.random.Generator, sources: int, amplitude: Signal, samples: int) -> Signal:
-    """Gaussian noise of unit variance with the given amplitude spectrum."""
+    """Draw Gaussian noise of unit variance with the given amplitude spectrum."""
     noise = np.fft.irfft(np.fft.rfft(rng.normal(size=(sources, samples))) * amplitude, samples)
     return noise / noise.std(axis=1, keepdims=True)
 
@@ -137,7 +136,7 @@ def _noise(rng: np.random.Generator, sources: int, amplitude: Signal, samples: i
 def _lead_field(
     head: mne.bem.ConductorModel, electrodes: dict[str, Points], directions: Points
 ) -> Signal:
-    """(electrode, source), for radial dipoles in the given directions from the head's centre."""
+    """Return (electrode, source) gains of radial dipoles in these directions from the centre."""
     info = mne.create_info(list(electrodes), 1.0, "eeg")
     info.set_montage(mne.channels.make_dig_montage(electrodes, coord_frame="head"), verbose="error")
     places = {"rr": head["r0"] + SOURCE_DEPTH * head.radius * directions, "nn": directions}
@@ -157,15 +156,8 @@ def _write(
 ) -> None:
     sfreq = settings.sfreq
     if settings.format == "brainvision":
-        markers = [
-            {
-                "onset": onset * sfreq,
-                "duration": TRIAL_SECONDS * sfreq,
-                "description": label,
-                "type": "Comment",
-            }
-            for onset, label in events
-        ]
+        shared = {"duration": TRIAL_SECONDS * sfreq, "type": "Comment"}
+        markers = [{"onset": at * sfreq, "description": label, **shared} for at, label in events]
         pybv.write_brainvision(
             data=volts,
             sfreq=sfreq,

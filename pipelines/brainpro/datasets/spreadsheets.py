@@ -23,18 +23,18 @@ def text_of(content: bytes) -> str:
 
 
 def field_name(heading: str) -> str:
-    """`Subject ID` is `subject_id`."""
+    """Return a heading as a field's name: `Subject ID` is `subject_id`."""
     return re.sub(r"[\W_]+", "_", composed(heading).casefold()).strip("_")
 
 
 def at_lines(lines: Sequence[int]) -> str:
-    """`lines 3, 7 to 9 (4 rows)`, from ascending numbers."""
+    """Write ascending line numbers as in `lines 3, 7 to 9 (4 rows)`."""
+    if len(lines) == 1:
+        return f"line {lines[0]}"
     known = set(lines)
     firsts, lasts = ([n for n in lines if n + side not in known] for side in (-1, 1))
     spans = [f"{a}" if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True)]
-    return (
-        f"line {lines[0]}" if len(lines) == 1 else f"lines {abbreviate(spans)} ({len(lines)} rows)"
-    )
+    return f"lines {abbreviate(spans)} ({len(lines)} rows)"
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Sheet:
         return float(cell.replace(",", "."))
 
     def numbers(self, *columns: str) -> list[dict[int, float]]:
-        """For each column, its numbers by line. Other cells must settle what 1,234 means."""
+        """Return each column's numbers by line. Other cells must settle what 1,234 means."""
         cells = {(n, c): row[c] for n, row in self.rows.items() for c in columns if c in row}
         commas = {place: cell for place, cell in cells.items() if "," in cell}
         doubtful = [p for p, cell in commas.items() if re.fullmatch(r"-?[1-9]\d?\d?,\d{3}", cell)]
@@ -73,7 +73,7 @@ def read_sheet(
     needs: str,
     names: Callable[[list[str]], list[str]] = list,
 ) -> Sheet:
-    """The table under the first row whose column `names` pass `is_header`.
+    """Read the table under the first row whose column `names` pass `is_header`.
 
     `needs` tells the user what that row must hold.
     """
@@ -88,16 +88,14 @@ def read_sheet(
     top = text.splitlines()[:MAX_TITLE_ROWS]
     for number, line in enumerate(top):
         for separator in SEPARATORS:
-            columns = names(
-                [field_name(cell) for _, row in _cells(line, separator) for cell in row]
-            )
+            columns = names([field_name(c) for _, row in _cells(line, separator) for c in row])
             if sum(map(bool, columns)) > 1 and is_header(columns):
                 return _under(Sheet(file, columns, {}), text, number + 1, separator)
     raise BrainProError(f"{file} has no header row with {needs}.")
 
 
 def _cells(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row, after the number of lines up to its end."""
+    """Yield each row, after the number of the line on which it ends."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     return ((reader.line_num, row) for row in reader)
 
@@ -133,5 +131,5 @@ def _is_blank(cell: str) -> bool:
 
 
 def whole(text: str) -> str:
-    """Codes and ids that passed through floating point come back as `7.0`."""
+    """Turn `7.0` into `7`, for codes and ids that passed through floating point."""
     return re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)

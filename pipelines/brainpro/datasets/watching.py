@@ -34,7 +34,7 @@ class Sources:
 
 
 def sources_of(workspace: Workspace, plan: Plan, name: str) -> Sources:
-    """Downloads and simulations follow from the settings alone."""
+    """Stamp a dataset's settings and files. Downloads and simulations have only settings."""
     dataset, files, root = plan.datasets[name], [], None
     if not (dataset.simulate or is_fetched(workspace, name, dataset)):
         root = folder_of(workspace, Path(plan.project), name, dataset)

@@ -45,7 +45,7 @@ _NEGATIVES = _set("""
 
 
 def words_in(name: str) -> list[str]:
-    """`eyes` and `open`, for `EyesOpen_2`."""
+    """Split a name into words: `EyesOpen_2` gives `eyes` and `open`."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -67,7 +67,7 @@ def is_control(name: str) -> bool:
 
 
 def likeness_to_control(name: str, other: str) -> int:
-    """How much a class sounds like the absence of the other: not, somewhat or plainly."""
+    """Rate how much a class sounds like the absence of the other, from 0 to 2."""
     words, spelled = {*words_in(name)} - {*words_in(other)}, canonical(name)
     is_negated = re.fullmatch(rf"(no|non|not|un)[\W_]?{re.escape(canonical(other))}", spelled)
     if is_negated or spelled == "0" or words & _UNAFFECTED:
@@ -76,7 +76,7 @@ def likeness_to_control(name: str, other: str) -> int:
 
 
 def likely_meant(name: str, choices: Iterable[str]) -> str | None:
-    """The choice of which `name` seems a slip of the keys. Another number is no slip."""
+    """Return the choice of which `name` seems a typo. Another number is no typo."""
 
     def similarity(choice: str) -> float:
         one, other = ("".join(words_in(each)) for each in (name, choice))
@@ -87,11 +87,8 @@ def likely_meant(name: str, choices: Iterable[str]) -> str | None:
         return SequenceMatcher(None, one, other).ratio()
 
     best = max(sorted(choices), key=similarity, default=None)
-    return (
-        best
-        if best and similarity(best) >= MIN_SIMILARITY and not _both_known(name, best)
-        else None
-    )
+    is_close = best and similarity(best) >= MIN_SIMILARITY and not _both_known(name, best)
+    return best if is_close else None
 
 
 def _numbers(name: str) -> list[str]:
@@ -99,7 +96,7 @@ def _numbers(name: str) -> list[str]:
 
 
 def _both_known(*names: str) -> bool:
-    """As `male` and `female` are."""
+    """Return whether two names are different known words, as `male` and `female` are."""
     known = _CONDITIONS | _GROUPS | _UNAFFECTED | _NEGATIVES
     words = [words_in(name) for name in names]
     return words[0] != words[1] and all(word in known for each in words for word in each)

@@ -19,7 +19,7 @@ _ENCRYPTED = 0x1
 
 
 def unpack(archive: Path, sha256: str, folder: Path) -> None:
-    """Into a new folder, with a record of what came out of which archive."""
+    """Unpack into a new folder, with a record of what came out of which archive."""
     folder.mkdir()
     try:
         with zipfile.ZipFile(archive) as opened:
@@ -35,14 +35,12 @@ def unpack(archive: Path, sha256: str, folder: Path) -> None:
             opened.extractall(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise BrainProError(f"it cannot be unpacked: {error}.") from None
-    files = {
-        path: describe_file(folder / path) for path in walk(folder) if (folder / path).is_file()
-    }
+    files = {p: describe_file(folder / p) for p in walk(folder) if (folder / p).is_file()}
     (folder / RECORD).write_bytes(to_json({"archive": sha256, "files": files}))
 
 
 def is_as_unpacked(folder: Path) -> bool:
-    """Whether every file in the folder came out of its archive, whichever that was."""
+    """Return whether every file in the folder came out of its archive, whichever that was."""
     try:
         written = json.loads((folder / RECORD).read_bytes())["files"]
     except (FileNotFoundError, json.JSONDecodeError):
@@ -56,7 +54,7 @@ def is_as_unpacked(folder: Path) -> bool:
 
 
 def is_unpacked(folder: Path, sha256: str) -> bool:
-    """Whether the folder still holds all of that archive, unchanged."""
+    """Return whether the folder still holds all of that archive, unchanged."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
         return record["archive"] == sha256 and all(

@@ -9,7 +9,7 @@ _ALGORITHMS = {32: "md5", 64: "sha256"}
 
 
 def checksum_of(digits: object) -> str | None:
-    """As pooch names it, such as `md5:f577…`. None for anything else."""
+    """Return a checksum as pooch writes it, such as `md5:f577…`, or None for anything else."""
     found = re.fullmatch(r'"?(?:md5:)?([0-9a-f]{32}|[0-9a-f]{64})"?', str(digits).lower())
     return f"{_ALGORITHMS[len(found[1])]}:{found[1]}" if found else None
 

@@ -21,7 +21,7 @@ _STARTS = {".edf": b"0", ".bdf": b"\xffBIOSEMI", ".mat": b"MATLAB", ".zip": b"PK
 
 
 def room_for(size: int | None, download: Download) -> int:
-    """An archive is kept beside its content, which is at least as large."""
+    """Return the bytes that a download needs. An archive is kept beside its content."""
     return (size or 0) * (2 if download.archives else 1)
 
 
@@ -35,7 +35,7 @@ def require_space(folder: Path, needed: int, what: str) -> None:
 
 
 def digest_of(file: Path, checksum: str) -> str:
-    """In the same form as `checksum`."""
+    """Hash a file with the algorithm of `checksum`, and write it in the same form."""
     algorithm = checksum.partition(":")[0]
     with file.open("rb") as opened:
         digest = hashlib.file_digest(opened, lambda: hashlib.new(algorithm, usedforsecurity=False))
@@ -50,11 +50,9 @@ def require_data(file: Path, listed: RemoteFile) -> None:
         raise BrainProError("it is an HTML page, not data. The server may want a login.")
     if listed.size is not None and size != listed.size:
         sizes = f"it has {size:,} bytes, and the listing says {listed.size:,}."
-        raise (
-            CutShortError(f"it is cut short: {sizes}")
-            if size < listed.size
-            else BrainProError(sizes)
-        )
+        if size < listed.size:
+            raise CutShortError(f"it is cut short: {sizes}")
+        raise BrainProError(sizes)
     if listed.checksum or listed.size == 0:
         return
     if size and not start.startswith(_STARTS.get(ending, b"")):

@@ -30,7 +30,7 @@ def _sha256sums(url: str, read: Read) -> Iterator[RemoteFile]:
 
 
 def _figshare(url: str, read: Read) -> Iterator[RemoteFile]:
-    """`url` is an article's `files` in the API."""
+    """List a figshare article. `url` is its `files` in the API."""
     files: dict[int, Any] = {}
     for page in count(1):
         entries = json.loads(read(f"{url}?page={page}&page_size=1000"))
@@ -47,7 +47,7 @@ def _figshare(url: str, read: Read) -> Iterator[RemoteFile]:
 
 
 def _osf(url: str, read: Read) -> Iterator[RemoteFile]:
-    """`url` is a folder's listing in the API."""
+    """List an OSF folder and those below it. `url` is its listing in the API."""
     pages = [url]
     for page in pages:  # which grows
         answer = json.loads(read(page))
@@ -64,14 +64,14 @@ def _osf(url: str, read: Read) -> Iterator[RemoteFile]:
 
 
 def _zenodo(url: str, read: Read) -> Iterator[RemoteFile]:
-    """`url` is a record in the API."""
+    """List a Zenodo record. `url` is the record in the API."""
     for each in json.loads(read(url))["files"]:
         checksum = checksum_of(each["checksum"])
         yield RemoteFile(each["key"], each["links"]["self"], each["size"], checksum)
 
 
 def _dataverse(url: str, read: Read) -> Iterator[RemoteFile]:
-    """`url` is a dataset's page, with its `persistentId`."""
+    """List a Dataverse dataset. `url` is its page, with its `persistentId`."""
     doi = quote(parse_qs(urlsplit(url).query)["persistentId"][0], safe=":/")
     answer = json.loads(read(urljoin(url, f"/api/datasets/:persistentId/?persistentId={doi}")))
     for each in answer["data"]["latestVersion"]["files"]:
@@ -82,7 +82,7 @@ def _dataverse(url: str, read: Read) -> Iterator[RemoteFile]:
 
 
 def _s3(url: str, read: Read) -> Iterator[RemoteFile]:
-    """`url` is the server, the bucket and a folder."""
+    """List a folder on S3. `url` is the server, the bucket and the folder."""
     bucket, _, folder = urlsplit(url).path.strip("/").partition("/")
     query = {"list-type": "2", "prefix": f"{folder}/".lstrip("/")}
     tokens = set()
@@ -93,9 +93,8 @@ def _s3(url: str, read: Read) -> Iterator[RemoteFile]:
             # The tag of a file that was uploaded in parts is no MD5, and has another form.
             checksum = checksum_of(each.findtext("{*}ETag"))
             if path and not path.endswith("/"):
-                yield RemoteFile(
-                    path, below(url, path), int(each.findtext("{*}Size", "")), checksum
-                )
+                size = int(each.findtext("{*}Size", ""))
+                yield RemoteFile(path, below(url, path), size, checksum)
         if {"true": False, "false": True}[page.findtext("{*}IsTruncated", "")]:
             return
         if (token := page.findtext("{*}NextContinuationToken", "")) in tokens:

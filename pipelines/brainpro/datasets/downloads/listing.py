@@ -62,14 +62,14 @@ class Remote:
             write_atomically(self.root / LISTING, to_json(content))
 
     def places(self, path: str) -> list[str | Path]:
-        """Where a file may be had, in the order in which to try."""
+        """Return where a file may be had, in the order in which to try."""
         urls = [self.files[path].url, *(web.below(each, path) for each in self.settings.also_at)]
         mirror = self.workspace.mirror
         copies = [web.in_mirror(mirror, f"{self._folder}/{path}")] if mirror else []
         return list(dict.fromkeys([*copies, *(web.located(url, mirror) for url in urls)]))
 
     def not_in_mirror(self, paths: Iterable[str]) -> list[str]:
-        """Only of a mirror that is a folder can this be known offline."""
+        """Return the paths that the mirror lacks, if it is a folder and so can tell offline."""
         if not web.mirror_folder(self.workspace.mirror):
             return []
         if not self.files:
@@ -93,7 +93,7 @@ class Remote:
         return Folder(self.root, paths)
 
     def size_of(self, paths: Collection[str]) -> int | None:
-        """Where the listing gives none, a file's even share of the dataset's `gigabytes`."""
+        """Return the files' total size. One without a size gets its share of `gigabytes`."""
         sizes, total = [self.files[path].size for path in paths], self.dataset.gigabytes
         if None in sizes and not total:
             return None
@@ -133,7 +133,7 @@ class Remote:
             raise BrainProError(f"{place} is no listing of ours. Delete it.") from None
 
     def _mirrors_listing(self, is_offline: bool = False) -> list[RemoteFile]:
-        """One that we saved on another machine or, in a folder, the publisher's checksums."""
+        """Read a listing that we saved in the mirror or, in a folder, the publisher's checksums."""
         mirror, folder = self.workspace.mirror, web.mirror_folder(self.workspace.mirror)
         if not mirror or (is_offline and not folder):
             return []

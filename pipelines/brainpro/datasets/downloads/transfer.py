@@ -34,7 +34,7 @@ class _StoppedError(Exception):
 
 
 def fetch(remote: Remote, paths: Iterable[str], known: dict[str, Any], report: Log) -> None:
-    """Sound files are left alone, so a run that was interrupted goes on where it was."""
+    """Download the files that are missing or damaged, so that an interrupted run goes on."""
     with remote.workspace.lock(fingerprint(str(remote.root)), f"the downloads in {remote.root}"):
         remote.list_offline()  # another run may have recorded checksums meanwhile
         staging = remote.root / ".partial"
@@ -46,7 +46,7 @@ def fetch(remote: Remote, paths: Iterable[str], known: dict[str, Any], report: L
 
 
 def _set_aside(path: Path) -> None:
-    """It is not what we fetched, and a user's edit cannot be told from damage."""
+    """Rename a file that is not what we fetched, as a user's edit looks like damage."""
     path.rename(path.with_name(f".{path.name}.replaced-{time.time_ns()}"))
 
 
@@ -150,9 +150,8 @@ class _Transfer:
             if response.is_redirect or not response.ok:
                 return
             if response.status_code != 200:
-                raise web.CutShortError(
-                    f"it is cut short: the server answered {response.status_code}."
-                )
+                answer = f"the server answered {response.status_code}"
+                raise web.CutShortError(f"it is cut short: {answer}.")
             if length.isdecimal():
                 require_space(self._staging, int(length), "it")
             elif not (listed.checksum or listed.size or "Transfer-Encoding" in response.headers):
@@ -213,12 +212,11 @@ class _Transfer:
                 f"it does not have the pinned checksum {remote.pinned[path]}. It is damaged, or "
                 "another version of the file."
             )
-        records = [
-            str(remote.root / n) for n in (LISTING, FIRST_SEEN) if (remote.root / n).exists()
-        ]
+        records = (remote.root / name for name in (LISTING, FIRST_SEEN))
+        present = " and ".join(str(each) for each in records if each.exists())
         return (
             f"it does not have the checksum on record, {remote.files[path].checksum}. If the "
-            f"publisher has changed it, delete {' and '.join(records) or 'the listing'}."
+            f"publisher has changed it, delete {present or 'the listing'}."
         )
 
     def count(self, n_bytes: int) -> None:

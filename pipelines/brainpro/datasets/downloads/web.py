@@ -17,7 +17,7 @@ TIMEOUT_SECONDS = 60
 ATTEMPTS = 6
 FIRST_WAIT_SECONDS = 1.0  # doubles with each attempt
 LONGEST_WAIT_SECONDS = 120
-_PASSING_STATUSES = (408, 425, 429, *range(500, 600))
+_TRANSIENT_STATUSES = (408, 425, 429, *range(500, 600))
 
 
 class CutShortError(BrainProError):
@@ -31,7 +31,7 @@ def host_and_path(url: str) -> str:
 
 
 def download_folder(workspace: Workspace, url: str) -> Path:
-    """Laid out like a mirror, so that one machine's downloads can serve another."""
+    """Return a URL's folder, laid out like a mirror so that it can serve another machine."""
     return workspace.home / "downloads" / host_and_path(url)
 
 
@@ -40,7 +40,7 @@ def below(url: str, path: str) -> str:
 
 
 def mirror_folder(mirror: str | None) -> Path | None:
-    """None for a mirror on the web."""
+    """Return the mirror's folder, or None for a mirror on the web."""
     if not mirror or (parts := urlsplit(mirror)).scheme in ("http", "https"):
         return None
     return Path(url2pathname(parts.path) if parts.scheme == "file" else mirror).expanduser()
@@ -52,7 +52,7 @@ def in_mirror(mirror: str, path: str) -> str | Path:
 
 
 def located(url: str, mirror: str | None) -> str | Path:
-    """Where to get an address from. With a mirror that is never the publisher."""
+    """Return where to get an address from. With a mirror, that is never the publisher."""
     if not mirror:
         return url
     parts = urlsplit(url)
@@ -74,7 +74,7 @@ def _status(error: BaseException | None) -> int | None:
 def is_transient(error: BaseException) -> bool:
     broken = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
     is_broken = isinstance(error, broken) and not isinstance(error, requests.exceptions.SSLError)
-    return is_broken or isinstance(error, CutShortError) or _status(error) in _PASSING_STATUSES
+    return is_broken or isinstance(error, CutShortError) or _status(error) in _TRANSIENT_STATUSES
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
@@ -95,7 +95,7 @@ def retrying(sleep: Callable[[float], object] = time.sleep) -> tenacity.Retrying
 
 
 def read(place: str | Path) -> bytes:
-    """A small file, such as a page of a listing."""
+    """Read a small file, such as a page of a listing."""
 
     def get() -> bytes:
         response = requests.get(str(place), timeout=TIMEOUT_SECONDS)
@@ -107,10 +107,8 @@ def read(place: str | Path) -> bytes:
 
 def in_words(error: BaseException) -> str:
     if isinstance(error, requests.HTTPError) and error.response is not None:
-        return (
-            f"the server answered {error.response.status_code} {error.response.reason}".strip()
-            + "."
-        )
+        status = f"{error.response.status_code} {error.response.reason}".strip()
+        return f"the server answered {status}."
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "it is cut short: the connection broke before its end."
     if isinstance(error, requests.ConnectionError | requests.Timeout) and is_transient(error):
