@@ -91,7 +91,7 @@ def test_faults_of_other_trials_change_no_answer(trained, pretrained, epochs):
 def test_classifier_learns_from_trials_that_lack_electrodes(epochs):
     with pytest.warns(UserWarning, match="column-vector"):
         classifier = BrainProClassifier(finetuning=QUICK).fit(with_faults(), LABELS[:12, None])
-    assert classifier.model_.usage.sites == CAP
+    assert classifier.model_.metadata.sites == CAP
     assert classifier.score(epochs[12:], LABELS[12:]) > 0.8
 
 

@@ -14,7 +14,6 @@ from brainpro.config.preprocessing import Filter, SignalSettings, Windows
 from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.locating import Locator
 from brainpro.datasets.readers import Source, open_source
-from brainpro.datasets.readers.bids import stated_mains
 from brainpro.datasets.readers.source import Block
 from brainpro.datasets.readers.triggers import with_triggers
 from brainpro.datasets.recordings import Recording
@@ -24,6 +23,7 @@ from brainpro.preprocess.bridging import Chain, is_long_enough
 from brainpro.preprocess.continuous import filtered, prepare
 from brainpro.preprocess.filtering import low_pass_for
 from brainpro.preprocess.montage import TAKEN
+from brainpro.preprocess.pipeline import choose_mains
 from brainpro.preprocess.screening import Screening, screen
 from brainpro.text import counted, once_each, plain_table
 from brainpro_core.template import MAX_SAMPLES, SFREQ
@@ -46,7 +46,7 @@ def examine(root: Path, recording: Recording, reading: Reading, project: Path) -
     source = open_source(files, reading, recording.events, recording.fields, project)
     screening = screen(source, reading)
     texts = Counter(event.untyped for event in with_triggers(source, reading))
-    return Examined(source, screening, texts, stated_mains(files) or screening.hum)
+    return Examined(source, screening, texts, choose_mains(AUTO, source, lambda: screening.hum))
 
 
 @dataclass

@@ -47,51 +47,51 @@ class _OnTrials(BaseEstimator):  # type: ignore[misc]
     reading: Mapping[str, Any] | None
     model_: Model
 
-    def _first_trials(self, X: Any, usage: ModelMetadata) -> tuple[Trials, ModelMetadata]:
-        """Fixes the window, the sites and the notch, so that no later trial depends on another."""
+    def _first_trials(self, X: Any, metadata: ModelMetadata) -> tuple[Trials, ModelMetadata]:
+        """Fix the window, the sites and the notch, so that no later trial depends on another."""
         epochs = as_epochs(X, self.ch_names, self.sfreq)[0]
         if not (samples := _window_samples(epochs)):
             raise BrainProError("A trial must last 0.1 s or more.")
         # Every trial must get an answer, so none is dropped for a peak or for a flat spell.
         own = {"windows": Windows(seconds=samples / SFREQ), "keep_faults": True}
-        shaping = usage.preprocessing.model_copy(update=own)
-        usage = usage.model_copy(update={"preprocessing": shaping, "events": []})
+        settings = metadata.preprocessing.model_copy(update=own)
+        metadata = metadata.model_copy(update={"preprocessing": settings, "events": []})
         self.tmin_ = float(epochs.tmin) if has_clock(X) else None
-        trials = self._trials(X, usage, AUTO)
-        return trials, usage.model_copy(update={"sites": trials.sites, "mains": trials.notch})
+        trials = self._trials(X, metadata, AUTO)
+        return trials, metadata.model_copy(update={"sites": trials.sites, "mains": trials.notch})
 
-    def _trials(self, X: Any, usage: ModelMetadata, mains: object) -> Trials:
+    def _trials(self, X: Any, metadata: ModelMetadata, mains: object) -> Trials:
         reading = checked(Reading, {**(self.reading or {})}, "reading")
         if "mains" not in reading.model_fields_set or reading.mains == AUTO:
             reading = reading.model_copy(update={"mains": mains})
         start = self.tmin_ if has_clock(X) else None
         try:
-            trials = cut_trials(as_epochs(X, self.ch_names, self.sfreq), reading, usage, start)
+            trials = cut_trials(as_epochs(X, self.ch_names, self.sfreq), reading, metadata, start)
         except SetAsideError as why:
             why.detail = f"{for_keywords(why.detail)} Settings go in the parameter `reading`."
             raise
-        for number, (piece, *_) in enumerate(trials.each):
-            if piece.reason:
-                raise BrainProError(f"Trial {number} cannot be used: {piece.reason}. Drop it.")
+        for number, (window, *_) in enumerate(trials.each):
+            if window.reason:
+                raise BrainProError(f"Trial {number} cannot be used: {window.reason}. Drop it.")
         return trials
 
     def _later_trials(self, X: Any) -> Trials:
         check_is_fitted(self)
-        usage, epochs = self.model_.usage, as_epochs(X, self.ch_names, self.sfreq)[0]
-        has_place = has_clock(X) and self.tmin_ is not None
-        if not has_place and _window_samples(epochs) > usage.preprocessing.windows.samples:
+        metadata, epochs = self.model_.metadata, as_epochs(X, self.ch_names, self.sfreq)[0]
+        has_place, fitted = has_clock(X) and self.tmin_ is not None, metadata.preprocessing.windows
+        if not has_place and _window_samples(epochs) > fitted.samples:
             raise BrainProError(
-                f"These trials are longer than the fitted {usage.preprocessing.windows.seconds:g} "
-                "s, and an array does not say where the window lies. Crop them as for `fit`."
+                f"These trials are longer than the fitted {fitted.seconds:g} s, and an array does "
+                "not say where the window lies. Crop them as for `fit`."
             )
-        trials = self._trials(X, usage, usage.mains)
-        if lacking := trials.lacking(usage.sites):
+        trials = self._trials(X, metadata, metadata.mains)
+        if lacking := trials.lacking(metadata.sites):
             warnings.warn(f"{lacking}, and are taken without them.", stacklevel=3)
         return trials
 
 
 class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
-    """Each trial's mean token in each of `branches`, by default all that were trained.
+    """A transformer that gives each trial's mean token in `branches`, by default all trained.
 
     `model` is a folder or a hub id. `reading` takes a dataset's settings, as in {"mains": 50}.
     """
@@ -110,7 +110,7 @@ class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         model = Model.load(self.model)
         self.branches_ = model.branches(self.branches)
-        self.model_ = Model(model.network, self._first_trials(X, model.usage)[1])
+        self.model_ = Model(model.network, self._first_trials(X, model.metadata)[1])
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
@@ -125,7 +125,7 @@ class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
 
 
 class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
-    """Fine-tunes a pretrained `model` on whole trials, or without one trains a small one.
+    """A classifier that fine-tunes a pretrained `model` on whole trials, or trains a small one.
 
     `finetuning` overrides the recipe's settings, as in {"epochs": 10, "branches": ["motor"]}.
     Trials unlike the fitted ones get no answer, unless `score_anyway` is set.
@@ -154,22 +154,22 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_, targets = np.unique(y, return_inverse=True)
         recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
-        unshaped = ModelMetadata(
-            sites=list(SITES), preprocessing=SignalSettings(windows=Windows(seconds=1))
+        plain = SignalSettings(windows=Windows(seconds=1))
+        metadata = (
+            start.metadata if start else ModelMetadata(sites=list(SITES), preprocessing=plain)
         )
-        usage = start.usage if start else unshaped
-        band = narrowed(usage.preprocessing.filter, as_epochs(X, self.ch_names, self.sfreq))
-        shaping = usage.preprocessing.model_copy(update={"filter": band})
-        trials, usage = self._first_trials(X, usage.model_copy(update={"preprocessing": shaping}))
+        band = narrowed(metadata.preprocessing.filter, as_epochs(X, self.ch_names, self.sfreq))
+        own = {"preprocessing": metadata.preprocessing.model_copy(update={"filter": band})}
+        trials, metadata = self._first_trials(X, metadata.model_copy(update=own))
         if len(targets) != len(trials.each) or len(self.classes_) < 2:
             raise BrainProError(
                 f"Give a label for each of the {len(trials.each)} trials, of two classes or more."
             )
-        own = {"classes": [*map(str, self.classes_)], "domain": _domain(trials, targets)}
-        usage = usage.model_copy(update=own | {"branches": [], "imported": None})
+        facts = {"classes": [*map(str, self.classes_)], "domain": _domain(trials, targets)}
+        metadata = metadata.model_copy(update=facts | {"branches": [], "imported": None})
         benchmark = Benchmark(
             dataset="trials",
-            windows=usage.preprocessing.windows,
+            windows=metadata.preprocessing.windows,
             classes={str(number): {} for number in range(len(self.classes_))},
             finetuning=self._recipe(recipes, start),
         )
@@ -180,12 +180,12 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
                 return Classifier.from_pretrained(start.network, head_of(benchmark), keep)
             return Classifier(SIZES["small"], head_of(benchmark, recipes.pretraining.standardise))
 
-        self.model_ = Model(_trained(benchmark, initial, trials, targets), usage)
+        self.model_ = Model(_trained(benchmark, initial, trials, targets), metadata)
         self.n_trials_ = len(targets)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Refuses trials that are mostly unlike the fitted ones. A stray one gets equal shares."""
+        """Return class probabilities: equal for a trial unlike the fitted, an error if most are."""
         trials = self._later_trials(X)
         scorer = self.model_.classifier(self.score_anyway)
         table = scorer.rows_of_trials(trials)
@@ -203,17 +203,19 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         return self.classes_[best]
 
     def save(self, folder: str | Path, events: Sequence[str] = ()) -> None:
-        """A model folder for `brainpro predict`, which cuts its windows at `events` if given."""
+        """Write a model folder for `brainpro predict`, which cuts at `events` if they are given."""
         check_is_fitted(self)
         folder, events = Path(folder).expanduser(), as_names(events)
         require_free(folder)
-        shaping, offset = self.model_.usage.preprocessing, self.tmin_ if events else None
-        windows = shaping.windows.model_copy(update={"offset": offset or 0.0})
-        shaping = shaping.model_copy(update={"windows": windows, "keep_faults": False})
-        usage = self.model_.usage.model_copy(update={"preprocessing": shaping, "events": events})
+        settings, offset = self.model_.metadata.preprocessing, self.tmin_ if events else None
+        windows = settings.windows.model_copy(update={"offset": offset or 0.0})
+        settings = settings.model_copy(update={"windows": windows, "keep_faults": False})
+        update = {"preprocessing": settings, "events": events}
         self.model_.network.save(folder)
         data = f"Fitted on {self.n_trials_:,} trials, each filtered by itself. It was not tested."
-        describe(folder, usage, "A BrainPro decoder", [data])
+        describe(
+            folder, self.model_.metadata.model_copy(update=update), "A BrainPro decoder", [data]
+        )
 
     def _start(self) -> Model | None:
         start = None if self.model is None else Model.load(self.model)
@@ -241,7 +243,7 @@ def _window_samples(epochs: mne.BaseEpochs) -> int:
 def _domain(trials: Trials, targets: NDArray[Any]) -> Domain:
     rows = some_of_each_class(pl.DataFrame({"target": targets}).with_row_index()).rows()
     chosen = ((trials.each[row], target) for row, target in rows)
-    windows = ((np.asarray(each.piece.signal), each.sites, target) for each, target in chosen)
+    windows = ((np.asarray(each.window.signal), each.sites, target) for each, target in chosen)
     domain = domain_of(windows, [each.band for each in trials.each])
     del domain.limits[DRIFT]  # a trial that is filtered by itself has lost its recording's
     return domain
@@ -258,11 +260,11 @@ def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:
 def _trained(
     benchmark: Benchmark, initial: Any, trials: Trials, targets: NDArray[Any]
 ) -> Classifier:
-    """Through a shard for each cap, so that the pipeline's own training does the work."""
+    """Train with the pipeline's own loop, through a temporary shard for each cap."""
     recipe, by_cap, places = benchmark.finetuning, defaultdict[Any, list[Any]](list), []
-    for piece, sites, _ in trials.each:
+    for window, sites, _ in trials.each:
         places.append((fingerprint(sites), len(by_cap[sites])))
-        by_cap[sites].append(piece.signal)
+        by_cap[sites].append(window.signal)
     share = EQUAL if recipe.spectral and not recipe.linear_probe else None
     index = pl.DataFrame(places, ["shard", "row"], orient="row").with_columns(target=targets)
     with TemporaryDirectory() as scratch:

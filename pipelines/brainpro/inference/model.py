@@ -23,7 +23,6 @@ from brainpro.config.reading import AUTO, Reading
 from brainpro.datasets.advice import for_keywords
 from brainpro.datasets.locating import Locator, Placed
 from brainpro.datasets.readers import Source, configured, open_source, require_signal
-from brainpro.datasets.readers.bids import stated_mains
 from brainpro.datasets.readers.mne_objects import from_mne
 from brainpro.datasets.readers.source import Block
 from brainpro.datasets.readers.triggers import with_triggers
@@ -47,14 +46,14 @@ Recorded: TypeAlias = str | Path | mne.io.BaseRaw | mne.BaseEpochs
 
 @dataclass(frozen=True)
 class Model:
-    """`network` is the torch module, and `usage` says how its input is prepared."""
+    """A trained model: its torch `network`, and the `metadata` that says how to prepare input."""
 
     network: BrainPro | Classifier
-    usage: ModelMetadata
+    metadata: ModelMetadata
 
     @classmethod
     def load(cls, model: str | Path) -> Self:
-        """From a folder, here or under `$BRAINPRO_HOME`, or by its id on the Hugging Face hub."""
+        """Load a folder, here or under `$BRAINPRO_HOME`, or an id on the Hugging Face hub."""
         folder = find_model(model, [Path.cwd(), Workspace.from_environment().home])
         description = read_description(folder)
         kinds: dict[Any, Any] = {"pretrained": BrainPro, "fine-tuned": Classifier}
@@ -66,16 +65,16 @@ class Model:
             raise BrainProError(f"{folder} is damaged: {str(error)[:300]}") from None
         if "usage" not in description:
             return cls(network, recovered_usage(folder, isinstance(network, Classifier)))
-        usage = checked(ModelMetadata, description["usage"], f"{folder}: usage")
-        if isinstance(network, Classifier) and len(usage.classes) != network.settings.n_classes:
+        metadata = checked(ModelMetadata, description["usage"], f"{folder}: usage")
+        if isinstance(network, Classifier) and len(metadata.classes) != network.settings.n_classes:
             raise BrainProError(f"{folder} is damaged: its classes do not fit its weights.")
-        return cls(network, usage)
+        return cls(network, metadata)
 
     @cached_property
     def domain(self) -> Domain:
         """What a decoder's training data looked like, as far as it is known."""
         assert isinstance(self.network, Classifier)
-        return self.usage.domain or inferred_domain(self.usage.sites, self.network.spectral)
+        return self.metadata.domain or inferred_domain(self.metadata.sites, self.network.spectral)
 
     def predict(
         self,
@@ -86,8 +85,9 @@ class Model:
         score_anyway: bool = False,
         **settings: Any,
     ) -> pl.DataFrame:
-        """A row a window: `onset` or `epoch`, `event`, `label`, `p_CLASS`, `reason`, `coverage`.
+        """Classify a recording, and return a table with a row for each window.
 
+        Its columns are `onset` or `epoch`, `event`, `label`, `p_CLASS`, `reason` and `coverage`.
         A window unlike the training data gets a `reason`, and a label only with `score_anyway`.
         `settings` are those of a dataset, such as `cap` or `mains`. Without a `report`, remarks on
         the recording are warnings.
@@ -104,22 +104,22 @@ class Model:
         report: Log | None = None,
         **settings: Any,
     ) -> pl.DataFrame:
-        """As `predict`, with an `embedding`: the mean token of each branch, one after the other."""
+        """Return rows as `predict` does, with an `embedding`: each branch's mean token in turn."""
         model = self.with_windows_of(seconds)
         return model._table(recording, self.embedder(branches), events, step, report, settings)
 
     def with_windows_of(self, seconds: float | None) -> Self:
         if seconds is None:
             return self
-        shaping = self.usage.preprocessing
+        settings = self.metadata.preprocessing
         windows = checked(
-            Windows, shaping.windows.model_dump() | {"seconds": seconds}, "The window"
+            Windows, settings.windows.model_dump() | {"seconds": seconds}, "The window"
         )
-        update = {"preprocessing": shaping.model_copy(update={"windows": windows})}
-        return replace(self, usage=self.usage.model_copy(update=update))
+        update = {"preprocessing": settings.model_copy(update={"windows": windows})}
+        return replace(self, metadata=self.metadata.model_copy(update=update))
 
     def classifier(self, score_anyway: bool = False) -> Scorer:
-        network, classes = self.network, self.usage.classes
+        network, classes = self.network, self.metadata.classes
         if not isinstance(network, Classifier):
             raise BrainProError(
                 "This model is only pretrained, and knows no classes. Use `embed`, or make a "
@@ -134,7 +134,7 @@ class Model:
             labels = [None if np.isnan(row[0]) else classes[row.argmax()] for row in chances]
             return table.fill_nan(None).insert_column(0, pl.Series("label", labels, pl.String))
 
-        return Scorer(chances_of, len(classes), columns, self.usage, self.domain, score_anyway)
+        return Scorer(chances_of, len(classes), columns, self.metadata, self.domain, score_anyway)
 
     def embedder(self, branches: Sequence[str] | None = None) -> Scorer:
         network, chosen = self.network, self.branches(branches)
@@ -151,25 +151,20 @@ class Model:
             return torch.stack(means).mean(0)
 
         def columns(vectors: NDArray[np.float64]) -> pl.DataFrame:
-            is_scored = pl.Series(~np.isnan(vectors[:, 0]))
-            return pl.select(
-                embedding=pl.when(is_scored).then(pl.Series(vectors.astype(np.float32)))
-            )
+            is_scored, rows = pl.Series(~np.isnan(vectors[:, 0])), vectors.astype(np.float32)
+            return pl.select(embedding=pl.when(is_scored).then(pl.Series(rows)))
 
-        return Scorer(mean_tokens, len(chosen) * network.architecture.width, columns, self.usage)
+        return Scorer(mean_tokens, len(chosen) * network.architecture.width, columns, self.metadata)
 
     def branches(self, asked: Sequence[str] | None = None) -> list[str]:
-        """By default all that were trained, with the shared one first."""
+        """Return the `asked` branches, or else all that were trained, the shared one first."""
         is_decoder, own = isinstance(self.network, Classifier), self.network.branches
-        others = [b for b in own if b != SHARED and (is_decoder or b in self.usage.branches)]
-        wanted = [
-            each.strip().lower() for each in ([asked] if isinstance(asked, str) else asked or [])
-        ]
+        others = [b for b in own if b != SHARED and (is_decoder or b in self.metadata.branches)]
+        names = [asked] if isinstance(asked, str) else asked or []
+        wanted = [each.strip().lower() for each in names]
         for branch in (each for each in wanted if each not in (SHARED, *others)):
-            raise BrainProError(
-                f"The model has no trained branch {branch}. It has: "
-                f"{abbreviate([SHARED, *others])}."
-            )
+            known = abbreviate([SHARED, *others])
+            raise BrainProError(f"The model has no trained branch {branch}. It has: {known}.")
         return wanted or [SHARED, *others]
 
     def _table(
@@ -182,12 +177,10 @@ class Model:
         settings: Mapping[str, Any],
     ) -> pl.DataFrame:
         reading, dataset = checked(Reading, {"mains": AUTO, **settings}, "The settings"), None
+        if isinstance(recording, mne.BaseEpochs) and (events is not None or step is not None):
+            raise BrainProError("Epochs are cut already, so they take no `events` or `step`.")
         try:
             if isinstance(recording, mne.BaseEpochs):
-                if events is not None or step is not None:
-                    raise BrainProError(
-                        "Epochs are cut already, so they take no `events` or `step`."
-                    )
                 return self._table_of_epochs(recording, reading, scorer, report)
             if isinstance(recording, mne.io.BaseRaw):
                 source = configured(require_signal(from_mne(recording)), reading)
@@ -203,10 +196,10 @@ class Model:
     def _table_of_epochs(
         self, epochs: mne.BaseEpochs, reading: Reading, scorer: Scorer, report: Log | None
     ) -> pl.DataFrame:
-        start = self.usage.preprocessing.windows.offset if self.usage.events else None
-        trials = cut_trials([epochs], reading, self.usage, start)
+        start = self.metadata.preprocessing.windows.offset if self.metadata.events else None
+        trials = cut_trials([epochs], reading, self.metadata, start)
         if report:
-            report(trials.coverage(self.usage))
+            report(trials.coverage(self.metadata))
         table = scorer.rows_of_trials(trials)
         return table.drop("onset", "event").insert_column(0, pl.Series("epoch", epochs.selection))
 
@@ -219,9 +212,9 @@ class Model:
         step: float | None,
         report: Log | None,
     ) -> Iterator[pl.DataFrame]:
-        """The rows of one recording, a few at a time."""
+        """Yield the rows of one recording, a few at a time."""
         require_step(events, step)
-        wanted = events or ([] if step else self.usage.events)
+        wanted = events or ([] if step else self.metadata.events)
         if wanted:
             source.events = with_triggers(source, reading)
         is_found = _has_event(source, wanted)
@@ -234,9 +227,9 @@ class Model:
                     bar.update(block.shape[1] // SFREQ)
                     yield block
 
-        with filtered(source, reading, self.usage, events, watched) as found:
-            pieces, notes = found.pieces(wanted if is_found else [], step), [*source.notes]
-            refusal = scorer.refusal(found.sites, found.band, pieces.sample)
+        with filtered(source, reading, self.metadata, events, watched) as found:
+            windows, notes = found.windows(wanted if is_found else [], step), [*source.notes]
+            refusal = scorer.refusal(windows.sites, found.band, windows.sample)
             if absent := [name for name in events if not _has_event(source, [name])]:
                 notes.append(_no_event(source, absent))
             if wanted and not is_found and scorer.domain:
@@ -244,11 +237,11 @@ class Model:
             elif wanted and not is_found:
                 notes.append(f"{_no_event(source, wanted)} So its windows follow each other.")
             if report:
-                report(coverage(found.sites, self.usage, found.notch))
+                report(coverage(windows.sites, self.metadata, found.notch))
             for note in notes:
                 (report or warnings.warn)(note)
-            with _progress("scoring", pieces.total, "window") as bar:
-                for part in scorer.rows(pieces.each, found.sites, refusal):
+            with _progress("scoring", windows.total, "window") as bar:
+                for part in scorer.rows(windows.each, windows.sites, refusal):
                     bar.update(len(part))
                     yield part
 
@@ -259,7 +252,7 @@ def require_step(events: Sequence[str], step: float | None) -> None:
 
 
 def as_names(events: Any) -> list[str]:
-    """One event or several, by name or by code."""
+    """Return one event or several, given by name or by code, as a list of names."""
     return [] if events is None else [*map(str, [events] if np.isscalar(events) else events)]
 
 
@@ -286,12 +279,10 @@ def _file(recording: object) -> Path:
 
 
 def opened(placed: Placed, settings: Mapping[str, Any]) -> tuple[Source, Reading]:
-    """The mains are as given, or as its dataset or its sidecar has them, or else `auto`."""
+    """Open a located recording. Its mains are as given or as in its dataset, or else `auto`."""
     recording, reading = placed.recording, placed.reading
     files = [placed.root / file for file in recording.files]
     mains = reading.mains if placed.dataset or "mains" in settings else AUTO
-    if mains == AUTO:
-        mains = stated_mains(files) or AUTO  # type: ignore[assignment]
     source = open_source(files, reading, recording.events, recording.fields)
     source.notes += recording.notes
     return source, reading.model_copy(update={"mains": mains})

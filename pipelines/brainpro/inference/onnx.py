@@ -31,8 +31,8 @@ TOLERANCE = 1e-3  # of the logits, or of their size where that is above 1
 def export_onnx(
     model: Model, file: Path, ch_names: Sequence[str] | None = None, score_anyway: bool = False
 ) -> float:
-    """For one cap, by default the trained one. Returns how far it is from torch on noise."""
-    network, usage = model.network, model.usage
+    """Export a decoder for one cap, by default its own. Return its error against torch."""
+    network, metadata = model.network, model.metadata
     if not isinstance(network, Classifier):
         raise BrainProError("This model is only pretrained. Give a decoder.")
     if file.suffix.lower() != ".onnx":
@@ -41,13 +41,12 @@ def export_onnx(
     if file.exists() and file.stat().st_size and not _is_ours(file):
         raise BrainProError(f"{file} exists, and is not from this command. Choose another name.")
     try:
-        sites = [SITES[each] for each in cap_of(ch_names or usage.sites)]
+        sites = [SITES[each] for each in cap_of(ch_names or metadata.sites)]
     except ValueError as why:
         raise BrainProError(str(why)) from None
-    if unknown := [site for site in sites if site not in usage.sites]:
-        raise BrainProError(
-            f"The model was not trained on {abbreviate(unknown)}, but on {' '.join(usage.sites)}."
-        )
+    if unknown := [site for site in sites if site not in metadata.sites]:
+        known = " ".join(metadata.sites)
+        raise BrainProError(f"The model was not trained on {abbreviate(unknown)}, but on {known}.")
     if not score_anyway and (reason := about_sites(model.domain, sites)):
         raise BrainProError(f"That cap has {reason} Or give --score-anyway.")
     shape, draws = (len(sites), network.settings.n_times), torch.Generator().manual_seed(0)
@@ -63,7 +62,7 @@ def export_onnx(
         )
     assert program
     facts = {"format_version": FORMAT_VERSION, "ch_names": sites, "sfreq": SFREQ}
-    facts |= usage.model_dump(
+    facts |= metadata.model_dump(
         mode="json", include={"classes", "events", "preprocessing", "mains", "licence", "simulated"}
     )
     facts["domain"] = model.domain.model_dump()

@@ -17,7 +17,7 @@ LOG_ERROR = 1e-8
 
 
 class PortableClassifier(nn.Module):
-    """From (window, channel, time) in µV to probabilities and logits."""
+    """A classifier from (window, channel, time) in µV to probabilities and logits."""
 
     mixes: Tensor
 
@@ -25,9 +25,8 @@ class PortableClassifier(nn.Module):
         super().__init__()
         self.classifier, samples = classifier, classifier.settings.n_times
         self.starts = piece_starts(samples, classifier.piece_samples)
-        self.register_buffer(
-            "mixes", torch.stack([e.front_end.mix_of(cap) for e in self._encoders()]).detach()
-        )
+        mixes = [encoder.front_end.mix_of(cap) for encoder in self._encoders()]
+        self.register_buffer("mixes", torch.stack(mixes).detach())
         spectral = classifier.spectral
         self.spectral = spectral and _PortableSpectralHead(spectral, cap, samples)
 
@@ -88,12 +87,11 @@ class _PortableSpectralHead(nn.Module):
         power = (cross * self.identity).sum(-1, keepdim=True) + FLOOR
         coupling = self._log_of_shrunk(cross / power.sqrt() / power.sqrt().mT)
         features = coupling * (1 - self.identity) + power.log() * self.identity
-        return (
-            (features.movedim(1, -1) - self.centre).flatten(1) @ self.weight
-        ).float() + self.bias
+        centred = (features.movedim(1, -1) - self.centre).flatten(1)
+        return (centred @ self.weight).float() + self.bias
 
     def _log_of_shrunk(self, correlation: Tensor) -> Tensor:
-        """A Chebyshev series, since the eigenvalues lie between 0 and the number of electrodes."""
+        """Return the matrix logarithm by a Chebyshev series, as the eigenvalues are bounded."""
         half = len(self.identity) / 2
         middle = half + SHRINKAGE
         ratio = (middle - math.sqrt(middle**2 - half**2)) / half

@@ -21,13 +21,13 @@ LOWEST_HZ = 0.05  # a lower cut-off is an amplifier's, and would need minutes of
 
 
 def filter_as_in_training(
-    folder: Path, continuous: Continuous, source: Source, present: Band, usage: ModelMetadata
+    folder: Path, continuous: Continuous, source: Source, present: Band, metadata: ModelMetadata
 ) -> None:
     """Replace the filtered signal in `folder`, if `source` is wider than the training data were."""
-    if not (usage.domain and usage.domain.bands):
+    if not (metadata.domain and metadata.domain.bands):
         return
-    low, high = _lacking(source, present, usage.domain, usage.preprocessing.filter)
-    method = usage.domain.method
+    low, high = _lacking(source, present, metadata.domain, metadata.preprocessing.filter)
+    method = metadata.domain.method
     if not (low or high):
         return
 

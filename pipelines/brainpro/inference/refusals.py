@@ -44,8 +44,8 @@ def about_sites(domain: Domain, sites: Sequence[str]) -> str | None:
     )
 
 
-def about_band(domain: Domain, usage: ModelMetadata, band: Band) -> str | None:
-    own, trained = usage.preprocessing.filter, domain.bands or [[USUAL_HZ.low, USUAL_HZ.high]]
+def about_band(domain: Domain, metadata: ModelMetadata, band: Band) -> str | None:
+    own, trained = metadata.preprocessing.filter, domain.bands or [[USUAL_HZ.low, USUAL_HZ.high]]
     low = max(JUDGED_HZ.low, own.low if own else 0, *(each[0] for each in trained))
     high = min(JUDGED_HZ.high, own.high if own else np.inf, *(each[1] for each in trained))
     lacks = []

@@ -89,9 +89,9 @@ def score_files(
     _write(out, parts(), model)
     lines = [f"Wrote {out}: {tally.scored:,} of {tally.windows:,} windows scored."]
     lines += tally.lines(len(files))
-    if model.usage.simulated:
+    if model.metadata.simulated:
         lines.append(SIMULATED)
-    for line in filter(None, [*lines, model.usage.licence]):
+    for line in filter(None, [*lines, model.metadata.licence]):
         report(printable(line))
     if tally.refusals and not tally.scored:
         raise BrainProError("No window got a label. The table has each one's reason.")
@@ -171,7 +171,9 @@ def _write(out: Path, parts: Iterator[pl.DataFrame], model: Model) -> None:
     aside = out.with_name(f".{out.name}.{os.getpid()}")
     try:
         if out.suffix.lower() == ".parquet":
-            write_in_parts(aside, chain([first], parts), **{_MARK: model.usage.model_dump_json()})
+            write_in_parts(
+                aside, chain([first], parts), **{_MARK: model.metadata.model_dump_json()}
+            )
         else:
             with aside.open("wb") as file:
                 for part in chain([first], parts):

@@ -24,12 +24,12 @@ WINDOWS_AT_ONCE = 32
 
 @dataclass(frozen=True)
 class Scorer:
-    """`function` gives `width` numbers a window, and `columns` makes a table of them."""
+    """Scores windows: `function` gives `width` numbers for each, and `columns` tabulates them."""
 
     function: Callable[[Batch], torch.Tensor]
     width: int
     columns: Callable[[NDArray[np.float64]], pl.DataFrame]
-    usage: ModelMetadata
+    metadata: ModelMetadata
     domain: Domain | None = None  # outside which it refuses
     anyway: bool = False  # then a window keeps its answer, beside the reason
 
@@ -39,47 +39,40 @@ class Scorer:
             return None
         return (
             refusals.about_sites(self.domain, sites)
-            or refusals.about_band(self.domain, self.usage, band)
+            or refusals.about_band(self.domain, self.metadata, band)
             or refusals.about_signals(self.domain, ((each, sites) for each in sample))
         )
 
     def rows(
-        self, pieces: Iterator[WindowSignal], sites: Sequence[str], refusal: str | None = None
+        self, windows: Iterator[WindowSignal], sites: Sequence[str], refusal: str | None = None
     ) -> Iterator[pl.DataFrame]:
         """Score the windows of one cap, a few at a time. A `refusal` holds for them all."""
-        while some := list(islice(pieces, WINDOWS_AT_ONCE)):
+        while some := list(islice(windows, WINDOWS_AT_ONCE)):
             values, reasons = self._scored(some, sites, refusal)
             places = [each[:2] for each in some]
             table = pl.DataFrame(places, {"onset": pl.Float64, "event": pl.String}, orient="row")
-            coverage = [len(sites) / len(self.usage.sites)] * len(some)
+            coverage = [len(sites) / len(self.metadata.sites)] * len(some)
             ending = [pl.Series("reason", reasons, pl.String), pl.Series("coverage", coverage)]
             yield table.hstack([*self.columns(values), *ending])
 
     def rows_of_trials(self, trials: Trials) -> pl.DataFrame:
-        refusal = self._refusal_of_trials(trials)
-        return pl.concat(
-            part
-            for (sites, band), alike in groupby(
-                trials.each, lambda each: (each.sites, each.band[:2])
-            )
-            for part in self.rows(
-                (each.piece for each in alike), sites, self.refusal(sites, Band(*band)) or refusal
-            )
-        )
-
-    def _refusal_of_trials(self, trials: Trials) -> str | None:
-        """Judge trials together, as the windows of one recording are."""
+        """Score trials, which are judged together as the windows of one recording are."""
         sample = trials.each[:: -(-len(trials.each) // refusals.WINDOWS_SAMPLED)]
-        signals = [(e.piece.signal, e.sites) for e in sample if e.piece.signal is not None]
-        return refusals.about_signals(self.domain, signals) if self.domain else None
+        signals = [(e.window.signal, e.sites) for e in sample if e.window.signal is not None]
+        of_all = refusals.about_signals(self.domain, signals) if self.domain else None
+        parts: list[pl.DataFrame] = []
+        for (sites, band), alike in groupby(trials.each, lambda each: (each.sites, each.band[:2])):
+            refusal = self.refusal(sites, Band(*band)) or of_all
+            parts += self.rows((each.window for each in alike), sites, refusal)
+        return pl.concat(parts)
 
     @torch.no_grad()
     def _scored(
-        self, pieces: Sequence[WindowSignal], sites: Sequence[str], refusal: str | None
+        self, windows: Sequence[WindowSignal], sites: Sequence[str], refusal: str | None
     ) -> tuple[NDArray[np.float64], list[str | None]]:
-        """A window without an answer has a row of NaN."""
-        values, reasons = np.full((len(pieces), self.width), np.nan), [e.reason for e in pieces]
-        usable = {n: each.signal for n, each in enumerate(pieces) if each.signal is not None}
+        """Return each window's values, which are NaN without an answer, and its reason."""
+        values, reasons = np.full((len(windows), self.width), np.nan), [e.reason for e in windows]
+        usable = {n: each.signal for n, each in enumerate(windows) if each.signal is not None}
         if not usable:
             return values, reasons
         rows, signals = np.array([*usable]), np.stack([*usable.values()])

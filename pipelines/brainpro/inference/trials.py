@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from brainpro.config.preprocessing import Filter
-from brainpro.config.reading import AUTO, Reading
+from brainpro.config.reading import Reading
 from brainpro.datasets.readers import configured, require_signal
 from brainpro.datasets.readers.mne_objects import from_epochs
 from brainpro.datasets.readers.source import Source
@@ -19,15 +19,15 @@ from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.inference.windows import WindowSignal, coverage, filtered
 from brainpro.models.metadata import ModelMetadata
 from brainpro.preprocess.band import Band, present_band, recorded_band
-from brainpro.preprocess.bridging import Stretch
+from brainpro.preprocess.pipeline import choose_mains
 from brainpro.preprocess.quality import MISSING
 from brainpro.preprocess.screening import EXCERPTS, screen
-from brainpro.preprocess.windows import SLACK_SECONDS, Window
+from brainpro.preprocess.windows import SLACK_SECONDS
 from brainpro_core.template import SFREQ, SITES
 
 
 class Trial(NamedTuple):
-    piece: WindowSignal
+    window: WindowSignal
     sites: tuple[str, ...]
     band: Band  # that it came with
 
@@ -39,26 +39,26 @@ class Trials:
 
     @property
     def sites(self) -> list[str]:
-        """That any of them has."""
+        """The sites that any trial has."""
         present = {site for trial in self.each for site in trial.sites}
         return [site for site in SITES if site in present]
 
     def lacking(self, sites: Sequence[str]) -> str:
-        """In words, which of those with a signal lack some of `sites`."""
-        caps = [trial.sites for trial in self.each if trial.piece.signal is not None]
+        """Say how many of the trials with a signal lack some of `sites`, or return no text."""
+        caps = [trial.sites for trial in self.each if trial.window.signal is not None]
         short = [absent for cap in caps if (absent := set(sites) - set(cap))]
         names = abbreviate([site for site in sites if any(site in each for each in short)], " ", 8)
-        return f"{len(short)} of {len(self.each)} trials lack some of {names}" * bool(short)
+        return f"{len(short)} of {len(self.each)} trials lack some of {names}" if short else ""
 
-    def coverage(self, usage: ModelMetadata) -> str:
-        parts = [coverage(self.sites, usage, self.notch), self.lacking(self.sites)]
+    def coverage(self, metadata: ModelMetadata) -> str:
+        parts = [coverage(self.sites, metadata, self.notch), self.lacking(self.sites)]
         return "; ".join(filter(None, parts))
 
 
 def as_epochs(
     trials: Any, ch_names: Sequence[str] | None, sfreq: float | None
 ) -> list[mne.BaseEpochs]:
-    """scikit-learn hands on a part of some epochs as a list of single ones."""
+    """Return Epochs, an array, or scikit-learn's list of single epochs as a list of Epochs."""
     if has_clock(trials):
         return [trials] if isinstance(trials, mne.BaseEpochs) else list(trials)
     if isinstance(trials, mne.io.BaseRaw):
@@ -80,42 +80,44 @@ def as_epochs(
 
 
 def has_clock(trials: Any) -> bool:
-    """Epochs know their time from the event, and an array does not."""
+    """Return whether the trials know their time from the event, as Epochs do and arrays do not."""
     parts = trials if isinstance(trials, list | tuple) else [trials]
     return bool(parts) and all(isinstance(each, mne.BaseEpochs) for each in parts)
 
 
 def cut_trials(
-    parts: Sequence[mne.BaseEpochs], reading: Reading, usage: ModelMetadata, start: float | None
+    parts: Sequence[mne.BaseEpochs], reading: Reading, metadata: ModelMetadata, start: float | None
 ) -> Trials:
-    """Each is a recording of its own, so that no other trial's faults change it.
+    """Cut each trial as a recording of its own, so that no other trial's faults change it.
 
     Its window begins at `start` on the epochs' clock, or else with the trial.
     """
-    if usage.preprocessing.ica_eog:
+    if metadata.preprocessing.ica_eog:
         raise BrainProError("This model removes eye components, which needs a whole recording.")
     sources = [
-        (configured(source, reading), _seconds_before(start, epochs, usage))
+        (configured(source, reading), _seconds_before(start, epochs, metadata))
         for epochs in parts
         for source in _one_by_one(epochs)
     ]
-    if reading.mains == AUTO:
+
+    def usual_hum() -> int | None:
         spread = sources[:: -(-len(sources) // EXCERPTS)]
         hum, votes = Counter(screen(each, reading).hum for each, _ in spread).most_common(1)[0]
-        mains = (hum if 2 * votes >= len(spread) else None) or usage.fixed_mains
-        reading = reading.model_copy(update={"mains": mains})
+        return hum if 2 * votes >= len(spread) else None
 
+    mains = choose_mains(reading.mains, sources[0][0], usual_hum, metadata.fixed_mains)
+    reading = reading.model_copy(update={"mains": mains})
     trials, problems, notch = [], [], None
     for source, skipped in sources:
         try:
-            with filtered(source, reading, usage) as found:
-                notch, window = found.notch, _window(found.continuous.stretches, skipped, usage)
-                trials.append(Trial(found.only_piece(window), tuple(found.sites), found.band))
+            with filtered(source, reading, metadata) as found:
+                notch, windows = found.notch, found.only_window(skipped)
+                trials.append(Trial(next(windows.each), tuple(windows.sites), found.band))
         except SetAsideError as why:
             problems.append(why)
             is_whole = np.isfinite(source.read(source.names, 0, source.n_times)).all()
-            piece = WindowSignal(skipped, None, None, why.reason if is_whole else MISSING)
-            trials.append(Trial(piece, (), present_band(source)))
+            window = WindowSignal(skipped, None, None, why.reason if is_whole else MISSING)
+            trials.append(Trial(window, (), present_band(source)))
     if len(problems) == len(trials):
         raise problems[0]
     return Trials(trials, notch)
@@ -146,8 +148,8 @@ def _one_by_one(epochs: mne.BaseEpochs) -> Iterator[Source]:
         yield replace(whole, n_times=length, values=values, segments=[], joins=set(), **own)
 
 
-def _seconds_before(start: float | None, epochs: mne.BaseEpochs, usage: ModelMetadata) -> float:
-    seconds, first = usage.preprocessing.windows.seconds, float(epochs.tmin)
+def _seconds_before(start: float | None, epochs: mne.BaseEpochs, metadata: ModelMetadata) -> float:
+    seconds, first = metadata.preprocessing.windows.seconds, float(epochs.tmin)
     start = first if start is None else start
     last = first + len(epochs.times) / epochs.info["sfreq"]
     if start < first - 2 * SLACK_SECONDS or start + seconds > last + SLACK_SECONDS:
@@ -155,13 +157,5 @@ def _seconds_before(start: float | None, epochs: mne.BaseEpochs, usage: ModelMet
             f"The model needs {start:g} to {start + seconds:g} s of each epoch, and they "
             f"run from {first:g} to {last:g} s."
         )
-    spare = round((last - first) * SFREQ) - usage.preprocessing.windows.samples
+    spare = round((last - first) * SFREQ) - metadata.preprocessing.windows.samples
     return min(max(round((start - first) * SFREQ), 0), spare) / SFREQ
-
-
-def _window(stretches: Sequence[Stretch], onset: float, usage: ModelMetadata) -> Window:
-    for first, last, begins in stretches:
-        start = first + round((onset - begins) * SFREQ)
-        if first <= start <= last - usage.preprocessing.windows.samples:
-            return Window(onset, start, None, 0)
-    return Window(onset, None, None, 0)

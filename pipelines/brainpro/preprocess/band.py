@@ -19,7 +19,7 @@ _SHEER = 10**-4.6
 
 
 class Band(NamedTuple):
-    """In Hz. `method` is that of MNE's filter which it resembles."""
+    """A pass band in Hz. `method` is that of the MNE filter which it resembles."""
 
     low: float
     high: float

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from brainpro.datasets.readers.source import Block, Segment, Source
 from brainpro.preprocess.filler import n_astray
-from brainpro.preprocess.filtering import resampled_length
+from brainpro.preprocess.filtering import padding_to_grid, resampled_length
 from brainpro.preprocess.quality import MAX_SHARE_BRIDGED
-from brainpro.preprocess.spans import Spans, covers, merged, pieces
+from brainpro.preprocess.spans import Spans, covers, merged, partition
 from brainpro_core.template import SFREQ
 
 MIN_PART_SECONDS = 0.1
@@ -60,7 +60,7 @@ class Chain:
         return self.end_of(self.parts[-1], sfreq) + tail
 
     def stretches(self, sfreq: float) -> list[Stretch]:
-        """Where windows may lie in the chain's filtered signal."""
+        """Return where windows may lie in the chain's filtered signal."""
         found: list[Stretch] = []
         begins = self.parts[0].onset - self.lead / sfreq
         for part in self.parts:
@@ -95,7 +95,7 @@ def is_long_enough(part: Segment, source: Source) -> bool:
 
 
 def chains_of(source: Source, names: list[str], gaps: Spans, window: int) -> list[Chain]:
-    """What is left between the `gaps`. `window` is a window's length in samples."""
+    """Join what is left between the `gaps` into chains. `window` is a length in samples."""
     chains: list[Chain] = []
     joins, origin = np.array(sorted(source.joins), np.int64), 0.0
     inside: deque[tuple[int, int]] = deque()  # the start and length of bridges within windows
@@ -114,7 +114,7 @@ def chains_of(source: Source, names: list[str], gaps: Spans, window: int) -> lis
         if not chains or len(cuts):
             begins = int(cuts.max(initial=0))
             origin = float(source.time_of(np.array([begins]))[0])
-            chain = Chain([part], _lead(part.onset - origin, 0, source.sfreq))
+            chain = Chain([part], padding_to_grid(part.onset - origin, 0, source.sfreq))
             if 0 < chain.lead == part.start - begins and may_lie_in_a_window(begins, chain.lead):
                 chain.unbroken.add(part.start)
             chains.append(chain)
@@ -124,40 +124,33 @@ def chains_of(source: Source, names: list[str], gaps: Spans, window: int) -> lis
                 chains[-1].unbroken.add(part.start)
         else:
             chains[-1].precedes_loss = True
-            lead = _lead(part.onset - origin, CONTINUED_SECONDS, source.sfreq)
+            lead = padding_to_grid(part.onset - origin, CONTINUED_SECONDS, source.sfreq)
             chains.append(Chain([part], lead, follows_loss=True))
     return chains
 
 
 def astray_beside(source: Source, names: list[str], gaps: Spans) -> Spans:
-    """The samples beside the `gaps` that are on their way to the filler, or back from it."""
+    """Return the samples beside the `gaps` that are on their way to the filler, or back."""
     more = []
     for part in _outside(source, gaps):
         if covers(gaps, np.array(part.start - 1)):
             count = n_astray(_start_of(source, names, part, HUM_SECONDS))
-            more += [(part.start, part.start + count)] * bool(count)
+            more.append((part.start, part.start + count))
         if covers(gaps, np.array(part.stop)):
             count = n_astray(_end_of(source, names, part, HUM_SECONDS)[:, ::-1])
-            more += [(part.stop - count, part.stop)] * bool(count)
-    return merged(more)
+            more.append((part.stop - count, part.stop))
+    return merged((start, stop) for start, stop in more if start < stop)
 
 
 def _outside(source: Source, spans: Spans) -> list[Segment]:
-    cut, (_, is_inside) = pieces([np.array([each[:2] for each in source.segments]), spans])
+    cut, (_, is_inside) = partition([np.array([each[:2] for each in source.segments]), spans])
     kept = cut[~is_inside]
     parts = map(Segment, *kept.T.tolist(), source.time_of(kept[:, 0]).tolist())
     return [part for part in parts if is_long_enough(part, source)]
 
 
-def _lead(onset: float, seconds: float, sfreq: float) -> int:
-    """The fewest samples, of at least `seconds`, that reach back from `onset` to the grid."""
-    lengths = np.arange(round(seconds * sfreq), round((seconds + 1) * sfreq) + 1)
-    starts = (onset - lengths / sfreq) * SFREQ
-    return int(lengths[np.abs(starts - starts.round()).round(4).argmin()])
-
-
 def _bridgeable(source: Source, names: list[str], chain: Chain, part: Segment) -> int:
-    """How many samples are lost before `part`, or 0 if no bridge can stand for them."""
+    """Return how many samples are lost before `part`, or 0 if no bridge can stand for them."""
     before, sfreq = chain.parts[-1], source.sfreq
     length = chain.offset_of(part, sfreq) - chain.end_of(before, sfreq)
     is_in_step = abs(math.remainder((part.onset - chain.parts[0].onset) * sfreq, 1)) < 0.1
@@ -187,13 +180,12 @@ def _bridge(
     length: int,
     mains: int | None,
 ) -> Block:
-    """From the level and hum on one side to those on the other."""
-
+    """Return `length` samples that lead from the level and hum of one side to the other's."""
     sfreq = source.sfreq
     seconds = float(np.clip(length / sfreq, HUM_SECONDS, LEVEL_SECONDS))
 
     def onwards(signal: Block) -> tuple[NDArray[np.float64], float, NDArray[np.float64]]:
-        """The level, how far back its middle lies, and the hum to come."""
+        """Return the level, how far back its middle lies, and the hum to come."""
         rest, hum = _apart_from_hum(signal, length, sfreq, mains)
         near = rest[:, -length:]
         return near.mean(1, keepdims=True), (near.shape[1] + 1) / 2, hum
@@ -206,7 +198,7 @@ def _bridge(
 
 
 def _continued(signal: Block, length: int, sfreq: float, mains: int | None) -> Block:
-    """`length` further samples. The hum fades, so that the last of them lies on the trend."""
+    """Extend a signal by its trend and its hum, which fades so as to end on the trend."""
     rest, hum = _apart_from_hum(signal, length, sfreq, mains)
     times = np.arange(rest.shape[1] + length) - (rest.shape[1] - 1) / 2
     past, level = times[:-length], rest.mean(1, keepdims=True)
@@ -221,7 +213,7 @@ def _continued(signal: Block, length: int, sfreq: float, mains: int | None) -> B
 def _apart_from_hum(
     signal: Block, length: int, sfreq: float, mains: int | None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The signal without the hum that it ends with, and the next `length` samples of that hum."""
+    """Return the signal without its final hum, and the next `length` samples of that hum."""
     times = np.arange(-signal.shape[1], length) / sfreq
     if not mains or 2 * mains >= sfreq:
         return signal.astype(float), np.zeros((len(signal), length))

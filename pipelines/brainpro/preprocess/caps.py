@@ -21,7 +21,7 @@ def _socket(number: int) -> str:
 
 
 def likely_cap(labels: Mapping[str, str]) -> str | None:
-    """The smallest cap with all these sockets, if they fill most of it. Labels prove no layout."""
+    """Guess the smallest cap with all these sockets, if they fill most of it."""
     present = {each for each in labels.values() if re.fullmatch(r"[a-h]\d+", each)}
     caps = {f"biosemi{size}": set(map(_socket, range(size))) for size in _BIOSEMI_SIZES}
     for size, name in _NETS.items():
@@ -31,7 +31,7 @@ def likely_cap(labels: Mapping[str, str]) -> str | None:
 
 
 def electrodes_on(cap: str, labels: Mapping[str, str]) -> dict[str, str]:
-    """For each channel that the cap has, the cap's name for it."""
+    """Return the cap's name for each channel that the cap has."""
     listed = list(cap_positions(cap))
     known = {plain_label(name): name for name in listed}
     plugs = sockets(labels)

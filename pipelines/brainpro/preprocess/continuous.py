@@ -51,7 +51,7 @@ class Continuous:
         return cls(**facts | {"events": [Event(*each) for each in facts["events"]]})
 
     def read(self, folder: Path, start: int, length: int) -> Block:
-        """(site, time) at 200 Hz in µV. Not mapped into memory, where all of it would stay."""
+        """Read (site, time) at 200 Hz in µV. A memory map would keep all of it in memory."""
         width = len(self.sites)
         values = np.fromfile(folder / SIGNAL, "<f4", length * width, offset=4 * start * width)
         return values.reshape(length, width).T
@@ -69,12 +69,12 @@ def to_folder(folder: Path) -> Sink:
 def prepare(
     source: Source,
     channels: list[Channel],
-    shaping: SignalSettings,
+    settings: SignalSettings,
     mains: int | None,
     sink: Sink,
     wanted: Sequence[str] = (),
 ) -> tuple[Continuous, list[Chain]]:
-    """Filter a recording into `sink`. Also returns the source's samples behind the result.
+    """Filter a recording into `sink`, and return its facts and the chains that were filtered.
 
     `wanted` are the events that classes ask for. Whatever their names, they mark no fault.
     """
@@ -85,7 +85,7 @@ def prepare(
     read = [*names, *(name for name in hashed if name not in names)]
     hashed_rows = slice(None) if len(hashed) == len(read) else list(map(read.index, hashed))
     watch, digest = Watch(len(names), source.sfreq), Digest(len(hashed))
-    signature = Signature(sites, source.sfreq)
+    signature, band = Signature(sites, source.sfreq), settings.filter
     flags = [e for e in source.events if (e.is_break or e.is_bad) and not e.is_among(wanted)]
     source.break_at([e.onset for e in flags if e.is_break and not e.is_skip])
 
@@ -100,26 +100,25 @@ def prepare(
         for segment in source.segments:
             blocks, n_times = watched(segment), segment.stop - segment.start
             if is_long_enough(segment, source):
-                yield from resample_and_filter(blocks, n_times, source.sfreq, shaping.filter, mains)
+                yield from resample_and_filter(blocks, n_times, source.sfreq, band, mains)
             else:
                 deque(blocks, maxlen=0)  # they still count for the digest
 
     # Most recordings have no fault, so filter while looking, and again only if there is one.
     with np.errstate(invalid="ignore", over="ignore"):
         sink(while_watched())
-    window = round(shaping.windows.seconds * source.sfreq)
-    kinds = (MISSING,) if shaping.keep_faults else KINDS
+    window = round(settings.windows.seconds * source.sfreq)
+    kinds = (MISSING,) if settings.keep_faults else KINDS
     faults = watch.verdict(window, _flagged(source, flags, names), kinds)
     dead = {names[row]: reason for row, reason in faults.dead.items()}
     alive = [name for name in names if name not in dead]
-    if alive and len(faults.gaps) and not shaping.keep_faults:
+    if alive and len(faults.gaps) and not settings.keep_faults:
         faults = faults.with_lost(astray_beside(source, alive, faults.gaps))
     if not (chains := chains_of(source, alive, faults.gaps, window) if alive else []):
-        raise SetAsideError(
-            "no signal", "nothing is left between its gaps. List the file under `exclude`."
-        )
+        why = "nothing is left between its gaps. List the file under `exclude`."
+        raise SetAsideError("no signal", why)
     if dead or chains != [Chain([s]) for s in source.segments if is_long_enough(s, source)]:
-        sink(filtered(source, chains, alive, shaping.filter, mains))
+        sink(filtered(source, chains, alive, band, mains))
 
     unbroken = [start for chain in chains for start in chain.unbroken]
     in_windows = faults.gaps[np.isin(faults.gaps[:, 1], unbroken)]
@@ -140,7 +139,7 @@ def prepare(
 def filtered(
     source: Source, chains: list[Chain], names: list[str], band: Filter | None, mains: int | None
 ) -> Iterator[Block]:
-    """Each chain from the start of its first stretch to the end of its last."""
+    """Filter each chain, from the start of its first stretch to the end of its last."""
     for chain in chains:
         blocks, stretches = chain.blocks(source, names, mains), chain.stretches(source.sfreq)
         whole = resample_and_filter(blocks, chain.n_times(source.sfreq), source.sfreq, band, mains)
@@ -148,7 +147,7 @@ def filtered(
 
 
 def _stretches(chains: list[Chain], sfreq: float) -> Iterator[Stretch]:
-    """Their places in what `filtered` gives."""
+    """Yield the chains' stretches, at their places in what `filtered` gives."""
     written = 0
     for chain in chains:
         own = chain.stretches(sfreq)
@@ -160,7 +159,7 @@ def _stretches(chains: list[Chain], sfreq: float) -> Iterator[Stretch]:
 def _flagged(
     source: Source, flags: list[Event], names: list[str]
 ) -> Iterator[tuple[int, str, Spans]]:
-    """Spans that are bad in some electrodes, or that the recorder skipped or made up in all."""
+    """Yield the spans that are bad in some electrodes, or skipped or made up in all."""
     yield from ((row, LOST, np.array(source.lost)) for row in range(len(names)) if source.lost)
     for event in flags:
         if event.is_skip or (event.is_bad and event.channels):

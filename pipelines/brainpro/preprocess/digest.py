@@ -10,15 +10,13 @@ _SIZE_STEPS = 50  # for each factor of e, so sizes differ from about 2% on
 
 
 def hashed_channels(source: Source) -> list[str]:
-    """By the file's own labels, so that no setting or sidecar hides a copy."""
+    """Return the scalp channels by the file's own labels, so that no setting hides a copy."""
     others = {*source.resampled, *source.auxiliary}
-    return [
-        name for name in source.names if name not in others and not why_not_scalp(plain_label(name))
-    ]
+    return [n for n in source.names if n not in others and not why_not_scalp(plain_label(n))]
 
 
 class Digest:
-    """Converting a file rounds its samples anew, but keeps where channels rise, and how far."""
+    """A hash of where channels rise and of their ranges, which survive a file's conversion."""
 
     def __init__(self, n_channels: int) -> None:
         self._hashes = [xxh3_128() for _ in range(n_channels)]

@@ -31,7 +31,7 @@ def held_samples(sfreq: float, n_channels: int) -> int:
 def may_hold_filler(
     block: Block, repeats: NDArray[np.bool_], lowest: Block, highest: Block
 ) -> bool:
-    """A quick test that most blocks fail. `repeats` is true where a value equals the one before."""
+    """Rule out most blocks quickly. `repeats` is true where a value equals the one before."""
     near = ZERO * (highest - lowest)
     return bool(
         repeats.all(0).any()
@@ -43,7 +43,7 @@ def may_hold_filler(
 
 
 def filler_in(block: Block, sfreq: float) -> NDArray[np.bool_]:
-    """Which of the (channel, time) values stand for lost samples."""
+    """Return which of the (channel, time) values stand for lost samples."""
     lowest, highest = np.fmin.reduce(block, 1), np.fmax.reduce(block, 1)
     near = ZERO * (highest - lowest)
     is_new = np.append(True, (block[:, 1:] != block[:, :-1]).any(0))
@@ -84,13 +84,13 @@ def filler_in(block: Block, sfreq: float) -> NDArray[np.bool_]:
 
 
 def ends_in_filler(tail: Block) -> bool:
-    """Whether most channels leap at the last of a few samples, as to a record's padding."""
+    """Return whether most channels leap at the last sample, as they do to a record's padding."""
     steps = np.abs(np.diff(tail))
     return min(steps.shape) > 2 and 2 * (steps[:, -1] > 10 * steps[:, :-1].max(1)).sum() > len(tail)
 
 
 def n_astray(signal: Block) -> int:
-    """How many of the first samples after a gap are still on their way back to the level."""
+    """Count the first samples after a gap that are still on their way back to the level."""
     first, later = np.array_split(signal, [signal.shape[1] // 4], axis=1)
     level = np.median(later, axis=1, keepdims=True)
     usual = np.abs(later - level).max(1, keepdims=True)
@@ -99,7 +99,7 @@ def n_astray(signal: Block) -> int:
 
 
 def _may_leap(block: Block, repeats: NDArray[np.bool_], lowest: Block, highest: Block) -> bool:
-    """Whether a channel may have a far step to an extreme that it holds, or a leap to anywhere."""
+    """Return whether a channel may step far to an extreme that it holds, or leap anywhere."""
     rows, at = np.divmod(np.flatnonzero(repeats), repeats.shape[1])
     values = block[rows, at]
     is_extreme = (values == lowest[rows]) | (values == highest[rows])
@@ -111,7 +111,7 @@ def _may_leap(block: Block, repeats: NDArray[np.bool_], lowest: Block, highest: 
 
 
 def _ends_at_zero(lowest: Block, highest: Block) -> NDArray[np.bool_]:
-    """Zero is the extreme of a channel that sits on an offset, and has a zero in it."""
+    """Return which channels have zero as an extreme, as a zero beside an offset would be."""
     return np.minimum(np.abs(lowest), np.abs(highest)) < ZERO * (highest - lowest)
 
 
@@ -128,7 +128,7 @@ def _all_equal(block: Block) -> NDArray[np.bool_]:
 
 
 def _usual_steps(block: Block, starts: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Each channel's least and median change, where there is one. Infinite if there is none."""
+    """Return each channel's least and median change, or infinity if it has none."""
     at = starts[1 :: len(starts) // _SAMPLED + 1]
     steps = np.abs(block[:, at] - block[:, at - 1])
     ordered = np.sort(np.where(steps > 0, steps, np.inf).astype(float))
@@ -140,7 +140,7 @@ def _usual_steps(block: Block, starts: NDArray[np.int64]) -> NDArray[np.float64]
 def _jumps(
     block: Block, starts: NDArray[np.int64], stops: NDArray[np.int64], rows: Any = slice(None)
 ) -> Block:
-    """The smaller of the steps into and out of each run, where it has them, in all or its row."""
+    """Return the smaller of the steps into and out of each run, in all rows or in its own."""
     last = block.shape[1] - 1
     into = np.abs(block[rows, starts] - block[rows, starts - 1])
     out = np.abs(block[rows, np.minimum(stops, last)] - block[rows, stops - 1])

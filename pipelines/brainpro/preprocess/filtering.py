@@ -38,11 +38,12 @@ def resampled_length(n_times: int, sfreq: float) -> int:
 def resample_and_filter(
     blocks: Iterable[Block], n_times: int, sfreq: float, band: Filter | None, mains: int | None
 ) -> Iterator[Block]:
-    """One gapless, finite stretch, in (channel, time) blocks. Sample 0 keeps its time."""
+    """Process one gapless, finite stretch in (channel, time) blocks. Sample 0 keeps its time."""
     length, high = resampled_length(n_times, sfreq), low_pass_for(band, sfreq)
     blocks = _without_offset(blocks) if band else blocks
     if sfreq != SFREQ:
-        pad = _pad_for(sfreq)
+        # Resampling takes the signal to be zero outside. Cutting this padding off shifts nothing.
+        pad = padding_to_grid(0, PAD_SECONDS, sfreq, decimals=9)
         start = resampled_length(pad, sfreq)
         if sfreq % SFREQ:
             blocks = _resampled(_padded(blocks, pad), sfreq)
@@ -65,7 +66,7 @@ def band_passed(
 
 @cache
 def _butterworth_taps(low: float | None, high: float | None) -> NDArray[np.float32]:
-    """The response of MNE's IIR filter, forwards and backwards, until it has died down."""
+    """Return the response of MNE's IIR filter, forwards and backwards, until it dies down."""
     design = mne.filter.create_filter(None, SFREQ, low, high, method="iir", verbose="error")
     length = 4 * design["padlen"] + 1
     gain = np.abs(sosfreqz(design["sos"], 2 * np.pi * fft.rfftfreq(length))[1]) ** 2
@@ -73,24 +74,22 @@ def _butterworth_taps(low: float | None, high: float | None) -> NDArray[np.float
 
 
 def _without_offset(blocks: Iterable[Block]) -> Iterator[Block]:
-    """The filter would remove an offset of many millivolts too, but not within float32."""
+    """Subtract the first sample, as float32 is too coarse to filter out many millivolts."""
     offset = None
     for block in blocks:
         offset = block[:, :1].copy() if offset is None else offset
         yield block - offset
 
 
-@cache
-def _pad_for(sfreq: float) -> int:
-    """Resampling takes the signal to be zero outside, so pad it: by a whole number of new samples,
-    or as nearly as the rate allows, so that cutting the padding off shifts nothing."""
-    lengths = np.arange(round(sfreq * PAD_SECONDS), round(sfreq * (PAD_SECONDS + 1)) + 1)
-    new_lengths = lengths * SFREQ / sfreq
-    return int(lengths[np.abs(new_lengths - new_lengths.round()).round(9).argmin()])
+def padding_to_grid(onset: float, seconds: float, sfreq: float, decimals: int = 4) -> int:
+    """Return the fewest samples, of at least `seconds`, from `onset` back to the 200 Hz grid."""
+    lengths = np.arange(round(seconds * sfreq), round((seconds + 1) * sfreq) + 1)
+    starts = (onset - lengths / sfreq) * SFREQ
+    return int(lengths[np.abs(starts - starts.round()).round(decimals).argmin()])
 
 
 def _padded(blocks: Iterable[Block], width: int) -> Iterator[Block]:
-    """Extended at both ends by one odd reflection, as MNE does it, and then by the mean."""
+    """Extend both ends by one odd reflection, as MNE does, and then by the mean."""
     recent: list[Block] = []  # the fewest last blocks that are longer than `width`
     held, has_begun = 0, False
     for block in blocks:
@@ -124,7 +123,7 @@ def _resampled(blocks: Iterable[Block], sfreq: float) -> Iterator[Block]:
 
 
 def _decimated(blocks: Iterable[Block], factor: int, flat_hz: float) -> Iterator[Block]:
-    """For a multiple of 200 Hz. As a matrix product, this takes half of soxr's time."""
+    """Resample from a multiple of 200 Hz by a matrix product, in half of soxr's time."""
     matrix = _decimator(factor, flat_hz)
     step, outputs = len(matrix), matrix.shape[1] // 2
     rest = None
@@ -140,7 +139,7 @@ def _decimated(blocks: Iterable[Block], factor: int, flat_hz: float) -> Iterator
 
 @cache
 def _decimator(factor: int, flat_hz: float) -> Block:
-    """Low-pass taps, shifted for each output of a step. They span two steps, laid side by side."""
+    """Return low-pass taps for each output of a step, their two halves side by side."""
     outputs = 2 * math.ceil(DECIMATOR_SHARPNESS / (SFREQ / 2 - flat_hz))
     taps = firwin(outputs * factor + 1, 1 / factor, window=("kaiser", 9))
     matrix = np.zeros((2 * outputs * factor, outputs), np.float32)
@@ -158,7 +157,7 @@ def between(blocks: Iterable[Block], start: int, stop: int) -> Iterator[Block]:
 
 
 def _convolved(blocks: Iterable[Block], taps: NDArray[np.float32], length: int) -> Iterator[Block]:
-    """Overlap-save. The blocks hold `length` samples and the padding."""
+    """Convolve by overlap-save. The blocks hold `length` samples and the padding."""
     overlap = len(taps) - 1
     size = fft.next_fast_len(min(FFT_TAPS * max(overlap, 2048), length + overlap), real=True)
     response = fft.rfft(taps, size)
@@ -182,14 +181,8 @@ def _taps(low: float | None, high: float | None, mains: int | None) -> NDArray[n
     if mains:
         # The stop band of `mne.filter.notch_filter`. Harmonics lie above the low-pass.
         edge = mains / 400 + 0.5
-        notch = mne.filter.create_filter(
-            None,
-            SFREQ,
-            mains + edge,
-            mains - edge,
-            l_trans_bandwidth=0.5,
-            h_trans_bandwidth=0.5,
-            verbose="error",
-        )
+        widths = {"l_trans_bandwidth": 0.5, "h_trans_bandwidth": 0.5}
+        stop_band = (mains + edge, mains - edge)
+        notch = mne.filter.create_filter(None, SFREQ, *stop_band, **widths, verbose="error")
         taps = np.convolve(taps, notch)
     return taps.astype(np.float32)

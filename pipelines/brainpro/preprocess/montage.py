@@ -47,7 +47,7 @@ def claims_of(
     cap: str | None = None,
     given: Mapping[str, str | None] | None = None,
 ) -> dict[str, Claim | str]:
-    """The site that each channel asks for, or the reason why it has none.
+    """Return the site that each channel asks for, or the reason why it has none.
 
     A named `cap` replaces the file's `positions`. `given` has new names, or None to leave out.
     """
@@ -59,9 +59,8 @@ def claims_of(
         worn = electrodes_on(cap, labels)
         positions = {name: cap_positions(cap)[electrode] for name, electrode in worn.items()}
         fit = _named_fit(cap)
-        named = {
-            name: worn[name].lower() for name in plugs & worn.keys() if "Fp1" in cap_positions(cap)
-        }
+        has_names = "Fp1" in cap_positions(cap)
+        named = {name: worn[name].lower() for name in plugs & worn.keys() if has_names}
         labels, plugs = labels | named, plugs - named.keys()
     else:
         positions = positions or {}
@@ -79,20 +78,18 @@ def claims_of(
             if electrode := electrodes().get(labels[name]):
                 if electrode not in SITES:
                     return _nearest(cap_positions(NAMED_HEAD)[electrode], standard_head(NAMED_HEAD))
-                return Claim(
-                    electrode, _NAMED_IN_YAML if name in given else _NAMED_IN_FILE, "by name"
-                )
+                rank = _NAMED_IN_YAML if name in given else _NAMED_IN_FILE
+                return Claim(electrode, rank, "by name")
         if fit and name in positions:
             return _nearest(fit.move(positions[name]), fit.head)
-        return (
-            f"{'a socket label' if name in plugs else 'an unknown name'} without a usable position"
-        )
+        kind = "a socket label" if name in plugs else "an unknown name"
+        return f"{kind} without a usable position"
 
     return {name: claim(name) for name in names}
 
 
 def award(claims: Mapping[str, Claim | str]) -> list[Channel]:
-    """A site's own name wins it, and otherwise the nearest claimant."""
+    """Give each site to the channel with its name, or else to the nearest that claims it."""
     asking = {name: claim for name, claim in claims.items() if isinstance(claim, Claim)}
     winners: dict[str, str] = {}
     # The name breaks ties, so that the order in the file never does.
@@ -102,23 +99,21 @@ def award(claims: Mapping[str, Claim | str]) -> list[Channel]:
     for name, claim in claims.items():
         if isinstance(claim, str):
             channels.append(Channel(name, None, claim))
-        elif winners[claim.site] == name:
+        elif (winner := winners[claim.site]) == name:
             channels.append(Channel(name, claim.site, claim.reason))
         else:
-            channels.append(
-                Channel(name, None, f"{TAKEN} ({claim.site}, by {winners[claim.site]})")
-            )
+            channels.append(Channel(name, None, f"{TAKEN} ({claim.site}, by {winner})"))
     return channels
 
 
 @cache
 def _named_fit(cap: str) -> Fit | None:
-    """The whole cap steadies the fit when the recording has only some of its electrodes."""
+    """Fit the whole cap, which is steadier than the few electrodes that a recording may have."""
     return fit_cap(np.array(list(cap_positions(cap).values())))
 
 
 def _believable_fit(positions: Mapping[str, Points], labels: Mapping[str, str]) -> Fit | None:
-    """Files often name the wrong coordinate system, which would turn every site by 90°."""
+    """Fit a file's positions, unless they seem turned, as by a wrong coordinate system."""
     points = np.array(list(positions.values())).reshape(-1, 3)
     if not (fit := fit_cap(points)):
         return None

@@ -25,12 +25,12 @@ MIN_SHARING_A_REFERENCE = 3
 
 @cache
 def electrodes() -> dict[str, str]:
-    """The 10-05 names, by their lower-case spelling."""
+    """Return the 10-05 names, by their lower-case spelling."""
     return {name.lower(): OLD_NAMES.get(name, name) for name in cap_positions(NAMED_HEAD)}
 
 
 def plain_label(name: str) -> str:
-    """`EEG FP1-REF` and `Fp1.` are both `fp1`, and `EEG 007` is `7`."""
+    """Simplify a label: `EEG FP1-REF` and `Fp1.` are both `fp1`, and `EEG 007` is `7`."""
     label = _PREFIX.sub("", _UNIT.sub("", name.strip().lower())).strip(". ")
     label = _AGAINST_REFERENCE.sub("", label).strip(". ")
     # BioSemi puts the box's number first. O01 may be a slip for O1, so zeros go only from sockets.
@@ -38,7 +38,7 @@ def plain_label(name: str) -> str:
 
 
 def plain_labels(names: Mapping[str, str]) -> dict[str, str]:
-    """For each channel, the label of what it is called, without a reference that most share."""
+    """Return each channel's plain label, without a reference that most of them share."""
     labels = {name: plain_label(called) for name, called in names.items()}
     pairs = {name: pair for name, label in labels.items() if (pair := _pair(label))}
     for reference, count in Counter(second for _, second in pairs.values()).most_common(1):
@@ -61,13 +61,13 @@ def why_not_scalp(label: str) -> str | None:
 
 
 def repeated(names: Collection[str]) -> set[str]:
-    """MNE numbers the channels that share a label: `F1-0`, `F1-1`."""
+    """Return the names that MNE numbered because they share a label, as in `F1-0`, `F1-1`."""
     stems = {name[:-2] for name in names if name.endswith("-0") and f"{name[:-1]}1" in names}
     return {name for name in names if name.rpartition("-")[0] in stems}
 
 
 def sockets(labels: Mapping[str, str]) -> set[str]:
-    """Among labels such as A3, B7 and C19, the C3 and F4 are sockets too, not electrodes."""
+    """Return the channels that are named by socket. Beside A3, B7 and C19, so are C3 and F4."""
     lettered = {name: label for name, label in labels.items() if _SOCKET.fullmatch(label)}
     strangers = Counter(label[0] for label in lettered.values() if label not in electrodes())
     banks = {letter for letter, count in strangers.items() if count >= MIN_SOCKETS}

@@ -4,31 +4,38 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from brainpro.config.preprocessing import SignalSettings
+from brainpro.config.reading import AUTO, Mains
 from brainpro.datasets.readers.source import Block, Source
 from brainpro.preprocess import spatial
 from brainpro.preprocess.continuous import Continuous, prepare, to_folder
 from brainpro.preprocess.montage import Channel
 
 
-def shape_into(
+def choose_mains(
+    setting: Mains, source: Source, hum: Callable[[], int | None], default: int | None = None
+) -> int | None:
+    """Return the mains in Hz: the setting or, for `auto`, the sidecar's, the hum's or `default`."""
+    return (source.mains or hum() or default) if setting == AUTO else setting
+
+
+def preprocess_into(
     folder: Path,
     source: Source,
     channels: list[Channel],
-    shaping: SignalSettings,
+    settings: SignalSettings,
     mains: int | None,
     wanted: Sequence[str],
     watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,
 ) -> Continuous:
-    """`wanted` are the classes' events. `watched` passes the filtered blocks on, for progress."""
-
-    def sink(blocks: Iterable[Block]) -> None:
-        to_folder(folder)(watched(blocks))
-
-    continuous, chains = prepare(source, channels, shaping, mains, sink, wanted)
+    """Filter a recording into `folder`. `wanted` are the classes' events, `watched` sees blocks."""
+    write = to_folder(folder)
+    continuous, chains = prepare(
+        source, channels, settings, mains, lambda b: write(watched(b)), wanted
+    )
     name_at = {each.site: each.name for each in channels}
     names = [name_at[site] for site in continuous.sites]
-    if shaping.ica_eog:
-        spatial.apply(spatial.without_eyes(source, chains, names, shaping.ica_eog), folder)
-    if shaping.average_reference:
+    if settings.ica_eog:
+        spatial.apply(spatial.without_eyes(source, chains, names, settings.ica_eog), folder)
+    if settings.average_reference:
         spatial.apply(spatial.against_average(len(names)), folder)
     return continuous

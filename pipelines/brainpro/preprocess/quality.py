@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brainpro.preprocess.filler import ends_in_filler, filler_in, held_samples, may_hold_filler
-from brainpro.preprocess.spans import Spans, merged, pieces, runs
+from brainpro.preprocess.spans import Spans, merged, partition, runs
 
 MIN_FLAT_SECONDS = 0.5
 # A signal is taken to have met its amplifier's limit when it holds its own largest or smallest
@@ -36,7 +36,7 @@ class Faults:
 
 
 class Watch:
-    """Sees each block of a recording once, in order, and keeps only what may be a fault."""
+    """Collects what may be faults from a recording's blocks, each seen once and in order."""
 
     def __init__(self, n_channels: int, sfreq: float) -> None:
         self._flat = round(MIN_FLAT_SECONDS * sfreq)
@@ -75,15 +75,14 @@ class Watch:
         values, lengths = block[rows, starts], stops - starts + 1
         at_limit = (values == self._lowest[rows]) | (values == self._highest[rows])
         may_go_on = (starts == 0) | (stops == block.shape[1])
-        for at in np.flatnonzero(
-            may_go_on | (lengths >= self._flat) | (at_limit & (lengths >= self._clip))
-        ):
+        is_long = (lengths >= self._flat) | (at_limit & (lengths >= self._clip))
+        for at in np.flatnonzero(may_go_on | is_long):
             span = (self._seen + int(starts[at]) - 1, self._seen + int(stops[at]))
             self._held[int(rows[at]), float(values[at])].append(span)
         self._last, self._seen = block[:, -1:].copy(), self._seen + block.shape[1]
 
     def _see_filler(self, block: NDArray[np.float32]) -> NDArray[np.bool_]:
-        """With the end of the block before, in which a run may have begun."""
+        """Note and return a block's filler, which may have begun in the block before."""
         before = self._tail.shape[1]
         filler = filler_in(np.hstack([self._tail, block]), self._sfreq)
         found = runs(filler)
@@ -97,7 +96,7 @@ class Watch:
         marked: Iterable[tuple[int, str, Spans]] = (),
         counted: Collection[str] = KINDS,
     ) -> Faults:
-        """`window` is a window's length, and `marked` are a row's spans that the file flags."""
+        """Judge the faults for windows of this length. `marked` are spans that the file flags."""
         found: dict[tuple[int, str], list[Spans]] = defaultdict(list)
         for row, kind, spans in marked:
             found[row, kind].append(spans)
@@ -113,33 +112,27 @@ class Watch:
             spans = spans[np.diff(spans)[:, 0] >= (self._clip if is_limit else self._flat)]
             if len(spans):
                 found[row, SATURATED if is_limit else FLAT].append(spans)
-        by_kind = {
-            place: merged(np.concatenate(each))
-            for place, each in found.items()
-            if place[1] in counted
-        }
+        by_kind = {at: merged(np.concatenate(s)) for at, s in found.items() if at[1] in counted}
 
         def of(rows: set[int], *kinds: str) -> Spans:
             chosen = [s for (row, kind), s in by_kind.items() if row in rows and kind in kinds]
             return merged(np.concatenate([np.empty((0, 2), np.int64), *chosen]))
 
         def costing(row: int) -> Spans:
-            """A fault costs every window that it touches, unless it is a bridged sample or two."""
+            """Return the faults that cost whole windows: all but a bridged sample or two."""
             losses = of({row}, MISSING, LOST)
             is_brief = np.diff(losses)[:, 0] <= MAX_SHARE_BRIDGED * window
-            is_brief &= np.diff(losses[is_brief]).sum() <= MAX_SHARE_BRIDGED * max(
-                self._seen, window
-            )
+            bridgeable = MAX_SHARE_BRIDGED * max(self._seen, window)
+            is_brief &= np.diff(losses[is_brief]).sum() <= bridgeable
             return merged(np.concatenate([losses[~is_brief], of({row}, FLAT, SATURATED, MARKED)]))
 
         rows, reach = range(len(self._last)), [-(window // 2), window // 2]
-        cut, faulty = pieces([merged((costing(row) + reach).clip(0, self._seen)) for row in rows])
+        cut, faulty = partition([merged((costing(r) + reach).clip(0, self._seen)) for r in rows])
         dead, allowed = {}, float(np.clip(1 / len(rows), *MAX_SHARE_OF_WINDOWS))
         for row in costly(faulty, np.diff(cut)[:, 0], self._seen, allowed):
             kind = max(KINDS, key=lambda kind: np.diff(of({row}, kind)).sum())
-            dead[row] = (
-                f"{kind} in {np.diff(cut)[faulty[row]].sum() / self._seen:.0%} of the windows"
-            )
+            share = np.diff(cut)[faulty[row]].sum() / self._seen
+            dead[row] = f"{kind} in {share:.0%} of the windows"
         alive = set(rows) - dead.keys()
         clipped = of(alive, SATURATED)
         gaps = [of(alive, MISSING, FLAT, LOST), clipped[np.diff(clipped)[:, 0] >= self._flat]]
@@ -149,9 +142,9 @@ class Watch:
 def costly(
     faulty: NDArray[np.bool_], lengths: NDArray[np.int64], total: int, share: float
 ) -> list[int]:
-    """The rows of (electrode, piece) flags to drop, so that the rest lose only `share` of the time.
+    """Return the rows of (electrode, span) flags to drop, so the rest lose `share` of the time.
 
-    A piece in which most electrodes fail is no single one's fault.
+    A span in which most electrodes fail is no single one's fault.
     """
     shared = 2 * faulty.sum(0) > len(faulty)
     own, allowed = faulty & ~shared, share * (total - lengths[shared].sum())

@@ -54,9 +54,8 @@ def screen(source: Source, reading: Reading) -> Screening:
     try:
         claims = claims_of(source.names, source.positions, reading.cap, source.given_names)
     except SetAsideError as problem:
-        return Screening(
-            [Channel(name, None, problem.reason) for name in source.names], problem=problem
-        )
+        unmapped = [Channel(name, None, problem.reason) for name in source.names]
+        return Screening(unmapped, problem=problem)
     claims |= {name: "not EEG" for name in source.auxiliary if isinstance(claims[name], str)}
     claims |= source.unusable
     names = [name for name, claim in claims.items() if isinstance(claim, Claim)]
@@ -93,7 +92,7 @@ def screen(source: Source, reading: Reading) -> Screening:
 
 
 def _telling(found: _Measures) -> NDArray[np.bool_]:
-    """The electrodes by whose amplitude the unit is judged."""
+    """Return the electrodes by whose amplitude the unit is judged."""
     live = found.has_signal
     # An input with nothing plugged in swings between its amplifier's limits, in any unit.
     railed = found.meets_limits & (found.in_band > LOOSE_MICROVOLTS)
@@ -153,10 +152,8 @@ def _measure(source: Source, names: list[str]) -> _Measures:
     in_all = excerpts.std(2) * ranges
     ramp = np.linspace(-1, 1, length, dtype=np.float32)
     excerpts -= (excerpts @ ramp / max(ramp @ ramp, 1))[..., None] * ramp
-    taper, hz = (
-        np.hanning(length + 2)[1:-1].astype(np.float32),
-        fft.rfftfreq(length, 1 / source.sfreq),
-    )
+    taper = np.hanning(length + 2)[1:-1].astype(np.float32)
+    hz = fft.rfftfreq(length, 1 / source.sfreq)
     hz = hz[hz < HIGHEST_HZ]
     spectra = np.abs(fft.rfft(excerpts * taper)[..., : len(hz)]).astype(float) * ranges[..., None]
     power = 2 * spectra**2 / (length * taper @ taper)
@@ -173,9 +170,8 @@ def _level_losses(excerpts: NDArray[np.float32], sfreq: float) -> None:
     """Interpolate lost samples in place. An excerpt that has little else becomes flat."""
     joined = excerpts.reshape(len(excerpts), -1)
     repeats = np.pad(joined[:, 1:] == joined[:, :-1], ((0, 0), (1, 0)))
-    if np.isfinite(joined).all() and not may_hold_filler(
-        joined, repeats, joined.min(1), joined.max(1)
-    ):
+    is_finite = np.isfinite(joined).all()
+    if is_finite and not may_hold_filler(joined, repeats, joined.min(1), joined.max(1)):
         return
     for excerpt in excerpts.swapaxes(0, 1):
         with np.errstate(invalid="ignore", over="ignore"):
@@ -220,7 +216,7 @@ def _no_electrodes(source: Source, claims: dict[str, Claim | str]) -> SetAsideEr
 
 
 def _likely_electrode(source: Source, names: list[str]) -> str:
-    """The first that goes up about as often as down, as no clock, counter or marker does."""
+    """Return the first channel that both rises and falls, as no clock, counter or marker does."""
     steps = np.diff(source.read(names, 0, min(source.n_times, round(10 * source.sfreq))))
     wavers = np.minimum((steps > 0).sum(1), (steps < 0).sum(1)) > 0.1 * steps.shape[1]
     return names[wavers.argmax()] if wavers.any() else "NAME"

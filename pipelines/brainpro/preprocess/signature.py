@@ -40,7 +40,7 @@ Mask = NDArray[np.bool_]
 
 
 class Signature:
-    """Sees a recording in blocks, and keeps little more than the peaks."""
+    """Builds a signature from a recording's blocks, keeping little more than the peaks."""
 
     def __init__(self, sites: Sequence[str], sfreq: float) -> None:
         chosen = sorted(sites, key=_RANKED.index)[:N_SITES]
@@ -69,9 +69,7 @@ class Signature:
             halves = halves.reshape(len(rest), steps, 2, 2 * frames)
             waves = halves[:, :-1, 0] + halves[:, 1:, 1]
             sites = waves.reshape(len(rest), -1)
-            squares = np.stack(
-                [sites[a] - sites[b] if a != b else sites[a] for a, b in self._pairs]
-            )
+            squares = np.stack([sites[a] - (sites[b] if a != b else 0) for a, b in self._pairs])
             squares *= squares
             self._power.append(squares[:, ::2] + squares[:, 1::2])
             rest = rest[:, (steps - 1) * step :]
@@ -100,7 +98,7 @@ class Signature:
         self._peaks, self._sizes = peaks[:0], sizes[:0]
 
     def _find_peaks(self, is_last: bool) -> None:
-        """Those near the end wait for the next frames, which may hold a higher one."""
+        """Collect peaks. Those near the end wait for later frames, which may hold higher ones."""
         power, reach = np.concatenate(self._power, axis=1), ALONE_SECONDS * self._rate
         margin = int(reach) + 3
         end = self._first + power.shape[1] - (0 if is_last else margin)
@@ -129,7 +127,7 @@ class Signature:
 
 @cache
 def _wavelets(sfreq: float, hop: int) -> NDArray[np.float32]:
-    """A complex wavelet, shifted for each frame of a step. It spans two steps, side by side."""
+    """Return a complex wavelet for each frame of a step, its two halves side by side."""
     half = int(WAVELET_SECONDS * sfreq / 2)
     times = np.arange(-half, half + 1) / sfreq
     window = np.cos(np.pi * times / WAVELET_SECONDS) ** 4
@@ -143,7 +141,7 @@ def _wavelets(sfreq: float, hop: int) -> NDArray[np.float32]:
 
 
 def _are_natural(ticks: Ticks, sizes: NDArray[np.float64], large: Mask) -> Mask:
-    """False for the peaks of test signals, stimulators and joins, which unrelated files share."""
+    """Return False for peaks of test signals, stimulators and joins, which many files share."""
     periodic, logs = _are_periodic(ticks), np.log(sizes)
     variation = np.abs(np.diff(logs, prepend=logs[:1])).clip(max=1)
     is_varied = uniform_filter1d(variation, NEIGHBOURS) > LEAST_VARIATION

@@ -10,7 +10,7 @@ Spans = NDArray[Any]
 
 
 def merged(spans: Iterable[Sequence[float]] | Spans, within: float = 0) -> Spans:
-    """Sorted, and joined where they overlap or lie no more than `within` apart."""
+    """Sort spans, and join those that overlap or lie no more than `within` apart."""
     rows = np.array(spans if isinstance(spans, np.ndarray) else list(spans)).reshape(-1, 2)
     if not len(rows):
         return np.empty((0, 2), np.int64)
@@ -21,12 +21,12 @@ def merged(spans: Iterable[Sequence[float]] | Spans, within: float = 0) -> Spans
 
 
 def covers(spans: Spans, points: NDArray[Any]) -> NDArray[np.bool_]:
-    """For each point, whether it lies in one of the merged `spans`."""
+    """Return for each point whether it lies in one of the merged `spans`."""
     return spans.ravel().searchsorted(points, "right") % 2 == 1
 
 
 def within(spans: Spans, others: Spans) -> NDArray[np.bool_]:
-    """For each of `others`, whether one of the merged `spans` holds all of it."""
+    """Return for each of `others` whether one of the merged `spans` holds all of it."""
     ends = spans.ravel()
     after = ends.searchsorted(others[:, 0], "right")
     return (after % 2 == 1) & (after == ends.searchsorted(others[:, 1]))
@@ -37,16 +37,15 @@ def touches(spans: Spans, start: float, stop: float) -> bool:
     return bool(after < len(spans) and spans[after, 0] < stop)
 
 
-def pieces(layers: Sequence[Spans]) -> tuple[Spans, NDArray[np.bool_]]:
-    """Cuts the line wherever a merged layer starts or stops: the pieces, and (layer, piece)
-    whether each layer covers each."""
+def partition(layers: Sequence[Spans]) -> tuple[Spans, NDArray[np.bool_]]:
+    """Cut the line at each merged layer's edges. Return the spans, and which layers cover each."""
     edges = np.unique(np.concatenate([layer.ravel() for layer in layers]))
     cut = np.column_stack([edges[:-1], edges[1:]])
     return cut, np.array([covers(layer, cut[:, 0]) for layer in layers])
 
 
 def runs(flags: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """The (row, start, stop) of each run of true values in (row, time) flags."""
+    """Return the (row, start, stop) of each run of true values in (row, time) flags."""
     width = flags.shape[1] + 2
     padded = np.zeros((len(flags), width), bool)
     padded[:, 1:-1] = flags

@@ -28,7 +28,7 @@ def against_average(n_channels: int) -> Matrix:
 def without_eyes(
     source: Source, chains: list[Chain], names: list[str], eog: Sequence[str]
 ) -> Matrix:
-    """Removes the independent components that MNE finds to follow the `eog` channels."""
+    """Return the matrix that removes the ICA components that MNE finds to follow `eog`."""
     spelled = {canonical(name): name for name in source.names}
     if absent := [name for name in eog if canonical(name) not in spelled]:
         raise needs(
@@ -51,7 +51,7 @@ def without_eyes(
 
 
 def apply(matrix: Matrix, folder: Path) -> None:
-    """To a filtered signal, in place."""
+    """Multiply the filtered signal in `folder` by `matrix`, in place."""
     with (folder / SIGNAL).open("rb+") as file:
         while content := file.read(4 * len(matrix) * BLOCK_SAMPLES):
             block = np.frombuffer(content, "<f4").reshape(-1, len(matrix))

@@ -1,23 +1,24 @@
-"""Choosing the windows of a filtered recording, and accounting for the rest of its time."""
+"""Cutting and rejecting the windows of a filtered recording, for training and inference alike."""
 
 import math
+from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from brainpro.config.preprocessing import Windows
+from brainpro.config.preprocessing import SignalSettings, Windows
 from brainpro.datasets.ledger import KEPT, LedgerEntry
+from brainpro.datasets.readers.source import Block
 from brainpro.errors import BrainProError
 from brainpro.preprocess.continuous import Continuous
 from brainpro.preprocess.quality import MARKED, costly
-from brainpro.preprocess.spans import Spans, merged, pieces, touches
+from brainpro.preprocess.spans import Spans, merged, partition, touches
 from brainpro_core.template import SFREQ
 
 # An electrode that alone would cost the corpus more than this share of the windows is dropped.
@@ -25,6 +26,7 @@ MAX_SHARE_REJECTED = 0.5
 SAME_EVENT_SECONDS = 0.011
 SLACK_SECONDS = 0.5 / SFREQ
 _ROUNDING_SECONDS = 1e-4
+_PEAKS_REMEMBERED = 2**14  # windows, so that most are measured once and memory stays bounded
 _PAST_MAXIMUM, _ACROSS = "past max_per_recording", "across a gap or an end"
 
 
@@ -36,89 +38,90 @@ class Window(NamedTuple):
     event_number: int | None = None  # among all its events in time order, from 1
 
 
-@dataclass(frozen=True)
-class Choice:
-    windows: list[Window]
-    rows: list[int]  # the electrodes to keep
-    peak: float  # in µV
-    dropped: Counter[str]  # windows, by reason
-    shares: list[LedgerEntry]
+class Cutting(NamedTuple):
+    outcomes: list[str]  # for each window: KEPT, or why not
+    starts: Sequence[int]  # of the kept windows
+    sites: list[str]  # of the electrodes in use
+    peak: float  # of the kept windows, in µV
+    read: Callable[[int], Block]  # a window's (site, time) signal in µV, by its start
 
 
-def choose_windows(
+def cut_windows(
     recording: Continuous,
-    read: Callable[[int, int], NDArray[np.float32]],
-    settings: Windows,
-    classes: Mapping[str, list[str]],
-    keep_faults: bool = False,
-) -> Choice:
-    """`classes` are those that the recording can hold. Without events, all of it is tiled."""
-    wanted = [event for events in classes.values() for event in events]
-    candidates = list((at_events if wanted else _tiles)(recording, settings, classes))
-    flaws = flaws_of(recording, wanted, keep_faults)
+    folder: Path,
+    windows: Callable[[], Iterable[Window]],
+    settings: SignalSettings,
+    events: Sequence[str],
+    drop_noisy: bool = False,
+    most: int | None = None,
+) -> Cutting:
+    """Keep at `most` those `windows` that touch no fault and stay within `reject_uv`.
 
-    @cache
-    def peaks(start: int) -> NDArray[np.float32]:
-        return np.abs(read(start, settings.samples)).max(1)
+    The signal lies in `folder`. The wanted `events` mark no fault, even if named `bad`. With
+    `drop_noisy`, an electrode that would cost most windows is dropped in their place.
+    """
+    samples, limit = settings.windows.samples, settings.windows.reject_uv or np.inf
+    flaws, rows = _flaws(recording, events, settings.keep_faults), list(range(len(recording.sites)))
+    too_large = f"beyond ±{limit:g} µV"
 
-    limit, rows = settings.reject_uv or np.inf, list(range(len(recording.sites)))
-    if candidates and not classes:  # for a benchmark, rejecting by any electrode is the intent
-        rows = quiet_rows(np.array([peaks(window.start) > limit for window in candidates]))
+    @lru_cache(_PEAKS_REMEMBERED)
+    def peaks(start: int) -> Block:
+        return np.abs(recording.read(folder, start, samples)).max(1)
 
-    def outcome(window: Window) -> str:
-        return outcome_of(window, settings, flaws, lambda start: peaks(start)[rows])
+    if drop_noisy and settings.windows.reject_uv:
+        flags = (peaks(each.start) > limit for each in windows() if each.start is not None)
+        if count := len(beyond := np.fromiter(flags, np.dtype((bool, len(rows)))).astype(bool)):
+            noisy = costly(beyond.T, np.ones(count, int), count, MAX_SHARE_REJECTED)
+            rows = [row for row in rows if row not in noisy]
 
-    outcomes: dict[str, list[Window]] = defaultdict(list, {KEPT: []})
-    for window in candidates:
-        is_full = len(outcomes[KEPT]) == settings.max_per_recording
-        outcomes[_PAST_MAXIMUM if is_full else outcome(window)].append(window)
-    kept = outcomes[KEPT]
-    return Choice(
-        kept,
-        rows,
-        max((float(peaks(window.start)[rows].max()) for window in kept), default=0.0),
-        Counter({why: len(each) for why, each in outcomes.items() if why != KEPT}),
-        _shares(recording, settings, outcomes, by_event=bool(wanted)),
+    outcomes, starts, peak = [], array("q"), 0.0
+    for onset, start, *_ in windows():
+        inside = (onset + SLACK_SECONDS, onset + settings.windows.seconds - SLACK_SECONDS)
+        if len(starts) == most:
+            outcomes.append(_PAST_MAXIMUM)
+        elif flaw := next((kind for kind, spans in flaws.items() if touches(spans, *inside)), None):
+            outcomes.append(flaw)
+        elif start is None:
+            outcomes.append(_ACROSS)
+        elif rows and (own := peaks(start)[rows].max()) <= limit:
+            outcomes.append(KEPT)
+            starts.append(start)
+            peak = max(peak, float(own))
+        else:
+            outcomes.append(too_large)
+    sites = [recording.sites[row] for row in rows]
+    return Cutting(
+        outcomes, starts, sites, peak, lambda at: recording.read(folder, at, samples)[rows]
     )
 
 
-def flaws_of(recording: Continuous, wanted: list[str], keep_faults: bool) -> dict[str, Spans]:
-    """By kind. A `wanted` event is no flaw, even if its name starts with `bad`."""
+def _flaws(recording: Continuous, wanted: Sequence[str], keep_faults: bool) -> dict[str, Spans]:
     marked = [e for e in recording.events if e.is_bad and not (e.channels or e.is_among(wanted))]
     faults = {kind: [*spans] for kind, spans in recording.faults.items()}
-    faults[MARKED] += [
-        [event.onset, event.onset + event.duration] for event in marked if not keep_faults
-    ]
+    if not keep_faults:
+        faults[MARKED] += [[event.onset, event.onset + event.duration] for event in marked]
     return {kind: merged(spans) for kind, spans in faults.items()}
 
 
-def quiet_rows(beyond: NDArray[np.bool_]) -> list[int]:
-    """The electrodes to keep, from which of (window, electrode) are beyond the limit."""
-    count, electrodes = beyond.shape
-    noisy = costly(beyond.T, np.ones(count, int), count, MAX_SHARE_REJECTED)
-    return sorted({*range(electrodes)} - {*noisy})
+def training_windows(
+    recording: Continuous, folder: Path, settings: SignalSettings, classes: Mapping[str, list[str]]
+) -> tuple[Cutting, list[Window], list[LedgerEntry]]:
+    """Cut at the `classes`' events, or else throughout. Also return those kept, and the ledger."""
+    wanted = [event for events in classes.values() for event in events]
+    windows = list((at_events if wanted else _tiles)(recording, settings.windows, classes))
+    # For a benchmark, rejecting by any electrode is the intent.
+    drop_noisy, most = not classes, settings.windows.max_per_recording
+    cutting = cut_windows(recording, folder, lambda: windows, settings, wanted, drop_noisy, most)
+    outcomes: dict[str, list[Window]] = defaultdict(list, {KEPT: []})
+    for window, outcome in zip(windows, cutting.outcomes, strict=True):
+        outcomes[outcome].append(window)
+    return cutting, outcomes[KEPT], _ledger(recording, settings.windows, outcomes, bool(wanted))
 
 
-def outcome_of(
-    window: Window,
-    settings: Windows,
-    flaws: Mapping[str, Spans],
-    peaks: Callable[[int], NDArray[np.float32]],
-) -> str:
-    """KEPT, or why not. `peaks` gives those of the electrodes in use, from a start."""
-    inside = (window.onset + SLACK_SECONDS, window.onset + settings.seconds - SLACK_SECONDS)
-    if flaw := next((kind for kind, spans in flaws.items() if touches(spans, *inside)), None):
-        return flaw
-    if window.start is None:
-        return _ACROSS
-    limit, found = settings.reject_uv or np.inf, peaks(window.start)
-    return KEPT if len(found) and found.max() <= limit else f"beyond ±{limit:g} µV"
-
-
-def _shares(
+def _ledger(
     recording: Continuous, settings: Windows, outcomes: Mapping[str, list[Window]], by_event: bool
 ) -> list[LedgerEntry]:
-    """Every recorded moment goes to the first of these layers that covers it."""
+    """Account for every recorded moment, under the first reason that covers it."""
     # Once a recording has given all that was asked of it, nothing is lost.
     is_short = len(outcomes[KEPT]) != settings.max_per_recording
     layers: list[tuple[str, bool, Sequence[Sequence[float]]]] = [
@@ -131,18 +134,18 @@ def _shares(
         layers.append(("before the offset", False, [(0, settings.offset)]))
         layers += [(kind, is_short, spans) for kind, spans in recording.faults.items()]
         layers.append(("shorter than a window", not outcomes[KEPT], recording.recorded))
-    cut, covered = pieces([merged(recording.recorded), *(merged(each[2]) for each in layers)])
+    cut, covered = partition([merged(recording.recorded), *(merged(each[2]) for each in layers)])
     lengths, first = np.diff(cut)[covered[0], 0], covered[1:, covered[0]].argmax(0)
     seconds = np.bincount(first, lengths, len(layers)).round(9).tolist()
     totals: Counter[tuple[str, bool]] = Counter()
     for (why, is_lost, _), length in zip(layers, seconds, strict=True):
         totals[why, is_lost] += length
     counts = {(why, is_short and why != KEPT): len(windows) for why, windows in outcomes.items()}
-    shares = [
+    return [
         LedgerEntry(why, total, counts.get((why, lost), 0), lost)
         for (why, lost), total in totals.items()
+        if total or counts.get((why, lost))
     ]
-    return [share for share in shares if share.seconds or share.windows]
 
 
 def _tiles(
@@ -150,13 +153,10 @@ def _tiles(
 ) -> Iterator[Window]:
     if len(classes) > 1:
         raise BrainProError(f"the recording belongs to more than one class: {', '.join(classes)}.")
-    borders = _borders(recording)
+    borders, label = _borders(recording), next(iter(classes), None)
     for first, last, onset in recording.stretches:
         skipped = max(round((settings.offset - onset) * SFREQ), 0)
-        label, part = (
-            next(iter(classes), None),
-            bisect_right(borders, onset + _ROUNDING_SECONDS) + 1,
-        )
+        part = bisect_right(borders, onset + _ROUNDING_SECONDS) + 1
         for start in range(first + skipped, last - settings.samples + 1, settings.samples):
             yield Window(onset + (start - first) / SFREQ, start, label, part)
 
@@ -190,7 +190,7 @@ def at_events(
 def _times(
     recording: Continuous, settings: Windows, classes: Mapping[str, list[str]]
 ) -> Iterator[tuple[int, float, str, int]]:
-    """For each window: the recorded span nearest to its event, its time, label and event number."""
+    """Yield each window's nearest recorded span, its time, its label and its event number."""
     borders = _borders(recording)
     # Events of no class count too, so that choosing other classes renumbers nothing.
     onsets = sorted({e.onset for e in recording.events if not (e.is_break or e.is_bad)})

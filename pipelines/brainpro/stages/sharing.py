@@ -37,7 +37,7 @@ def export_model(model: str, out: Path) -> list[str]:
     """Write the copy, whole or not at all, and return what was removed from its card's text."""
     require_free(out)
     source = find_model(model, [Path.cwd(), Workspace.from_environment().home])
-    metadata = Model.load(source).usage
+    metadata = Model.load(source).metadata
     description = read_description(source)
     description.setdefault("usage", metadata.model_dump(mode="json"))  # absent before 0.6.0
     own = own_model(source)

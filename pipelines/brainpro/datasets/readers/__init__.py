@@ -11,13 +11,7 @@ from pathlib import Path
 import h5py
 import mne
 
-from brainpro.config.paths import (
-    ALL_FORMATS,
-    ARRAY_FORMATS,
-    TEXT_FORMATS,
-    ending_of,
-    stem_of,
-)
+from brainpro.config.paths import ALL_FORMATS, ARRAY_FORMATS, TEXT_FORMATS, ending_of, stem_of
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import bci2000, limits
 from brainpro.datasets.readers.arrays import open_array

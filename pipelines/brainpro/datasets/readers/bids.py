@@ -39,7 +39,9 @@ def apply_sidecars(source: Source, files: Sequence[Path], reading: Reading) -> N
             _apply_channels(source, _sheet(file, "name", "type"))
         if (file := nearest.get("electrodes.tsv")) and (frame := nearest.get("coordsystem.json")):
             _apply_positions(source, _sheet(file, "name", "x", "y", "z"), _json(frame))
-        sfreq = described(files).get("SamplingFrequency")
+        stated = _described(files)
+    sfreq, mains = stated.get("SamplingFrequency"), stated.get("PowerLineFrequency")
+    source.mains = next((hz for hz in (50, 60) if mains in (hz, str(hz))), None)
     try:
         with _as_bad_sidecar(source, files):
             if file := nearest.get("events.tsv"):
@@ -66,12 +68,7 @@ def _as_bad_sidecar(source: Source, files: Sequence[Path]) -> Iterator[None]:
         raise SetAsideError("bad sidecar", detail, source.seconds) from None
 
 
-def stated_mains(files: Sequence[Path]) -> int | None:
-    stated = described(files).get("PowerLineFrequency")
-    return next((hz for hz in (50, 60) if stated in (hz, str(hz))), None)
-
-
-def described(files: Sequence[Path]) -> dict[str, object]:
+def _described(files: Sequence[Path]) -> dict[str, object]:
     """Merge the recording's JSON sidecars, of which a nearer overrides a farther."""
     sidecars = [_json(file) for file in files if f"_{file.name.lower()}".endswith("_eeg.json")]
     return {key: value for sidecar in sidecars for key, value in sidecar.items()}

@@ -14,13 +14,7 @@ import numpy as np
 from brainpro.datasets.readers import limits
 from brainpro.datasets.readers.mne_objects import described_by
 from brainpro.datasets.readers.mne_private import eeglab_info, load_eeglab
-from brainpro.datasets.readers.source import (
-    Source,
-    cut_short,
-    disagreeing,
-    multiplexed,
-    transposed,
-)
+from brainpro.datasets.readers.source import Source, cut_short, disagreeing, multiplexed, transposed
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.sidecars import eeglab_samples
 from brainpro.datasets.spreadsheets import whole

@@ -73,6 +73,7 @@ class Source:
     notes: list[str] = field(default_factory=list)  # what was not read, or is in doubt
     highpass: float = 0.0  # in Hz, as the header says that it was filtered
     lowpass: float = math.inf
+    mains: int | None = None  # in Hz, as its sidecar states it
     worn: Worn | None = None
     clock: Clock | None = None
     lost: list[tuple[int, int]] = field(default_factory=list)  # samples that only fill their place

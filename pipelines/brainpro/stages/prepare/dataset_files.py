@@ -7,11 +7,7 @@ from typing import TYPE_CHECKING, Any
 from brainpro.artifacts import Workspace
 from brainpro.config import Plan
 from brainpro.config.reading import Reading
-from brainpro.datasets.recordings import (
-    Recording,
-    content_digest,
-    within,
-)
+from brainpro.datasets.recordings import Recording, content_digest, within
 from brainpro.errors import BrainProError
 from brainpro.stages.prepare.raw import remembered_digests, root_of
 

@@ -18,7 +18,7 @@ RECORDINGS_IN_A_SPECTRUM = 4
 
 
 def electrode_map(workspace: Workspace, montage: Artifact) -> bytes | None:
-    """The dataset's commonest cap on the template, as a PNG."""
+    """Return a PNG of the dataset's commonest cap on the template."""
     caps = montage.summary["recordings_by_cap"]
     commonest = max(caps, key=caps.get, default="").split()
     mapped = (workspace.open(each.artifact) for each in _in_stable_order(montage))
@@ -36,7 +36,7 @@ def electrode_map(workspace: Workspace, montage: Artifact) -> bytes | None:
 
 
 def spectrum(workspace: Workspace, plan: Plan, name: str, filtered: Artifact) -> bytes | None:
-    """A few recordings before and after filtering, as a PNG."""
+    """Return a PNG of a few recordings' spectra before and after filtering."""
     chosen = _in_stable_order(filtered)[:RECORDINGS_IN_A_SPECTRUM]
     if not chosen:
         return None
@@ -45,16 +45,15 @@ def spectrum(workspace: Workspace, plan: Plan, name: str, filtered: Artifact) ->
         from brainpro.report.filtering import before_and_after, spectra_figure
 
         dataset = DatasetFiles(workspace, plan, name)
-        return spectra_figure(
-            [before_and_after(workspace, each, dataset.files(each).open()) for each in chosen]
-        )
+        spectra = [before_and_after(workspace, each, dataset.files(each).open()) for each in chosen]
+        return spectra_figure(spectra)
 
     simulated = plan.datasets[name].simulate is not None
     return _picture(workspace, [each.artifact for each in chosen], draw, simulated)
 
 
 def _in_stable_order(listed: Artifact) -> list[Recording]:
-    """By content, so that a new file seldom changes which are shown."""
+    """Sort recordings by content, so that a new file seldom changes which are shown."""
     return sorted((e for e in read_listing(listed) if not e.reason), key=lambda each: each.digest)
 
 

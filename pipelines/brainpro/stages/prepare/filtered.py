@@ -3,29 +3,18 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from brainpro.artifacts import Artifact, Log, Summary, Workspace
 from brainpro.config import Plan
 from brainpro.config.preprocessing import WindowSelection
-from brainpro.config.reading import AUTO
 from brainpro.config.selection import canonical
 from brainpro.datasets.choice import for_cut
-from brainpro.datasets.recordings import (
-    Event,
-    Recording,
-    largest_file,
-    read_listing,
-    write_listing,
-)
+from brainpro.datasets.recordings import Event, Recording, largest_file, read_listing, write_listing
 from brainpro.stages.prepare.dataset_files import DatasetFiles, RecordingFiles
 from brainpro.stages.prepare.per_recording import Work, each_recording, gather
 from brainpro.store.index import CHANNELS
 
-if TYPE_CHECKING:
-    pass
-
-_SHAPES_THE_SIGNAL = {"keep_faults", "average_reference", "ica_eog"}
+_CHANGES_THE_SIGNAL = {"keep_faults", "average_reference", "ica_eog"}
 
 
 def filtered(
@@ -47,7 +36,7 @@ def filtered(
                 "window_seconds": cut.windows.seconds,
                 "triggers": bool(cut.events),
                 "classes_named_as_markers": markers,
-                **cut.model_dump(include=_SHAPES_THE_SIGNAL, exclude_defaults=True),
+                **cut.model_dump(include=_CHANGES_THE_SIGNAL, exclude_defaults=True),
             }
             return inputs, partial(_filter, workspace, files, cut)
 
@@ -70,12 +59,11 @@ def filtered(
 def _filter(
     workspace: Workspace, files: RecordingFiles, cut: WindowSelection, folder: Path
 ) -> Summary:
-    from brainpro.datasets.readers.bids import stated_mains
     from brainpro.datasets.readers.triggers import with_triggers
     from brainpro.preprocess.band import present_band
     from brainpro.preprocess.filtering import low_pass_for
     from brainpro.preprocess.montage import Channel
-    from brainpro.preprocess.pipeline import shape_into
+    from brainpro.preprocess.pipeline import choose_mains, preprocess_into
     from brainpro.preprocess.screening import screen
 
     mapped = workspace.open(files.recording.artifact)
@@ -83,11 +71,8 @@ def _filter(
     source = files.open()
     if cut.events:
         source.events = with_triggers(source, files.reading)
-    if files.reading.mains == AUTO:
-        mains = stated_mains(files.paths) or screen(source, files.reading).hum
-    else:
-        mains = files.reading.mains
-    continuous = shape_into(folder, source, channels, cut, mains, cut.events)
+    mains = choose_mains(files.reading.mains, source, lambda: screen(source, files.reading).hum)
+    continuous = preprocess_into(folder, source, channels, cut, mains, cut.events)
     continuous.save(folder)
     return {
         "seconds": source.seconds,
@@ -97,7 +82,5 @@ def _filter(
         "band": present_band(source),
         "mains": mains,
         "low_pass": low_pass_for(cut.filter, source.sfreq),
-        "dead_sites": [
-            each.site for each in channels if each.site not in (None, *continuous.sites)
-        ],
+        "dead_sites": [c.site for c in channels if c.site not in (None, *continuous.sites)],
     }

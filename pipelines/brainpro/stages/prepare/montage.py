@@ -3,7 +3,6 @@
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
@@ -12,18 +11,11 @@ from brainpro.config import Plan
 from brainpro.config.headset import headset_named, own_headsets
 from brainpro.config.paths import NAME_THEIR_HEADSET, ending_of
 from brainpro.config.selection import canonical
-from brainpro.datasets.recordings import (
-    Recording,
-    read_listing,
-    write_listing,
-)
+from brainpro.datasets.recordings import Recording, read_listing, write_listing
 from brainpro.errors import BrainProError, abbreviate
 from brainpro.stages.prepare.dataset_files import DatasetFiles, RecordingFiles
 from brainpro.stages.prepare.per_recording import StageResult, Work, each_recording, gather
 from brainpro.store.index import CHANNELS
-
-if TYPE_CHECKING:
-    pass
 
 
 def montage(
@@ -31,7 +23,7 @@ def montage(
 ) -> Artifact:
     """Open each recording, check its unit, and map its working electrodes to the template."""
     dataset = DatasetFiles(workspace, plan, name)
-    _require_known_names(plan, name)
+    _require_known_caps_and_headsets(plan, name)
     headsets = own_headsets(Path(plan.project))
 
     def work(recording: Recording) -> Work:
@@ -66,8 +58,7 @@ def montage(
     return gather(workspace, "montage", name, done, make)
 
 
-def _require_known_names(plan: Plan, name: str) -> None:
-    """Of caps and headsets."""
+def _require_known_caps_and_headsets(plan: Plan, name: str) -> None:
     dataset = plan.datasets[name]
     try:
         for each in (dataset, *dataset.overrides):
@@ -82,7 +73,7 @@ def _require_known_names(plan: Plan, name: str) -> None:
 
 
 def _require_renamed(plan: Plan, name: str, done: StageResult) -> None:
-    """A misspelt label would leave the channel that was meant as it is."""
+    """Refuse a label under `channels` that no recording has, as it is probably misspelt."""
     wanted, present = plan.datasets[name].channels, done.summaries("names").values()
     if isinstance(wanted, dict) and present:
         labels = {canonical(label): label for names in present for label in names}

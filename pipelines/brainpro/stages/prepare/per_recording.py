@@ -37,7 +37,7 @@ def each_recording(
     work: Callable[[Recording], Work],
     report: Log,
 ) -> StageResult:
-    """A refusal is not stored, so the next run tries again: its cause may have been a disk."""
+    """Build each recording's artifact. A refusal is not stored, as a disk may have caused it."""
     specs = {}
     for recording in recordings:
         if not recording.reason:
@@ -91,7 +91,7 @@ def gather(
     make: Callable[[Path], Summary],
     **settings: Any,
 ) -> Artifact:
-    """The artifact that stands for a stage's work on the whole dataset."""
+    """Build the artifact that stands for a stage's work on the whole dataset."""
     inputs = {"version": KINDS[stage].version, "recordings": done.recordings, **settings}
     if done.copies:  # named, so that `brainpro clean` keeps them
         inputs["copies"] = done.copies

@@ -112,7 +112,7 @@ def remembered_digests(workspace: Workspace, name: str) -> dict[str, Any]:
 
 
 def root_of(workspace: Workspace, plan: Plan, name: str) -> Path:
-    """The folder that a dataset's recording names are relative to."""
+    """Return the folder that a dataset's recording names are relative to."""
     dataset = plan.datasets[name]
     if dataset.simulate:
         return workspace.home / _simulation(name, dataset.simulate, dataset.mains).name

@@ -20,6 +20,7 @@ from brainpro.config.preprocessing import WindowSelection
 from brainpro.datasets.duplicates import without_copies
 from brainpro.datasets.ledger import (
     ELECTRODES,
+    KEPT,
     LEDGER,
     MISSING,
     electrodes_of,
@@ -75,9 +76,8 @@ def windows(
         copies = [each for each in recordings if each.reason and each.name in done.artifacts]
         report_set_aside(copies, report)
         kept = {each.name: done.artifacts[each.name] for each in recordings if not each.reason}
-        return StageResult(
-            recordings, kept, tuple(done.artifacts[each.name].name for each in copies)
-        )
+        of_copies = tuple(done.artifacts[each.name].name for each in copies)
+        return StageResult(recordings, kept, of_copies)
 
     def indexed(use: str, cut: WindowSelection) -> Artifact:
         done, (ledger, electrodes) = results[use], ledgers[use]
@@ -193,31 +193,26 @@ def _cut(
     folder: Path,
 ) -> Summary:
     from brainpro.preprocess.continuous import Continuous
-    from brainpro.preprocess.windows import choose_windows
+    from brainpro.preprocess.windows import training_windows
 
     filtered = workspace.open(recording.artifact)
-    source, settings = filtered.path, cut.windows
-    continuous = Continuous.load(source)
-    read = partial(continuous.read, source)
-    choice = choose_windows(continuous, read, settings, classes, cut.keep_faults)
-    sites = [continuous.sites[row] for row in choice.rows]
-    if choice.windows:
-        signals = (read(each.start or 0, settings.samples)[choice.rows] for each in choice.windows)
-        write_windows(
-            folder / ARRAY, signals, (len(choice.windows), settings.samples), sites, choice.peak
-        )
+    continuous = Continuous.load(filtered.path)
+    cutting, kept, entries = training_windows(continuous, filtered.path, cut, classes)
+    if kept:
+        signals, shape = map(cutting.read, cutting.starts), (len(kept), cut.windows.samples)
+        write_windows(folder / ARRAY, signals, shape, cutting.sites, cutting.peak)
     columns = ("label", *WINDOW_FIELDS) if classes else ()
     onsets = [
         {"onset": round(each.onset, 9), **{key: getattr(each, key) for key in columns}}
-        for each in choice.windows
+        for each in kept
     ]
     (folder / ONSETS).write_bytes(to_json(onsets))
     (folder / SIGNATURE).write_bytes(b64decode(continuous.signature))
-    noisy = [site for site in continuous.sites if site not in sites]
+    noisy = [site for site in continuous.sites if site not in cutting.sites]
     return {
-        "windows": len(choice.windows),
-        "dropped": choice.dropped,
-        "shares": choice.shares,
+        "windows": len(kept),
+        "dropped": Counter(outcome for outcome in cutting.outcomes if outcome != KEPT),
+        "shares": entries,
         "left_out": continuous.left_out | dict.fromkeys(noisy, "beyond reject_uv in most windows"),
         "samples_digest": continuous.samples_digest,
         "file": filtered.summary["file"],
