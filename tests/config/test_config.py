@@ -121,7 +121,7 @@ def test_path_pattern():
 
 
 def test_every_setting_is_documented():
-    manual = (REPOSITORY / "docs/configuration.md").read_text()
+    manual = (REPOSITORY / "docs/reference/configuration.md").read_text()
     keys = set()
     for model in (Profile, CorpusEntry, BenchmarkEntry, Dataset, Benchmark, ModelSettings):
         schema = model.model_json_schema()

@@ -40,10 +40,10 @@ def test_second_run_builds_nothing(demo):
 
 @pytest.mark.parametrize(
     ("page", "expected"),
-    [("running.md", "'subjects': 3"), ("model.md", "[8, 40, 16]"), ("formats.md", ", 400)")],
+    [("commands.md", "'subjects': 3"), ("model.md", "[8, 40, 16]"), ("formats.md", ", 400)")],
 )
 def test_python_examples(demo, page, expected):
-    (code,) = examples(page, "python")
+    (code,) = examples(f"reference/{page}", "python")
     (demo[0] / "example.py").write_text(code)
     result = shell("python example.py", demo[0])
     assert result.returncode == 0, result.stdout

@@ -1,5 +1,7 @@
 """The commands and examples of the README and the manual, typed as they stand."""
 
+import shutil
+
 import polars as pl
 import pytest
 import torch
@@ -10,11 +12,13 @@ from processes import shell
 from support import CAP, busy_or_calm, examples, write_recording
 
 pytestmark = pytest.mark.slow
-README = "../README.md"
+README, TUTORIAL = "../README.md", "tutorials/first-decoder.md"
+USING, PROJECT = "guides/using-models.md", "guides/project.md"
+EEGMAT = "data/downloads/physionet.org/files/eegmat/1.0.0"
 
 
 def commands(page):
-    return "".join(examples(page, "sh")).splitlines()
+    return [line.partition("#")[0].strip() for line in "".join(examples(page, "sh")).splitlines()]
 
 
 def run(command, folder, **variables):
@@ -25,21 +29,23 @@ def run(command, folder, **variables):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """After the README's way from labelled files to predictions."""
+    """After the tutorial, with three people's small files in place of its download."""
     folder = tmp_path_factory.mktemp("manual")
-    for person in range(1, 4):
-        for task, kind in {"relax": "calm", "arithmetic": "busy"}.items():
-            file = folder / f"recordings/sub-{person:02}_task-{task}.edf"
+    _install, download, copy, *steps = examples(TUTORIAL, "sh")
+    assert "To download: about" in shell(f"{download.strip()} --dry-run", folder).stdout
+    for person in (0, 1, 2, 20):
+        for number, kind in enumerate(["calm", "busy"], 1):
+            file = folder / EEGMAT / f"Subject{person:02}_{number}.edf"
             write_recording(file, busy_or_calm(person, kind, 24), CAP, 250)
-    write_recording(folder / "new.edf", busy_or_calm(9, "busy", 24), CAP, 250)
-    (own,) = [each.splitlines() for each in examples(README, "sh") if "brainpro train" in each]
-    assert len(own) <= 5
-    for command in own[2:]:  # the first two install
-        run(command, folder)
+    for step in [copy.replace("seq -w 0 19", "seq -w 0 02"), *steps]:
+        run(f"set -e\n{step}", folder)
+    shutil.rmtree(folder / "data/downloads")
     return folder
 
 
 def test_labelled_folder_becomes_predictions(folder):
+    (own,) = [each for each in examples(README, "sh") if "brainpro train" in each]
+    assert {line.partition("#")[0].strip() for line in own.splitlines()} <= {*commands(TUTORIAL)}
     assert pl.read_csv(folder / "new.csv")["label"].to_list() == ["arithmetic"] * 6
     assert "3 unseen people in 3 folds" in (folder / "data/results/lab/results.md").read_text()
     assert "Nothing was pretrained" in (folder / "data/results/lab/report.html").read_text()
@@ -47,10 +53,9 @@ def test_labelled_folder_becomes_predictions(folder):
 
 def test_using_a_model(folder):
     torch.save({"model": authors_tensors()}, folder / "brainpro-base.pth")
-    for command in commands("using.md"):
-        if command != "brainpro train recordings --name lab":  # as in the README
-            run(command, folder)
-    for code in examples("using.md", "python"):
+    for command in commands(USING):
+        run(command, folder)
+    for code in examples(USING, "python"):
         (folder / "example.py").write_text(code)
         assert "nan" not in run("python example.py", folder)
     assert load_plan("tuned", folder).profile.model == "base"
@@ -59,16 +64,17 @@ def test_using_a_model(folder):
 
 def test_other_pages(folder):
     run("brainpro init", folder)
-    for page in ("using.md", "ui.md"):
+    for page in (USING, PROJECT):
         text = examples(page, "yaml")[-1].replace("lab.yaml", "growing.yaml")
         (file := folder / text.splitlines()[0].removeprefix("# ")).write_text(text)
         assert load_plan(file.stem, folder).benchmarks
-    listed = [*commands(README)[-5:-1], *commands("upkeep.md"), *commands("datasets.md")]
-    for command in listed:
+    for command in [*commands(README)[-2:], *commands(PROJECT), *commands("guides/datasets.md")]:
+        if command.startswith("brainpro ui"):  # which serves until it is stopped
+            continue
         # Whether the disk here has room for those downloads is beside the point.
         said = shell(command, folder, BRAINPRO_PROFILE="lab")
         assert said.returncode == 0 or "To download: about" in said.stdout, said.stdout
-    (folder / "launchpad.yaml").write_text(examples("ui.md", "yaml")[0])
+    (folder / "launchpad.yaml").write_text(examples(PROJECT, "yaml")[0])
     torch.save({"model": authors_tensors()}, folder / "theirs.pth")
     run("brainpro import-checkpoint theirs.pth -o theirs", folder)
     run("brainpro train recordings --name given --pretrained theirs --dry-run", folder)

@@ -13,5 +13,5 @@ def test_folder_becomes_a_benchmark(tmp_path):
             write_recording(file, noise([subject, number], seconds=10))
     *_, table = follow_the_manual(tmp_path, "add|inspect|stress")
     written = (tmp_path / "configs/datasets/sam40.yaml").read_text()
-    assert written == examples("recordings.md", "yaml")[0]
+    assert written == examples("guides/recordings.md", "yaml")[0]
     assert "20 test windows from 5 unseen people in 5 folds" in table

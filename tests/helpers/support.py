@@ -76,14 +76,16 @@ def examples(page, language):
 
 
 def follow_the_manual(folder, commands):
-    """Save the files that docs/recordings.md shows, and run those of its commands."""
-    for text in examples("recordings.md", "yaml"):
+    """Save the files that docs/guides/recordings.md shows, and run those of its commands."""
+    for text in examples("guides/recordings.md", "yaml"):
         if text.startswith("# configs/"):
             file = folder / text.splitlines()[0].removeprefix("# ")
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text)
     printed = []
-    for command in "".join(examples("recordings.md", "sh")).splitlines():
+    for command in "".join(examples("guides/recordings.md", "sh")).splitlines():
+        if "brainpro inspect" in command and "sam40" not in command:
+            continue  # a headset's file
         if re.search(commands, command):
             result = shell(command, folder)
             assert result.returncode == 0, result.stdout

@@ -247,7 +247,7 @@ def test_changing_what_a_benchmark_cuts_drops_the_inherited_counts(project):
 
 
 def test_the_manual_says_of_each_dataset_what_it_was_run_on(tmp_path):
-    page = (REPOSITORY / "docs/datasets.md").read_text()
+    page = (REPOSITORY / "docs/guides/datasets.md").read_text()
     rows = re.findall(r"(?m)^\| (`.*?`) \|.*\| (Real|Generated)\b", page)
     said = {name for names, _ in rows for name in re.findall(r"`(.*?)`", names)}
     assert said == {name for name in all_names(tmp_path, "datasets") if "simulated" not in name}
