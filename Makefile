@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.installed
 
-.PHONY: run install test test-slow bench lint pin
+.PHONY: run install test test-slow durations bench lint pin
 
 # make run [PROFILE=physionet] [JOB=pretrain]
 run: $(READY)
@@ -12,10 +12,15 @@ run: $(READY)
 install: $(READY)
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" -n 2 --dist loadfile
+	$(BIN)/pytest -m "not slow" -n 2
 
+# Three at a time suit two cores, since many of these wait for Slurm or for Dagster's daemon.
 test-slow: $(READY)
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 3
+
+# Refresh tests/durations.json, by which the longest files start first.
+durations:
+	PYTEST_ADDOPTS=--record-durations $(MAKE) test test-slow
 
 # make bench [BENCH="steps decoding loader speed memory files upkeep overlaps"].
 # Run nothing else beside it.
