@@ -7,6 +7,13 @@ from brainpro.bench.costs import as_text
 from brainpro.config import load_plan
 from processes import shell
 
+# The command itself, with batches of two windows, since a step of the base model takes seconds.
+BENCH = """from brainpro.bench.steps import BATCH_SIZES
+from brainpro.cli import main
+BATCH_SIZES["cpu"] = 2
+main(["bench", "--json", "--profile", "test"])
+"""
+
 
 def test_papers_sizes_are_estimated_before_any_download(project):
     plan, workspace = load_plan("paper"), project.workspace
@@ -23,8 +30,9 @@ def test_bench_times_the_machine_and_costs_a_prepared_profile(project):
     project.add_corpus()
     project.add_benchmark()
     project.configure("profiles/test", decoders=True)
-    assert shell("brainpro run prepare --profile test", project.folder).returncode == 0
-    facts = json.loads(shell("brainpro bench --json --profile test 2>log", project.folder).stdout)
+    project.materialise("prepare")
+    (project.folder / "bench.py").write_text(BENCH)
+    facts = json.loads(shell("python bench.py 2>log", project.folder).stdout)
     rates = [facts[f"{kind}_windows_per_s"] for kind in ("pretrain", "finetune", "inference")]
     assert all(rate > 0 for rate in rates)
     assert [(each["what"], each["windows"], each["prepared"]) for each in facts["costs"]] == [

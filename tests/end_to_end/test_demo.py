@@ -6,6 +6,8 @@ from brainpro.config.profile import ROWS
 from processes import shell
 from support import examples, scores_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):

@@ -15,7 +15,7 @@ from brainpro.artifacts.publishing import update_folder
 from brainpro.datasets.readers import columns
 from support import Project, noise
 
-# Python reads this at its start, so it holds in the run and in each process below it.
+# The run starts with this, and each process below it reads it as `sitecustomize`.
 KILLER = """import os, signal, sys
 def kill_at_the_rename(event, arguments):
     if event == "os.rename" and f"/data/{os.environ['KILL_AT']}" in str(arguments[1]):
@@ -23,7 +23,7 @@ def kill_at_the_rename(event, arguments):
 sys.addaudithook(kill_at_the_rename)
 """
 OPENERS = """import multiprocessing, pathlib, sys
-from brainpro_assets.instance import open_instance
+from brainpro_assets.server.instance import open_instance
 forking = multiprocessing.get_context("fork")
 together = forking.Barrier(4)
 def open_together():
@@ -53,8 +53,8 @@ def whole_results(project):
     return names
 
 
-def run(project, status=0, **variables):
-    with project.start("all", OMP_NUM_THREADS=1, **variables) as running:
+def run(project, status=0, **options):
+    with project.fork("all", **options) as running:
         return running.finish(status)
 
 
@@ -64,7 +64,7 @@ def undisturbed(tmp_path_factory):
     project.add_corpus()
     project.add_benchmark()
     project.configure("profiles/test", rows=["brainpro", "bandpower"])
-    run(project)
+    run(project, LOKY_MAX_CPU_COUNT=2)  # the others must match it without workers
     return project
 
 
@@ -77,8 +77,9 @@ def assert_same(project, undisturbed):
 def test_kill_9_in_every_stage(undisturbed, tmp_path):
     project, before = undisturbed.elsewhere("killed/data"), set()
     (tmp_path / "sitecustomize.py").write_text(KILLER)
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
     for place in IN_ORDER:
-        run(project, -9, PYTHONPATH=tmp_path, KILL_AT=place)
+        run(project, -9, first=KILLER, PYTHONPATH=path, KILL_AT=place)
         assert before <= (before := whole_results(project))
         assert results(project).items() <= results(undisturbed).items()
     assert "Waiting" not in run(project)
@@ -107,7 +108,8 @@ def test_full_disk_in_every_stage(undisturbed, tmp_path):
         size = 12_000
         while "report.html" not in results(project):
             resize(size := int(1.4 * size))
-            with project.start("all", OMP_NUM_THREADS=1, DAGSTER_HOME=tmp_path) as running:
+            workers = 1 if "montage" in failed else 2  # until a worker has met the full disk
+            with project.fork("all", DAGSTER_HOME=tmp_path, LOKY_MAX_CPU_COUNT=workers) as running:
                 status, said = running.process.wait(600), running.output
             assert (status == 0) == ("report.html" in results(project)), said
             assert status == 0 or "No space" in said, said
@@ -123,10 +125,7 @@ def test_full_disk_in_every_stage(undisturbed, tmp_path):
 @pytest.mark.slow
 def test_two_runs_at_once_build_each_thing_once(undisturbed):
     project = undisturbed.elsewhere("twice/data")
-    with (
-        project.start("all", OMP_NUM_THREADS=1) as one,
-        project.start("all", OMP_NUM_THREADS=1) as other,
-    ):
+    with project.fork("all") as one, project.fork("all") as other:
         said = one.finish() + other.finish()
     assert said.count("epoch 2/2: reconstruction") == 1
     assert_same(project, undisturbed)

@@ -20,7 +20,13 @@ from brainpro.errors import BrainProError
 from brainpro.progress import Callbacks, PausedError
 from brainpro.stages.pretrain.pretrained_model import PretrainingRun
 from brainpro.training.distributed import Ranks
-from processes import wait_for
+from processes import Forked, wait_for
+
+PRETRAIN = """import os, pathlib, torch
+from support import Project
+torch.set_num_threads(2)
+Project.at(pathlib.Path.cwd()).elsewhere(os.environ["BRAINPRO_HOME"]).pretrained()
+"""
 
 
 def use_ranks(project, count):
@@ -101,7 +107,7 @@ def test_ranks_end_with_a_killed_run(project):
     project.add_mixed_corpus()
     project.configure("profiles/test", pretraining={"epochs": 10_000})
     use_ranks(project, 2)
-    with project.start() as run:
+    with project.fork() as run:
         run.wait_for("epoch 1/")
     (task,) = project.workspace.home.glob("jobs/*")
     wait_for(
@@ -120,7 +126,7 @@ def test_ten_kills_end_in_the_same_weights_bit_for_bit(project):
         launcher={"gpus": 0, "checkpoint_minutes": 0.002},
     )
     whole = project.elsewhere("whole")
-    with whole.start() as run:
+    with Forked(whole, PRETRAIN) as run:
         run.finish()
 
     def half_written():
@@ -137,7 +143,7 @@ def test_ten_kills_end_in_the_same_weights_bit_for_bit(project):
 
     chance, torn, resumed = random.Random(0), 0, []
     for kill in range(10):
-        with project.start() as run:  # leaving it is a kill -9 of the run and its training
+        with Forked(project, PRETRAIN) as run:  # leaving it is a kill -9
             before = project.checkpoints()
             wait_for(lambda before=before: project.checkpoints() != before)
             time.sleep(chance.uniform(0, 0.4))
@@ -148,6 +154,6 @@ def test_ten_kills_end_in_the_same_weights_bit_for_bit(project):
         resumed.append(project.checkpoints()[-1].name)
     assert torn >= 5
     assert len(set(resumed)) == 10
-    with project.start() as run:
+    with project.start(OMP_NUM_THREADS=2) as run:
         assert "resuming after step" in run.finish()
     torch.testing.assert_close(project.weights(), whole.weights(), atol=0, rtol=0)

@@ -2,22 +2,22 @@
 
 import os
 import signal
-import time
 from contextlib import closing
-from pathlib import Path
 
 import dagster as dg
+import psutil
 import pytest
 import torch
 
 from brainpro.config import load_plan
 from cluster import IS_INSTALLED, Cluster
-from processes import wait_for
+from processes import still_alive, wait_for
 from support import Project, scores_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not IS_INSTALLED, reason="Slurm is not here")]
-ON_CPUS = {"kind": "slurm", "gpus": 0, "processes": 2, "cpus": 1}
+ON_CPUS = {"kind": "slurm", "gpus": 0, "processes": 1, "cpus": 1}
 SUBMITTED = r"submitted Slurm job (\d+)"
+HOLD = "until [ -e go ]; do sleep 0.2; done"
 
 
 @pytest.fixture(scope="module")
@@ -46,32 +46,31 @@ def configure(project, epochs, **launcher):
     project.configure("profiles/test", pretraining=recipe, launcher=ON_CPUS | launcher)
 
 
-def uninterrupted(project, **launcher):
-    """The weights from the same number of ranks on this machine."""
-    twin = project.elsewhere("twin")
-    twin.configure("profiles/test", launcher={"gpus": 0, "processes": 2} | launcher)
-    with twin.start(OMP_NUM_THREADS=1) as run:
-        run.finish()
-    return twin.weights()
+def ranks_of(project):
+    def is_rank(words):
+        return words[3:4] == ["brainpro.stages.worker"] and str(project.folder) in words[4]
 
-
-def ranks_of(cluster, job):
-    pids = [line.split()[0] for line in cluster.ask("scontrol", "listpids", job).splitlines()[1:]]
-    commands = {pid: Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0") for pid in pids}
     return [
-        int(pid) for pid, words in commands.items() if words[3:4] == [b"brainpro.stages.worker"]
+        each for each in psutil.process_iter(["cmdline"]) if is_rank(each.info["cmdline"] or [])
     ]
 
 
-def test_two_ranks_pretrain_and_an_array_fine_tunes(cluster, project):
+def test_two_ranks_pretrain_and_an_array_fine_tunes_whose_warned_run_requeues_alone(
+    cluster, project
+):
     project.add_benchmark()
     hostile = "x; touch pasted `touch pasted` \"' #SBATCH"
-    setup = ["export GREETING='set up'", 'echo "$GREETING in $PWD"']
-    configure(project, 2, account=hostile, options={"comment": hostile}, setup=setup)
+    in_an_array = f'if [ "$SLURM_ARRAY_TASK_ID" ]; then touch up-$SLURM_ARRAY_TASK_ID; {HOLD}; fi'
+    setup = ["export GREETING='set up'", 'echo "$GREETING in $PWD"', in_an_array]
+    configure(project, 2, processes=2, account=hostile, options={"comment": hostile}, setup=setup)
     with project.start("all", **cluster.variables) as run:
-        output = run.finish()
         pretraining = run.wait_for(SUBMITTED)[1]
         array = run.wait_for(f"predictions task: {SUBMITTED}")[1]
+        wait_for(lambda: len(list(project.folder.glob("up-*"))) == 2)
+        cluster.ask("scancel", "--batch", "--signal=USR1", f"{array}_1")  # it has the array's id
+        wait_for(lambda: list(project.workspace.home.glob("jobs/*/*.warned")))
+        (project.folder / "go").touch()
+        output = run.finish()
     assert "on 2 × the CPU (1 threads)" in output
     assert f"set up in {project.folder}" in output
     assert hostile in cluster.ask("scontrol", "show", "job", pretraining)
@@ -79,6 +78,9 @@ def test_two_ranks_pretrain_and_an_array_fine_tunes(cluster, project):
     assert [state for job, state in cluster.jobs().items() if job.startswith(f"{array}_")] == [
         "COMPLETED"
     ] * 2
+    for number in (0, 1):
+        assert f"Restarts={number}" in cluster.ask("scontrol", "show", "job", f"{array}_{number}")
+    assert "brainpro-scratch, seed 0, fold 0: resuming after step" in output
     assert "sound, brainpro-scratch, seed 0, fold 0: chose epoch" in output
     assert len(scores_of(project.workspace.home, "test")) == 3
 
@@ -89,7 +91,7 @@ def test_two_ranks_pretrain_and_an_array_fine_tunes(cluster, project):
     assert figures[0]["held_out_masked_error/lab"].value > 0
 
     before = cluster.jobs()
-    with project.start("all", **cluster.variables) as again:
+    with project.fork("all", **cluster.variables) as again:
         again.finish()
     assert cluster.jobs() == before
 
@@ -105,7 +107,7 @@ def test_crashed_run_costs_its_cell_and_a_second_array_builds_on_the_others(clus
         finetuning={"epochs": 1, "seeds": 0, "spectral": True},
         launcher=ON_CPUS,
     )
-    with project.start("all", **cluster.variables) as run:
+    with project.fork("all", **cluster.variables) as run:
         output = run.finish()
     assert output.count("submitted Slurm job") == 2
     assert "mine failed in seed 0, fold 0: Its Slurm job ended without a result" in output
@@ -114,65 +116,41 @@ def test_crashed_run_costs_its_cell_and_a_second_array_builds_on_the_others(clus
     assert scores["task", "sound", "brainpro"] > 0.5
 
 
-def test_two_nodes_train_as_one(cluster, project):
-    configure(project, 2, nodes=2, processes=1)
-    with project.start(**cluster.variables) as run:
-        assert "on 2 × the CPU" in run.finish()
-    torch.testing.assert_close(project.weights(), uninterrupted(project), atol=0, rtol=0)
-
-
-def test_warning_before_the_time_limit_saves_and_requeues(cluster, project):
-    configure(project, 40, time="10 min", warning_seconds=300)
-    with project.start(**cluster.variables) as run:
+def test_crash_then_two_nodes_warned_of_the_time_limit_end_in_the_same_weights(cluster, project):
+    configure(project, 30, processes=2)
+    with project.fork(**cluster.variables) as run:
         job = run.wait_for(SUBMITTED)[1]
         run.wait_for("epoch 2/")
+        ranks_of(project)[1].kill()
+        assert f"Slurm job {job}: FAILED without a pretrained model" in run.finish(1)
+    assert not project.built("pretrained")
+
+    configure(project, 30, nodes=2, time="10 min", warning_seconds=300)
+    with project.fork(**cluster.variables) as run:
+        job = run.wait_for(SUBMITTED)[1]
+        run.wait_for("resuming after step")
         # Slurm itself then sends the warning, at its next look at the clock. The ranks wait for it.
-        ranks = ranks_of(cluster, job)
-        os.kill(ranks[0], signal.SIGSTOP)
+        (rank := ranks_of(project)[0]).suspend()
         cluster.ask("scontrol", "update", f"JobId={job}", "TimeLimit=5")
         wait_for(lambda: list(project.workspace.home.glob("jobs/*/*.warned")))
         cluster.ask("scontrol", "update", f"JobId={job}", "TimeLimit=60")
-        os.kill(ranks[0], signal.SIGCONT)
+        rank.resume()
         step = run.wait_for(r"saved step (\d+)")[1]
         assert f"resuming after step {step}\n" in run.finish()
-    assert "Restarts=1" in cluster.ask("scontrol", "show", "job", job)
-    torch.testing.assert_close(project.weights(), uninterrupted(project), atol=0, rtol=0)
-
-
-def test_warned_run_of_an_array_requeues_itself_alone(cluster, project):
-    project.add_benchmark()
-    recipe = {"epochs": 150, "batch_size": 16, "seeds": [0]}
-    project.configure("profiles/test", finetuning=recipe)
-    project.pretrained()
-    project.configure(
-        "profiles/test", launcher=ON_CPUS | {"setup": "touch up-$SLURM_ARRAY_TASK_ID"}
-    )
-    with project.start("all", **cluster.variables) as run:
-        array = run.wait_for(SUBMITTED)[1]
-        wait_for(lambda: len(list(project.folder.glob("up-*"))) == 2)
-        cluster.ask("scancel", "--batch", "--signal=USR1", f"{array}_1")  # it has the array's id
-        assert "brainpro-scratch, seed 0, fold 0: resuming after step" in run.finish()
-    for number in (0, 1):
-        assert f"Restarts={number}" in cluster.ask("scontrol", "show", "job", f"{array}_{number}")
-
-
-def test_crashed_rank_fails_the_run_and_the_next_resumes(cluster, project):
-    configure(project, 40)
-    with project.start(**cluster.variables) as run:
-        job = run.wait_for(SUBMITTED)[1]
-        run.wait_for("epoch 2/")
-        os.kill(ranks_of(cluster, job)[1], signal.SIGKILL)
-        assert f"Slurm job {job}: FAILED without a pretrained model" in run.finish(1)
-    assert not project.built("pretrained")
-    with project.start(**cluster.variables) as run:
-        assert "resuming after step" in run.finish()
+    assert "on 2 × the CPU" in run.output
+    assert {"Restarts=1", "NumNodes=2"} < set(cluster.ask("scontrol", "show", "job", job).split())
     assert not project.checkpoints()
+
+    here = project.elsewhere("uninterrupted")
+    here.configure("profiles/test", launcher={"gpus": 0, "processes": 2})
+    here.pretrained()
+    torch.testing.assert_close(project.weights(), here.weights(), atol=0, rtol=0)
 
 
 def test_papers_job_is_accepted_and_its_cancelling_while_pending_fails_the_run(cluster, project):
     launcher = load_plan("paper").profile.launcher.model_dump(exclude_unset=True)
     project.configure("profiles/test", launcher=launcher | {"partition": "gpus"})
-    with project.start(**cluster.variables) as run:
+    with project.fork(**cluster.variables) as run:
         job = run.wait_for(r"Slurm job (\d+): pending")[1]
         assert "gpu:5" in cluster.ask("scontrol", "show", "job", job)
         cluster.ask("scancel", job)
@@ -182,6 +160,7 @@ def test_papers_job_is_accepted_and_its_cancelling_while_pending_fails_the_run(c
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
 def test_cancelling_the_run_cancels_the_job(cluster, project, stop):
     configure(project, 10_000)
+    project.corpus()
     with project.start(**cluster.variables) as run:
         job = run.wait_for(SUBMITTED)[1]
         run.wait_for("epoch 1/")
@@ -195,25 +174,28 @@ def test_cancelling_the_run_cancels_the_job(cluster, project, stop):
 
 def test_job_that_cannot_be_cancelled_is_named_then_and_by_the_next_run(cluster, project):
     configure(project, 2, partition="gpus")
+    project.corpus()
     with project.start(**cluster.variables) as run:
         job = run.wait_for(r"Slurm job (\d+): pending")[1]
         with cluster.without_controller():
             run.process.terminate()
             assert "the job may still run" in run.finish(1)
     configure(project, 3, partition="gpus")
-    with project.start(**cluster.variables) as run:
+    with project.fork(**cluster.variables) as run:
         run.wait_for(f"job {job}, for other work")
         run.wait_for(SUBMITTED)
 
 
 def test_dead_driver_finds_its_job_again_through_a_controller_restart(cluster, project):
-    configure(project, 2, setup="until [ -e go ]; do sleep 0.2; done")
+    configure(project, 2, setup=HOLD)
     before = cluster.jobs()
-    with project.start(**cluster.variables) as run:
+    with project.fork(**cluster.variables) as run:
         job = run.wait_for(r"Slurm job (\d+): running")[1]
+        below = psutil.Process(run.process.pid).children()
+        (worker,) = [each for each in below if "brainpro_assets.pipes.worker" in each.cmdline()]
         run.process.kill()
-        time.sleep(4)  # in which its worker notices
-    with project.start(**cluster.variables) as run:
+        wait_for(lambda: not still_alive([worker]))
+    with project.fork(**cluster.variables) as run:
         run.wait_for(f"following the earlier Slurm job {job}")
         with cluster.without_controller():
             run.wait_for("cannot be looked up")
@@ -231,6 +213,6 @@ def test_dead_driver_finds_its_job_again_through_a_controller_restart(cluster, p
 )
 def test_wrong_settings_are_named(cluster, project, launcher, message):
     configure(project, 1, **launcher)
-    with project.start(**cluster.variables) as run:
+    with project.fork(**cluster.variables) as run:
         assert message in run.finish(1)
     assert "Traceback" not in run.output

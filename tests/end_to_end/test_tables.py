@@ -13,8 +13,6 @@ from phone import require_readable_on_a_phone
 from processes import shell
 from support import Project, noise
 
-pytestmark = pytest.mark.slow
-
 CLASSES = ["<img src=x onerror=document.title='run'>", r"$\frac{ & 50%_#"]
 PEOPLE = ["=cmd", "@SUM(A1)", "$^$ <b>"]
 CAVEAT = r"# <script>document.title='run'</script> \input{secret} [a](b) 100% & ~ -- `x`"

@@ -1,9 +1,11 @@
 """`brainpro ui` with its real web server and daemon, on loopback."""
 
+import json
 import os
 import re
 import shutil
 import signal
+import time
 from contextlib import contextmanager, suppress
 
 import dagster as dg
@@ -12,6 +14,7 @@ import psutil
 import pytest
 import requests
 from filelock import FileLock
+from playwright.sync_api import expect
 
 from brainpro_assets.attempts import INPUTS, Attempts
 from browser import browser_page, needs_chromium
@@ -19,6 +22,7 @@ from processes import Running, free_port, shell, still_alive, wait_for
 from support import Project, noise
 
 pytestmark = pytest.mark.slow
+REPOSITORY = 'repositoryLocationName: "brainpro", repositoryName: "__repository__"'
 
 
 @pytest.fixture
@@ -29,9 +33,9 @@ def project(tmp_path):
 
 
 @contextmanager
-def started(project, *options):
+def started(project, *options, **variables):
     port = free_port()
-    with Running(project, ["ui", "--port", str(port), *options]) as ui:
+    with Running(project, ["ui", "--port", str(port), *options], **variables) as ui:
         ui.wait_for(f"is at http://127.0.0.1:{port}")
         yield ui, f"http://127.0.0.1:{port}"
 
@@ -48,6 +52,26 @@ def ask(address, query):
     with requests.Session() as session:
         session.trust_env = False
         return session.post(f"{address}/graphql", json={"query": query}).json()["data"]
+
+
+def launch(address, job, tags=()):
+    """Launch a job through the server, and return the run's id."""
+    listed = ", ".join(
+        f"{{key: {json.dumps(t['key'])}, value: {json.dumps(t['value'])}}}" for t in tags
+    )
+    run = f'selector: {{{REPOSITORY}, jobName: "{job}"}}, executionMetadata: {{tags: [{listed}]}}'
+    query = f"launchRun(executionParams: {{{run}}}) {{... on LaunchRunSuccess {{run {{id}}}}}}"
+    return ask(address, f"mutation {{{query}}}")["launchRun"]["run"]["id"]
+
+
+def tick(address):
+    """Evaluate the schedule at once, as the UI's preview does. Return a run id or a reason."""
+    schedule = f'selectorData: {{{REPOSITORY}, scheduleName: "test_retraining"}}'
+    result = "evaluationResult {skipReason runRequests {tags {key value}}}"
+    query = f"scheduleDryRun({schedule}, timestamp: {time.time()})"
+    answer = ask(address, f"mutation {{{query} {{... on DryRunInstigationTick {{{result}}}}}}}")
+    found = answer["scheduleDryRun"]["evaluationResult"]
+    return found["skipReason"] or launch(address, "all", found["runRequests"][0]["tags"])
 
 
 def is_materialised(project, *key):
@@ -68,112 +92,114 @@ def metadata(page, key):
 
 
 @needs_chromium
-def test_graph_materialising_metadata_and_launchpad_in_a_browser(project):
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=90_000)
+def test_in_a_browser(project):
+    """Four visits to one server, whose start takes as long as a visit."""
+    expect.set_options(timeout=180_000)
     project.configure("datasets/lab", description="![x](http://127.0.0.1:9/x) *plain*")
     project.configure("datasets/typo", foldr="lab")
     with served(project) as (ui, address), browser_page(2400, 1200) as page:
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(180_000)
         assert "typo.yaml" in ui.output
         again = shell("brainpro ui --profile test", project.folder)
         assert (again.returncode, "already running" in again.stdout) == (1, True)
+        see_the_graph_and_materialise(project, page, address)
+        see_the_graph_follow_edits(project, page, address, ui)
+        override_settings_in_the_launchpad(project, page, address)
+        execute_a_check(project, page, address)
 
-        page.goto(f"{address}/asset-groups")
-        graph = page.locator("foreignObject")
-        for stage in ("raw", "montage", "filtered", "windows", "pretraining", "evaluation"):
-            expect(graph.get_by_text(stage, exact=True)).to_be_visible()
-        page.keyboard.press("Alt+e")
-        expect(graph.get_by_text("pretrained_model", exact=True)).to_be_visible()
-        expect(graph.get_by_text("typo", exact=True)).to_have_count(4)
 
-        for stage in ("raw", "montage"):
-            page.goto(f"{address}/assets/{stage}/lab")
-            expect(page.get_by_text("![x](http://127.0.0.1:9/x) *plain*")).to_be_visible()
-            page.get_by_role("button", name="Materialize").click()
-            wait_for(lambda stage=stage: is_materialised(project, stage, "lab"))
-            page.goto(f"{address}/assets/{stage}/lab?view=events")
-            expect(metadata(page, "why")).to_contain_text("first build")
-        expect(metadata(page, "subjects")).to_contain_text("3")
-        metadata(page, "electrode_map").get_by_text("Show Markdown").click()
-        picture = page.get_by_alt_text("The commonest cap on the template")
-        expect(picture).to_have_js_property("naturalWidth", 486)
+def see_the_graph_and_materialise(project, page, address):
+    page.goto(f"{address}/asset-groups")
+    graph = page.locator("foreignObject")
+    for stage in ("raw", "montage", "filtered", "windows", "pretraining", "evaluation"):
+        expect(graph.get_by_text(stage, exact=True)).to_be_visible()
+    page.keyboard.press("Alt+e")
+    expect(graph.get_by_text("pretrained_model", exact=True)).to_be_visible()
+    expect(graph.get_by_text("typo", exact=True)).to_have_count(4)
 
+    for stage in ("raw", "montage"):
+        page.goto(f"{address}/assets/{stage}/lab")
+        expect(page.get_by_text("![x](http://127.0.0.1:9/x) *plain*")).to_be_visible()
+        page.get_by_role("button", name="Materialize").click()
+        wait_for(lambda stage=stage: is_materialised(project, stage, "lab"), every=1)
+        page.goto(f"{address}/assets/{stage}/lab?view=events")
+        expect(metadata(page, "why")).to_contain_text("first build")
+    expect(metadata(page, "subjects")).to_contain_text("3")
+    metadata(page, "electrode_map").get_by_text("Show Markdown").click()
+    picture = page.get_by_alt_text("The commonest cap on the template")
+    expect(picture).to_have_js_property("naturalWidth", 486)
+
+
+def see_the_graph_follow_edits(project, page, address, ui):
+    def edit(change):
+        before = ui.output.count("are reloaded")
+        change()
+        wait_for(lambda: ui.output.count("are reloaded") > before)
+
+    def unsynced():
+        nodes = ask(address, "{assetNodes {assetKey {path} staleStatus}}")["assetNodes"]
+        return {"/".join(n["assetKey"]["path"]) for n in nodes if n["staleStatus"] == "STALE"}
+
+    def graph_of(key):
+        page.goto(f"{address}/assets/{key}?view=lineage&lineageScope=upstream&lineageDepth=1")
+        return page.locator("foreignObject")
+
+    def launch_unchanged(epochs):
         page.goto(f"{address}/locations/brainpro/jobs/pretrain/playground")
-        editor = page.locator(".CodeMirror").first
-        expect(editor).to_contain_text("learning_rate: 0.001")
-        settings = (
-            "resources: {settings: {config: {pretraining: {epochs: 1, learning_rate: 2e-3}}}}"
-        )
-        editor.evaluate("(element, text) => element.CodeMirror.setValue(text)", settings)
-        page.wait_for_timeout(2000)  # until it has been validated
+        expect(page.locator(".CodeMirror").first).to_contain_text(f"epochs: {epochs}")
+        expect(page.get_by_text("No errors")).to_be_visible()
         page.get_by_role("button", name="Launch Run").click()
         expect(page.get_by_text("Success", exact=True)).to_be_visible()
-        (model,) = project.built("pretrained")
-        recipe = project.workspace.open(f"pretrained/{model.name}").inputs["recipe"]
-        assert (recipe["epochs"], recipe["learning_rate"]) == (1, 2e-3)
 
-        next(project.workspace.home.glob("windows/lab/recordings/*/*.zarr/c/0/0/0")).unlink()
-        page.goto(f"{address}/assets/windows/lab?view=checks&checkDetail=shards_are_whole")
-        page.get_by_role("button", name=re.compile("Execute$")).click()
-        expect(page.get_by_text("are missing or altered")).to_be_visible()
+    launch_unchanged(epochs=2)
+    assert (unsynced(), project.pretrained().reused) == (set(), True)
+    edit(
+        lambda: project.configure("profiles/test", pretraining={"epochs": 1, "learning_rate": 1e-3})
+    )
+    assert unsynced() == {"pretrained_model"}
+    expect(graph_of("pretrained_model").get_by_text("Unsynced")).to_have_count(1)
+    launch_unchanged(epochs=1)
+    assert (unsynced(), project.pretrained().reused) == (set(), True)
+
+    file = project.folder / "configs/datasets/lab.yaml"
+    whole = file.read_text()
+    edit(lambda: file.write_text("folder: ["))
+    expect(graph_of("montage/lab").get_by_text("Failed", exact=True)).to_have_count(2)
+    edit(lambda: file.write_text(whole))
+    expect(graph_of("montage/lab").get_by_text("Materialized", exact=True)).to_have_count(2)
+    assert unsynced() == set()
 
 
-@needs_chromium
-def test_graph_follows_edits_and_the_launchpad_runs_the_profile(project):
-    from playwright.sync_api import expect
+def override_settings_in_the_launchpad(project, page, address):
+    page.goto(f"{address}/locations/brainpro/jobs/pretrain/playground")
+    editor = page.locator(".CodeMirror").first
+    expect(editor).to_contain_text("learning_rate: 0.001")
+    before = project.built("pretrained")
+    settings = "resources: {settings: {config: {pretraining: {epochs: 1, learning_rate: 2e-3}}}}"
+    editor.evaluate("(element, text) => element.CodeMirror.setValue(text)", settings)
+    page.wait_for_timeout(2000)  # until it has been validated
+    page.get_by_role("button", name="Launch Run").click()
+    expect(page.get_by_text("Success", exact=True)).to_be_visible()
+    (model,) = project.built("pretrained") - before
+    recipe = project.workspace.open(f"pretrained/{model.name}").inputs["recipe"]
+    assert (recipe["epochs"], recipe["learning_rate"]) == (1, 2e-3)
 
-    expect.set_options(timeout=90_000)
-    with served(project) as (ui, address), browser_page(2400, 1200) as page:
-        page.set_default_timeout(90_000)
 
-        def edit(change):
-            before = ui.output.count("are reloaded")
-            change()
-            wait_for(lambda: ui.output.count("are reloaded") > before)
-
-        def unsynced():
-            nodes = ask(address, "{assetNodes {assetKey {path} staleStatus}}")["assetNodes"]
-            return {"/".join(n["assetKey"]["path"]) for n in nodes if n["staleStatus"] == "STALE"}
-
-        def graph_of(key):
-            page.goto(f"{address}/assets/{key}?view=lineage&lineageScope=upstream&lineageDepth=1")
-            return page.locator("foreignObject")
-
-        def launch_unchanged(epochs):
-            page.goto(f"{address}/locations/brainpro/jobs/pretrain/playground")
-            expect(page.locator(".CodeMirror").first).to_contain_text(f"epochs: {epochs}")
-            expect(page.get_by_text("No errors")).to_be_visible()
-            page.get_by_role("button", name="Launch Run").click()
-            expect(page.get_by_text("Success", exact=True)).to_be_visible()
-
-        launch_unchanged(epochs=2)
-        assert (unsynced(), project.pretrained().reused) == (set(), True)
-        edit(lambda: project.configure("profiles/test", pretraining={"epochs": 1}))
-        assert unsynced() == {"pretrained_model"}
-        expect(graph_of("pretrained_model").get_by_text("Unsynced")).to_have_count(1)
-        launch_unchanged(epochs=1)
-        assert (unsynced(), project.pretrained().reused) == (set(), True)
-
-        file = project.folder / "configs/datasets/lab.yaml"
-        whole = file.read_text()
-        edit(lambda: file.write_text("folder: ["))
-        expect(graph_of("montage/lab").get_by_text("Failed", exact=True)).to_have_count(2)
-        edit(lambda: file.write_text(whole))
-        expect(graph_of("montage/lab").get_by_text("Materialized", exact=True)).to_have_count(2)
-        assert unsynced() == set()
+def execute_a_check(project, page, address):
+    next(project.workspace.home.glob("windows/lab/recordings/*/*.zarr/c/0/0/0")).unlink()
+    page.goto(f"{address}/assets/windows/lab?view=checks&checkDetail=shards_are_whole")
+    page.get_by_role("button", name=re.compile("Execute$")).click()
+    expect(page.get_by_text("are missing or altered")).to_be_visible()
 
 
 def test_kill_9_ends_every_process_and_a_project_has_one_daemon(project):
     automation = {"cron": "0 0 1 1 *", "look_seconds": 600}
     project.configure("profiles/test", automation=automation, pretraining={"epochs": 10_000})
     project.add_dagster_files()
+    project.corpus()
     home, daemon = project.folder / ".dagster", "dagster-daemon run -w workspace.yaml"
     with started(project) as (ui, address):
-        selector = 'repositoryLocationName: "brainpro", repositoryName: "__repository__"'
-        job = f'{{selector: {{{selector}, jobName: "pretrain"}}}}'
-        ask(address, f"mutation {{launchRun(executionParams: {job}) {{__typename}}}}")
+        launch(address, "pretrain")
         ui.wait_for("epoch 1/")
         second = shell(daemon, project.folder, BRAINPRO_PROFILE="test", DAGSTER_HOME=home)
         assert (second.returncode, "daemon is already running" in second.stdout) == (1, True)
@@ -201,13 +227,13 @@ def test_dataset_dropped_into_a_running_project_reaches_the_tables_once(project,
     project.add_dagster_files()
     automation = {"cron": "* * * * *", "look_seconds": 2, "settle_seconds": 4}
     project.configure("profiles/test", grow_corpus=True, automation=automation, rows="brainpro")
-    with project.start("all") as run:
+    with project.fork("all") as run:
         run.finish()
     for subject in range(1, 4):
         project.record(f"elsewhere/sub-{subject}.edf", noise([subject, 7]))
     with (
         dg.DagsterInstance.from_config(str(project.folder / ".dagster")) as instance,
-        served(project, "--automate") as (ui, _),
+        served(project, "--automate") as (ui, address),
     ):
 
         def skips(name):
@@ -220,16 +246,15 @@ def test_dataset_dropped_into_a_running_project_reaches_the_tables_once(project,
         def runs(trigger):
             return instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": trigger}))
 
-        wait_for(lambda: skips("test_arrivals"))
+        wait_for(lambda: skips("test_arrivals"), every=1)
         assert len(instance.get_runs()) == 1
         shutil.move(project.folder / "elsewhere", project.folder / "clinic")
         added = shell("brainpro add clinic --name clinic --process motor", project.folder)
         assert added.returncode == 0, added.stdout
 
-        wait_for(lambda: any(each.is_finished for each in runs("schedule")), 420)
-        before = len(skips("test_retraining"))
-        wait_for(lambda: len(skips("test_retraining")) > before)
-        assert "have not changed" in skips("test_retraining")[0].skip_reason
+        # The one test that waits for a cron minute. The others call `tick`.
+        wait_for(lambda: any(each.is_finished for each in runs("schedule")), 600, every=1)
+        assert "have not changed" in tick(address)
         assert [each.status.value for each in runs("schedule")] == ["SUCCESS"], ui.output
         assert [each.status.value for each in runs("sensor")] == ["SUCCESS"], ui.output
         assert {key.path[1] for key in runs("sensor")[0].asset_selection} == {"clinic"}
@@ -249,34 +274,43 @@ def test_dataset_dropped_into_a_running_project_reaches_the_tables_once(project,
     assert len(pl.read_parquet(results / "results.parquet"))
 
 
-def test_killed_training_resumes_and_a_stopped_server_takes_its_run_along(project):
-    automation = {"cron": "* * * * *", "look_seconds": 600, "settle_seconds": 1}
-    project.configure("profiles/test", automation=automation, pretraining={"epochs": 10_000})
-    with served(project, "--automate") as (ui, _):
-        ui.wait_for("epoch 1/")
-        trainer_of(ui).kill()
-        ui.wait_for(r"(?s)ended with status -9.*epoch \d+/")
-        second = trainer_of(ui)
+def test_scheduled_run_is_retried_if_killed_or_stopped_with_its_server_but_not_if_cancelled(
+    project,
+):
+    project.configure("profiles/test", pretraining={"epochs": 10_000})
+    home = str(project.workspace.home / "dagster")
+    with (
+        started(project, LOKY_MAX_CPU_COUNT=2) as (ui, address),
+        dg.DagsterInstance.from_config(home) as instance,
+    ):
+
+        def training():
+            """The id of the run that the schedule asks for, and its process once that trains."""
+            run = tick(address)
+            assert instance.has_run(run), run
+            wait_for(lambda: instance.all_logs(run, dg.DagsterEventType.ASSET_OBSERVATION), every=1)
+            return run, trainer_of(ui)
+
+        def finish(run, trainer):
+            wait_for(lambda: not still_alive([trainer]))
+            wait_for(lambda: instance.get_run_by_id(run).is_finished, every=1)
+
+        run, trainer = training()
+        trainer.kill()
+        ui.wait_for("ended with status -9")
+        finish(run, trainer)
+
+        run, trainer = training()
+        query = f'mutation {{terminateRun(runId: "{run}") {{__typename}}}}'
+        assert "Success" in ask(address, query)["terminateRun"]["__typename"]
+        finish(run, trainer)
+        assert "was cancelled" in tick(address)
+
+        (project.lab / "1_1.edf").touch()
+        run, trainer = training()
         ui.process.send_signal(signal.SIGTERM)
-        ui.process.wait(120)
-        second.wait(60)
-    with dg.DagsterInstance.from_config(str(project.workspace.home / "dagster")) as instance:
-        assert all(run.is_finished for run in instance.get_runs())
-        last = instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": "schedule"}))[0]
-        assert Attempts(instance, project.workspace, "test", last.tags[INPUTS]).objection() is None
-
-
-def test_cancelled_run_stops_training_and_is_not_repeated(project):
-    automation = {"cron": "* * * * *", "look_seconds": 600, "settle_seconds": 1}
-    project.configure("profiles/test", automation=automation, pretraining={"epochs": 10_000})
-    with served(project, "--automate") as (ui, address):
-        ui.wait_for("epoch 1/")
-        trainer = trainer_of(ui)
-        with dg.DagsterInstance.from_config(str(project.workspace.home / "dagster")) as instance:
-            (run,) = instance.get_runs(dg.RunsFilter(tags={"brainpro/trigger": "schedule"}))
-            query = f'mutation {{terminateRun(runId: "{run.run_id}") {{__typename}}}}'
-            assert "Success" in ask(address, query)["terminateRun"]["__typename"]
-            trainer.wait(60)
-            wait_for(lambda: instance.get_run_by_id(run.run_id).is_finished)
-            attempts = Attempts(instance, project.workspace, "test", run.tags[INPUTS])
-            assert "was cancelled" in attempts.objection()
+        ui.finish()
+        wait_for(lambda: not still_alive([trainer]))
+        assert all(each.is_finished for each in instance.get_runs())
+        inputs = instance.get_run_by_id(run).tags[INPUTS]
+        assert Attempts(instance, project.workspace, "test", inputs).objection() is None

@@ -12,6 +12,17 @@ from brainpro.project import PROJECT_FILES
 from processes import shell
 from support import REPOSITORY
 
+# The demo's shipped datasets and one of its benchmarks, with little to train.
+PROFILE = """extends: demo
+corpus:
+  simulated-motor: {select: {subject: 1}}
+  simulated-affect: {select: {subject: 1}}
+pretraining: {epochs: 1, batch_size: 32}
+benchmarks: [simulated-motor]
+rows: [brainpro, bandpower]
+finetuning: {epochs: 1}
+"""
+
 
 def installed(source, folder):
     """In an environment of its own, which borrows only the dependencies from this one."""
@@ -38,7 +49,7 @@ def files_in(site):
 
 
 @pytest.mark.slow
-def test_wheel_and_git_url_install_the_same_and_run_in_an_empty_folder(tmp_path):
+def test_wheel_and_git_url_install_the_same_and_run_outside_the_checkout(tmp_path):
     """Of the last commit, as a git URL has nothing else."""
     assert shell(f"git clone -q '{REPOSITORY}' source", tmp_path).returncode == 0
     built = shell("python -m hatchling build -t wheel -d ..", tmp_path / "source")
@@ -46,17 +57,19 @@ def test_wheel_and_git_url_install_the_same_and_run_in_an_empty_folder(tmp_path)
     wheel = installed(next(tmp_path.glob("*.whl")), tmp_path / "wheel")
     assert files_in(installed(f"git+file://{tmp_path}/source", tmp_path / "git")) == files_in(wheel)
 
-    (empty := tmp_path / "empty").mkdir()
+    (project := tmp_path / "project").joinpath("configs/profiles").mkdir(parents=True)
+    (project / "configs/profiles/tiny.yaml").write_text(PROFILE)
+    variables = {"BRAINPRO_PROFILE": "tiny", "BRAINPRO_MIRROR": tmp_path / "nothing"}
     commands = [
         "git/bin/brainpro run",
         "wheel/bin/brainpro init",
         "wheel/bin/dagster job launch -j pretrain",
     ]
     for command in commands:
-        done = shell(f"../{command}", empty, BRAINPRO_MIRROR=tmp_path / "nothing")
+        done = shell(f"../{command}", project, **variables)
         assert done.returncode == 0, done.stdout
     assert "pretrained_model: reused" in done.stdout
-    assert (empty / "data/results/demo/report.html").exists()
+    assert (project / "data/results/tiny/report.html").exists()
 
 
 def test_init_writes_what_this_repository_has_and_overwrites_nothing(tmp_path):

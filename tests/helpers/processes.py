@@ -1,5 +1,6 @@
 """Running commands as a user would, and waiting for them."""
 
+import multiprocessing
 import os
 import re
 import signal
@@ -11,6 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+# Loading these takes most of a small run's time, so `Forked` starts from a process that has them.
+LIBRARIES = """dagster dagster._core.storage.sqlite_storage joblib matplotlib.figure mne.io
+mne.channels polars pyarrow.parquet pytest scipy.signal sklearn.metrics tensorboard.summary.writer
+torch torch._dynamo zarr"""
+FORK_SERVER = multiprocessing.get_context("forkserver")
+FORK_SERVER.set_forkserver_preload(LIBRARIES.split())
 
 
 def environment(**variables):
@@ -34,11 +42,11 @@ def shell(command, folder, **variables):
     )
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=300, every=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(every)
     return found
 
 
@@ -94,3 +102,46 @@ class Running:
     def finish(self, status=0):
         assert self.process.wait(timeout=600) == status, self.output
         return self.output
+
+
+class Forked(Running):
+    """Python code in a new process and group, as with `python -c`, but with LIBRARIES loaded.
+
+    It skips the interpreter's start and exit, so tests of those and of Ctrl-C use `Running`.
+    """
+
+    def __init__(self, project, code, **variables):
+        self._log = project.folder / f"{time.time_ns()}.log"
+        self._log.touch()
+        own = {"BRAINPRO_HOME": project.workspace.home, "BRAINPRO_PROFILE": "test"}
+        self.process = _Fork(args=[code, project.folder, environment(**own | variables), self._log])
+        self.process.start()
+        wait_for(lambda: self.process.poll() is not None or _leads_a_group(self.process.pid))
+
+
+def _leads_a_group(pid):
+    with suppress(ProcessLookupError):
+        return os.getpgid(pid) == pid
+
+
+class _Fork(FORK_SERVER.Process):
+    """A child of the fork server, with the methods of `subprocess.Popen` that the tests call."""
+
+    def run(self):
+        code, folder, variables, log = self._args
+        os.setsid()
+        os.chdir(folder)
+        os.environ.clear()
+        os.environ.update(variables)
+        with log.open("a") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
+        exec(code, {})
+
+    def poll(self):
+        return self.exitcode
+
+    def wait(self, timeout=None):
+        self.join(timeout)
+        assert self.exitcode is not None, "waited in vain"
+        return self.exitcode

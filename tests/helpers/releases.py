@@ -107,11 +107,11 @@ def cells(items):
     return array
 
 
-def faced(root, subjects):
+def faced(root, subjects, names=FACED):
     classes = [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 6, 7, 7, 7, 8, 8, 8]
     truth = {}
     for name in (f"sub{subject:03}.pkl" for subject in subjects):
-        array = trials(name, FACED, 28, 7500, 250).astype(np.float16)
+        array = trials(name, names, 28, 7500, 250).astype(np.float16)
         at(root, f"Processed_data/{name}").write_bytes(pickle.dumps(array, 4))
         truth[name] = [(30 * clip, 30, label) for clip, label in enumerate(classes)]
     return truth
@@ -162,11 +162,11 @@ def workbook(path, rows):
     book.save(path)
 
 
-def bci_iv_2a(root, subjects, per_run=4):
+def bci_iv_2a(root, subjects, per_run=4, names=f"{GRAZ} EOG1 EOG2 EOG3"):
     truth = {}
     for name in (f"A{subject:02}{session}.mat" for subject in subjects for session in "TE"):
         lengths = [5] * (1 if name == "A04T.mat" else 3) + [7 * per_run] * 6
-        whole = signal(name, f"{GRAZ} EOG1 EOG2 EOG3", sum(lengths), 250)
+        whole = signal(name, names, sum(lengths), 250)
         runs, onset, truth[name] = [], 0, []
         for seconds in lengths:
             starts = 7 * np.arange(seconds // 7)
@@ -210,7 +210,7 @@ def mumtaz(root, healthy=range(1, 31), depressed=range(1, 35)):
     return truth
 
 
-def bcic2020(root, subjects, training=50, validation=10):
+def bcic2020(root, subjects, training=50, validation=10, names=BCIC):
     truth, root = {}, root / "Track#3 Imagined speech classification"
     for subject in subjects:
         name, answers = f"Data_Sample{subject:02}.mat", np.array([*ANSWERS[subject - 1]], int) - 1
@@ -218,12 +218,12 @@ def bcic2020(root, subjects, training=50, validation=10):
             rng = np.random.default_rng([subject, count])
             labels = answers if folder == "Test" else rng.permutation(np.arange(count) % 5)
             path = at(root, f"{folder} set/{name}")
-            x = trials(path, BCIC, count, 795, 256).T
+            x = trials(path, names, count, 795, 256).T
             if folder == "Test":
-                fields = {"x": x, "fs": [[256.0]], "clab": BCIC.split(), "y": np.zeros((5, 50))}
+                fields = {"x": x, "fs": [[256.0]], "clab": names.split(), "y": np.zeros((5, 50))}
                 writers.mat73(path, **{f"epo_test/{key}": each for key, each in fields.items()})
             else:
-                fields = {"x": x, "y": np.eye(5)[labels].T, "fs": 256, "clab": cells(BCIC.split())}
+                fields = {"x": x, "y": np.eye(5)[labels].T, "fs": 256, "clab": cells(names.split())}
                 struct = "epo_train" if folder == "Training" else "epo_validation"
                 savemat(path, {struct: fields, "mnt": {"pos_3d": np.ones((3, 64))}})
             truth[key_of(path)] = [(n * 795 / 256, 795 / 256, y) for n, y in enumerate(labels)]

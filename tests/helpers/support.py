@@ -25,7 +25,7 @@ from brainpro.config.files import all_names, load
 from brainpro.config.plan import CORPUS
 from brainpro.evaluation.protocols import folds_for
 from brainpro.store.index import read_index
-from processes import Running, shell
+from processes import Forked, Running, shell
 
 REPOSITORY = Path(__file__).parents[2]
 REAL_DATA = Path(os.environ.get("BRAINPRO_TEST_DATA") or "").resolve()
@@ -285,6 +285,11 @@ class Project:
     def start(self, job="pretrain", **variables):
         return Running(self, ["run", job], **variables)
 
+    def fork(self, job="pretrain", first="", **variables):
+        """Start a job as `brainpro run` does, without its imports, and after the code `first`."""
+        code = f"from brainpro_assets.server.run import main\nraise SystemExit(main({job!r}))"
+        return Forked(self, f"{first}\n{code}", **variables)
+
     def definitions(self):
         """As Dagster loads them."""
         from brainpro_assets.graph import build_definitions
@@ -298,7 +303,6 @@ class Project:
         def called(_context, workspace, plan, stage, upstream, **arguments):
             return getattr(stages, stage)(workspace, plan, **upstream, **arguments)
 
-        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
         for module in (pretrain, evaluate):
             patch.setattr(module, "in_own_process", called)
 

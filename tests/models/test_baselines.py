@@ -125,7 +125,7 @@ def test_users_model_is_a_row_and_is_trained_again_when_its_code_changes(project
     before = project.built("networks")
 
     add_model(project, width=3)
-    with project.start("all") as run:
+    with project.fork("all") as run:
         printed = run.finish()
     assert "Warning in predictions task: 1 of 3 runs failed" in printed
     assert "lab_model.Net: ValueError: expected logits of shape (batch, 2), not (2, 6)" in printed
