@@ -14,7 +14,7 @@ from brainpro.errors import SetAsideError, abbreviate
 def without_copies(
     recordings: list[Recording], digests: Mapping[str, str], cut: WindowSelection
 ) -> list[Recording]:
-    """Of recordings with the same samples, keep the one with the shortest name.
+    """Keep the recording with the shortest name, of those with the same samples.
 
     A benchmark keeps none if they differ in person or class, since one of them is mislabelled.
     """

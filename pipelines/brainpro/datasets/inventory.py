@@ -8,7 +8,6 @@ from brainpro.datasets.labels import TableEvents, agreed, table_events, table_fi
 from brainpro.datasets.layout import PARTICIPANTS, Layout
 from brainpro.datasets.ledger import STRAY_ROWS
 from brainpro.datasets.recordings import Recording
-from brainpro.datasets.sidecars import Folder
 from brainpro.errors import BrainProError, SetAsideError, abbreviate
 
 
@@ -25,8 +24,9 @@ def inventory(layout: Layout, asked: Collection[str]) -> tuple[list[Recording], 
             f"{abbreviate(layout.unused or folder.paths) or 'none'}."
         )
     tables = [dataset.table] if dataset.table else []
-    if dataset.is_bids and not tables and _has_columns(folder, PARTICIPANTS):
-        tables = [Table(file=PARTICIPANTS)]
+    if dataset.is_bids and not tables and PARTICIPANTS in folder.paths:
+        has_columns = b"\t" in (folder.root / PARTICIPANTS).read_bytes().strip()
+        tables = [Table(file=PARTICIPANTS)] if has_columns else []
     known = {SUBJECT, *keys}
     for table in tables:
         columns, said = table_fields(folder.root, table, fields, keys)
@@ -70,10 +70,6 @@ def not_in_table(fields: Collection[str]) -> SetAsideError:
         f"the table gives no {abbreviate(fields)} for it. Add that, or list the file under "
         "`exclude`.",
     )
-
-
-def _has_columns(folder: Folder, name: str) -> bool:
-    return name in folder.paths and b"\t" in (folder.root / name).read_bytes().strip()
 
 
 def _nameable(recording: Recording) -> Recording:

@@ -15,7 +15,6 @@ _SEPARATOR = re.compile(r"([ _.-]+)")
 
 
 def fields_by_path(patterns: Sequence[str], paths: Collection[str]) -> dict[str, dict[str, str]]:
-    """Return the fields of each path that fits a pattern."""
     found = {}
     for path in paths:
         fits = (compiled(pattern).fullmatch(composed(path)) for pattern in patterns)

@@ -155,9 +155,8 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         self.classes_, targets = np.unique(y, return_inverse=True)
         recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
         plain = SignalSettings(windows=Windows(seconds=1))
-        metadata = (
-            start.metadata if start else ModelMetadata(sites=list(SITES), preprocessing=plain)
-        )
+        default = ModelMetadata(sites=list(SITES), preprocessing=plain)
+        metadata = start.metadata if start else default
         band = narrowed(metadata.preprocessing.filter, as_epochs(X, self.ch_names, self.sfreq))
         own = {"preprocessing": metadata.preprocessing.model_copy(update={"filter": band})}
         trials, metadata = self._first_trials(X, metadata.model_copy(update=own))
@@ -213,9 +212,8 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         update = {"preprocessing": settings, "events": events}
         self.model_.network.save(folder)
         data = f"Fitted on {self.n_trials_:,} trials, each filtered by itself. It was not tested."
-        describe(
-            folder, self.model_.metadata.model_copy(update=update), "A BrainPro decoder", [data]
-        )
+        metadata = self.model_.metadata.model_copy(update=update)
+        describe(folder, metadata, "A BrainPro decoder", [data])
 
     def _start(self) -> Model | None:
         start = None if self.model is None else Model.load(self.model)

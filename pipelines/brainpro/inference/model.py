@@ -112,9 +112,8 @@ class Model:
         if seconds is None:
             return self
         settings = self.metadata.preprocessing
-        windows = checked(
-            Windows, settings.windows.model_dump() | {"seconds": seconds}, "The window"
-        )
+        values = settings.windows.model_dump() | {"seconds": seconds}
+        windows = checked(Windows, values, "The window")
         update = {"preprocessing": settings.model_copy(update={"windows": windows})}
         return replace(self, metadata=self.metadata.model_copy(update=update))
 
@@ -199,7 +198,8 @@ class Model:
         start = self.metadata.preprocessing.windows.offset if self.metadata.events else None
         trials = cut_trials([epochs], reading, self.metadata, start)
         if report:
-            report(trials.coverage(self.metadata))
+            found = coverage(trials.sites, self.metadata, trials.notch)
+            report("; ".join(filter(None, [found, trials.lacking(trials.sites)])))
         table = scorer.rows_of_trials(trials)
         return table.drop("onset", "event").insert_column(0, pl.Series("epoch", epochs.selection))
 

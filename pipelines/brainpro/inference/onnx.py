@@ -62,9 +62,8 @@ def export_onnx(
         )
     assert program
     facts = {"format_version": FORMAT_VERSION, "ch_names": sites, "sfreq": SFREQ}
-    facts |= metadata.model_dump(
-        mode="json", include={"classes", "events", "preprocessing", "mains", "licence", "simulated"}
-    )
+    shown = {"classes", "events", "preprocessing", "mains", "licence", "simulated"}
+    facts |= metadata.model_dump(mode="json", include=shown)
     facts["domain"] = model.domain.model_dump()
     program.model.metadata_props.update({key: json.dumps(value) for key, value in facts.items()})
     for node in program.model.graph.all_nodes():  # they hold tracebacks, with this machine's paths

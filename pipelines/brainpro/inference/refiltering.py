@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from brainpro.config.preprocessing import Filter
 from brainpro.datasets.readers.source import BLOCK_SAMPLES, Block, Source
-from brainpro.models.metadata import Domain, ModelMetadata
+from brainpro.models.metadata import ModelMetadata
 from brainpro.preprocess.band import (
     SAME_HIGH_PASS,
     SAME_LOW_PASS,
@@ -26,31 +25,22 @@ def filter_as_in_training(
     """Replace the filtered signal in `folder`, if `source` is wider than the training data were."""
     if not (metadata.domain and metadata.domain.bands):
         return
-    low, high = _lacking(source, present, metadata.domain, metadata.preprocessing.filter)
-    method = metadata.domain.method
-    if not (low or high):
+    (low, high), method = metadata.domain.widest, metadata.domain.method
+    # A cut-off outside the model's own filter would change little.
+    own = metadata.preprocessing.filter or Band(0, SFREQ / 2)
+    needs_low = low >= max(present.low * SAME_HIGH_PASS, own.low, LOWEST_HZ)
+    needs_high = high <= min(present.high / SAME_LOW_PASS, own.high)
+    l_freq = low if needs_low and not shows_high_pass(source, low) else None
+    h_freq = high if needs_high and not shows_low_pass(source, high) else None
+    if not (l_freq or h_freq):
         return
 
     def blocks() -> Iterator[Block]:
         for first, last, _ in continuous.stretches:
             starts = range(first, last, BLOCK_SAMPLES)
             parts = (continuous.read(folder, at, min(BLOCK_SAMPLES, last - at)) for at in starts)
-            yield from band_passed(parts, last - first, low, high, method)
+            yield from band_passed(parts, last - first, l_freq, h_freq, method)
 
     (aside := folder / "refiltered").mkdir()
     to_folder(aside)(blocks())
     (aside / SIGNAL).replace(folder / SIGNAL)
-
-
-def _lacking(
-    source: Source, present: Band, domain: Domain, band: Filter | None
-) -> tuple[float | None, float | None]:
-    low, high = domain.widest
-    # A cut-off outside the model's own filter would change little.
-    own = band or Band(0, SFREQ / 2)
-    needs_low = low >= max(present.low * SAME_HIGH_PASS, own.low, LOWEST_HZ)
-    needs_high = high <= min(present.high / SAME_LOW_PASS, own.high)
-    return (
-        low if needs_low and not shows_high_pass(source, low) else None,
-        high if needs_high and not shows_low_pass(source, high) else None,
-    )

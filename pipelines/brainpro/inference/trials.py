@@ -16,7 +16,7 @@ from brainpro.datasets.readers import configured, require_signal
 from brainpro.datasets.readers.mne_objects import from_epochs
 from brainpro.datasets.readers.source import Source
 from brainpro.errors import BrainProError, SetAsideError, abbreviate
-from brainpro.inference.windows import WindowSignal, coverage, filtered
+from brainpro.inference.windows import WindowSignal, filtered
 from brainpro.models.metadata import ModelMetadata
 from brainpro.preprocess.band import Band, present_band, recorded_band
 from brainpro.preprocess.pipeline import choose_mains
@@ -39,7 +39,6 @@ class Trials:
 
     @property
     def sites(self) -> list[str]:
-        """The sites that any trial has."""
         present = {site for trial in self.each for site in trial.sites}
         return [site for site in SITES if site in present]
 
@@ -49,10 +48,6 @@ class Trials:
         short = [absent for cap in caps if (absent := set(sites) - set(cap))]
         names = abbreviate([site for site in sites if any(site in each for each in short)], " ", 8)
         return f"{len(short)} of {len(self.each)} trials lack some of {names}" if short else ""
-
-    def coverage(self, metadata: ModelMetadata) -> str:
-        parts = [coverage(self.sites, metadata, self.notch), self.lacking(self.sites)]
-        return "; ".join(filter(None, parts))
 
 
 def as_epochs(

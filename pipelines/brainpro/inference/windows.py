@@ -20,7 +20,7 @@ from brainpro.inference.refiltering import filter_as_in_training
 from brainpro.inference.refusals import WINDOWS_SAMPLED
 from brainpro.models.metadata import ModelMetadata
 from brainpro.preprocess.band import Band, present_band
-from brainpro.preprocess.continuous import Continuous
+from brainpro.preprocess.continuous import Continuous, Watcher
 from brainpro.preprocess.pipeline import choose_mains, preprocess_into
 from brainpro.preprocess.screening import screen
 from brainpro.preprocess.windows import SLACK_SECONDS, Window, at_events, cut_windows
@@ -115,7 +115,7 @@ def filtered(
     reading: Reading,
     metadata: ModelMetadata,
     events: Sequence[str] = (),
-    watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,
+    watched: Watcher = iter,
 ) -> Iterator[Filtered]:
     """Filter a recording as the model's training data were, at the sites that it knows."""
     found = screen(source, reading)

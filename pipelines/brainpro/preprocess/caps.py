@@ -31,7 +31,6 @@ def likely_cap(labels: Mapping[str, str]) -> str | None:
 
 
 def electrodes_on(cap: str, labels: Mapping[str, str]) -> dict[str, str]:
-    """Return the cap's name for each channel that the cap has."""
     listed = list(cap_positions(cap))
     known = {plain_label(name): name for name in listed}
     plugs = sockets(labels)

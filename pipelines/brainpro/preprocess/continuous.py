@@ -26,8 +26,8 @@ from brainpro_core.template import SITES
 
 SIGNAL, FACTS = "signal.f32", "signal.json"
 
-Sink = Callable[[Iterable[Block]], None]
-"""Takes the filtered signal. A second call replaces the first."""
+Sink = Callable[[Iterable[Block]], None]  # takes the signal; a second call replaces the first
+Watcher = Callable[[Iterable[Block]], Iterable[Block]]  # passes it on, to show progress
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ class Continuous:
         return values.reshape(length, width).T
 
 
-def to_folder(folder: Path) -> Sink:
+def to_folder(folder: Path, watched: Watcher = iter) -> Sink:
     def sink(blocks: Iterable[Block]) -> None:
         with (folder / SIGNAL).open("wb") as file:
-            for block in blocks:
+            for block in watched(blocks):
                 file.write(np.ascontiguousarray(block.T, "<f4").data)
 
     return sink

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brainpro.datasets.readers.source import Block
-from brainpro.preprocess.spans import runs
+from brainpro.preprocess.spans import Mask, runs
 
 # No signal stands still on all electrodes for this long, and for this many values.
 MIN_HELD_SECONDS, MIN_HELD_VALUES = 0.02, 16
@@ -28,9 +28,7 @@ def held_samples(sfreq: float, n_channels: int) -> int:
     return max(round(MIN_HELD_SECONDS * sfreq), 1 + -(-MIN_HELD_VALUES // n_channels))
 
 
-def may_hold_filler(
-    block: Block, repeats: NDArray[np.bool_], lowest: Block, highest: Block
-) -> bool:
+def may_hold_filler(block: Block, repeats: Mask, lowest: Block, highest: Block) -> bool:
     """Rule out most blocks quickly. `repeats` is true where a value equals the one before."""
     near = ZERO * (highest - lowest)
     return bool(
@@ -42,7 +40,7 @@ def may_hold_filler(
     )
 
 
-def filler_in(block: Block, sfreq: float) -> NDArray[np.bool_]:
+def filler_in(block: Block, sfreq: float) -> Mask:
     """Return which of the (channel, time) values stand for lost samples."""
     lowest, highest = np.fmin.reduce(block, 1), np.fmax.reduce(block, 1)
     near = ZERO * (highest - lowest)
@@ -98,7 +96,7 @@ def n_astray(signal: Block) -> int:
     return int(np.flatnonzero(is_astray).max(initial=-1)) + 1
 
 
-def _may_leap(block: Block, repeats: NDArray[np.bool_], lowest: Block, highest: Block) -> bool:
+def _may_leap(block: Block, repeats: Mask, lowest: Block, highest: Block) -> bool:
     """Return whether a channel may step far to an extreme that it holds, or leap anywhere."""
     rows, at = np.divmod(np.flatnonzero(repeats), repeats.shape[1])
     values = block[rows, at]
@@ -110,18 +108,18 @@ def _may_leap(block: Block, repeats: NDArray[np.bool_], lowest: Block, highest: 
     return bool(is_far.any() or leaps.any())
 
 
-def _ends_at_zero(lowest: Block, highest: Block) -> NDArray[np.bool_]:
+def _ends_at_zero(lowest: Block, highest: Block) -> Mask:
     """Return which channels have zero as an extreme, as a zero beside an offset would be."""
     return np.minimum(np.abs(lowest), np.abs(highest)) < ZERO * (highest - lowest)
 
 
-def _all_zero(block: Block, near: Block) -> NDArray[np.bool_]:
+def _all_zero(block: Block, near: Block) -> Mask:
     flags = np.abs(block[0]) <= near[0]
     flags[flags] = (np.abs(block[:, flags]) <= near[:, None]).all(0)
     return flags
 
 
-def _all_equal(block: Block) -> NDArray[np.bool_]:
+def _all_equal(block: Block) -> Mask:
     flags = (block[0] == block[-1]) & (len(block) > 2)
     flags[flags] = (block[:, flags] == block[0, flags]).all(0)
     return flags

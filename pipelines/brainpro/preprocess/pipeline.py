@@ -1,13 +1,15 @@
 """The one way from a recording to its filtered signal, in training and in use alike."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from brainpro.config.preprocessing import SignalSettings
 from brainpro.config.reading import AUTO, Mains
-from brainpro.datasets.readers.source import Block, Source
+from brainpro.datasets.readers.source import Source
 from brainpro.preprocess import spatial
-from brainpro.preprocess.continuous import Continuous, prepare, to_folder
+from brainpro.preprocess.continuous import Continuous, Watcher, prepare, to_folder
 from brainpro.preprocess.montage import Channel
 
 
@@ -25,17 +27,15 @@ def preprocess_into(
     settings: SignalSettings,
     mains: int | None,
     wanted: Sequence[str],
-    watched: Callable[[Iterable[Block]], Iterable[Block]] = iter,
+    watched: Watcher = iter,
 ) -> Continuous:
     """Filter a recording into `folder`. `wanted` are the classes' events, `watched` sees blocks."""
-    write = to_folder(folder)
-    continuous, chains = prepare(
-        source, channels, settings, mains, lambda b: write(watched(b)), wanted
-    )
+    sink = to_folder(folder, watched)
+    continuous, chains = prepare(source, channels, settings, mains, sink, wanted)
     name_at = {each.site: each.name for each in channels}
     names = [name_at[site] for site in continuous.sites]
     if settings.ica_eog:
         spatial.apply(spatial.without_eyes(source, chains, names, settings.ica_eog), folder)
     if settings.average_reference:
-        spatial.apply(spatial.against_average(len(names)), folder)
+        spatial.apply(np.eye(len(names)) - 1 / len(names), folder)
     return continuous

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brainpro.preprocess.filler import ends_in_filler, filler_in, held_samples, may_hold_filler
-from brainpro.preprocess.spans import Spans, merged, partition, runs
+from brainpro.preprocess.spans import Mask, Spans, merged, partition, runs
 
 MIN_FLAT_SECONDS = 0.5
 # A signal is taken to have met its amplifier's limit when it holds its own largest or smallest
@@ -81,7 +81,7 @@ class Watch:
             self._held[int(rows[at]), float(values[at])].append(span)
         self._last, self._seen = block[:, -1:].copy(), self._seen + block.shape[1]
 
-    def _see_filler(self, block: NDArray[np.float32]) -> NDArray[np.bool_]:
+    def _see_filler(self, block: NDArray[np.float32]) -> Mask:
         """Note and return a block's filler, which may have begun in the block before."""
         before = self._tail.shape[1]
         filler = filler_in(np.hstack([self._tail, block]), self._sfreq)
@@ -139,9 +139,7 @@ class Watch:
         return Faults(dead, {kind: of(alive, kind) for kind in KINDS}, merged(np.concatenate(gaps)))
 
 
-def costly(
-    faulty: NDArray[np.bool_], lengths: NDArray[np.int64], total: int, share: float
-) -> list[int]:
+def costly(faulty: Mask, lengths: NDArray[np.int64], total: int, share: float) -> list[int]:
     """Return the rows of (electrode, span) flags to drop, so the rest lose `share` of the time.
 
     A span in which most electrodes fail is no single one's fault.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from brainpro.datasets.readers.source import Block
+from brainpro.preprocess.spans import Mask
 from brainpro.store.signatures import TICKS_PER_SECOND, Ticks, encode
 from brainpro_core.template import SITES
 
@@ -35,8 +36,6 @@ PERIODIC_RUN, PERIODIC_LAGS, PERIODIC_TICKS = 5, 12, 2
 NEIGHBOURS, MOST_PERIODIC, LEAST_VARIATION = 25, 0.3, 0.15
 SECONDS_AT_ONCE, PEAKS_AT_ONCE = 60, 2**15
 _PAIRS_APART = 2**32  # ticks, which puts all pairs on one time line
-
-Mask = NDArray[np.bool_]
 
 
 class Signature:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Spans = NDArray[Any]
+Mask = NDArray[np.bool_]
 
 
 def merged(spans: Iterable[Sequence[float]] | Spans, within: float = 0) -> Spans:
@@ -20,12 +21,12 @@ def merged(spans: Iterable[Sequence[float]] | Spans, within: float = 0) -> Spans
     return np.column_stack([rows[is_first, 0], reach[np.append(is_first[1:], True)]])
 
 
-def covers(spans: Spans, points: NDArray[Any]) -> NDArray[np.bool_]:
+def covers(spans: Spans, points: NDArray[Any]) -> Mask:
     """Return for each point whether it lies in one of the merged `spans`."""
     return spans.ravel().searchsorted(points, "right") % 2 == 1
 
 
-def within(spans: Spans, others: Spans) -> NDArray[np.bool_]:
+def within(spans: Spans, others: Spans) -> Mask:
     """Return for each of `others` whether one of the merged `spans` holds all of it."""
     ends = spans.ravel()
     after = ends.searchsorted(others[:, 0], "right")
@@ -37,14 +38,14 @@ def touches(spans: Spans, start: float, stop: float) -> bool:
     return bool(after < len(spans) and spans[after, 0] < stop)
 
 
-def partition(layers: Sequence[Spans]) -> tuple[Spans, NDArray[np.bool_]]:
+def partition(layers: Sequence[Spans]) -> tuple[Spans, Mask]:
     """Cut the line at each merged layer's edges. Return the spans, and which layers cover each."""
     edges = np.unique(np.concatenate([layer.ravel() for layer in layers]))
     cut = np.column_stack([edges[:-1], edges[1:]])
     return cut, np.array([covers(layer, cut[:, 0]) for layer in layers])
 
 
-def runs(flags: NDArray[np.bool_]) -> NDArray[np.int64]:
+def runs(flags: Mask) -> NDArray[np.int64]:
     """Return the (row, start, stop) of each run of true values in (row, time) flags."""
     width = flags.shape[1] + 2
     padded = np.zeros((len(flags), width), bool)

@@ -21,19 +21,14 @@ Matrix = NDArray[np.float64]
 COMPONENTS, SEED, FIT_BAND = 15, 97, Filter(low=1, high=HIGHEST_SHARE_OF_RATE * SFREQ, notch=False)
 
 
-def against_average(n_channels: int) -> Matrix:
-    return np.eye(n_channels) - 1 / n_channels
-
-
 def without_eyes(
     source: Source, chains: list[Chain], names: list[str], eog: Sequence[str]
 ) -> Matrix:
     """Return the matrix that removes the ICA components that MNE finds to follow `eog`."""
     spelled = {canonical(name): name for name in source.names}
     if absent := [name for name in eog if canonical(name) not in spelled]:
-        raise needs(
-            f"it has no channel {abbreviate(absent)} for `ica_eog`. Correct that, or `exclude` it"
-        )
+        lacking = abbreviate(absent)
+        raise needs(f"it has no channel {lacking} for `ica_eog`. Correct that, or `exclude` it")
     read = list(dict.fromkeys([*names, *(spelled[canonical(name)] for name in eog)]))
     blocks = filtered(source, chains, read, FIT_BAND, None)
     signal = np.concatenate(list(blocks), axis=1).astype(float)

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -55,18 +55,18 @@ def cut_windows(
     drop_noisy: bool = False,
     most: int | None = None,
 ) -> Cutting:
-    """Keep at `most` those `windows` that touch no fault and stay within `reject_uv`.
+    """Keep the `windows` that touch no fault and stay within `reject_uv`, up to `most` of them.
 
     The signal lies in `folder`. The wanted `events` mark no fault, even if named `bad`. With
     `drop_noisy`, an electrode that would cost most windows is dropped in their place.
     """
     samples, limit = settings.windows.samples, settings.windows.reject_uv or np.inf
     flaws, rows = _flaws(recording, events, settings.keep_faults), list(range(len(recording.sites)))
-    too_large = f"beyond ±{limit:g} µV"
+    read, too_large = partial(recording.read, folder, length=samples), f"beyond ±{limit:g} µV"
 
     @lru_cache(_PEAKS_REMEMBERED)
     def peaks(start: int) -> Block:
-        return np.abs(recording.read(folder, start, samples)).max(1)
+        return np.abs(read(start)).max(1)
 
     if drop_noisy and settings.windows.reject_uv:
         flags = (peaks(each.start) > limit for each in windows() if each.start is not None)
@@ -90,9 +90,7 @@ def cut_windows(
         else:
             outcomes.append(too_large)
     sites = [recording.sites[row] for row in rows]
-    return Cutting(
-        outcomes, starts, sites, peak, lambda at: recording.read(folder, at, samples)[rows]
-    )
+    return Cutting(outcomes, starts, sites, peak, lambda start: read(start)[rows])
 
 
 def _flaws(recording: Continuous, wanted: Sequence[str], keep_faults: bool) -> dict[str, Spans]:

@@ -27,8 +27,7 @@ def parse_checksums(content: bytes, origin: object) -> dict[str, str]:
             continue
         found = re.fullmatch(r"(\w+)\s+\*?(.+)", line.strip())
         if not (found and (checksum := checksum_of(found[1])) and stays_inside(found[2])):
-            raise BrainProError(
-                f"{origin}, line {number}: expected a checksum and a path within the dataset."
-            )
+            expected = "a checksum and a path within the dataset"
+            raise BrainProError(f"{origin}, line {number}: expected {expected}.")
         checksums[str(PurePosixPath(found[2]))] = checksum
     return checksums

@@ -35,7 +35,6 @@ def require_space(folder: Path, needed: int, what: str) -> None:
 
 
 def digest_of(file: Path, checksum: str) -> str:
-    """Hash a file with the algorithm of `checksum`, and write it in the same form."""
     algorithm = checksum.partition(":")[0]
     with file.open("rb") as opened:
         digest = hashlib.file_digest(opened, lambda: hashlib.new(algorithm, usedforsecurity=False))

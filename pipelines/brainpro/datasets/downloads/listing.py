@@ -116,8 +116,9 @@ class Remote:
         seen = parse_checksums(record.read_bytes(), record) if record.exists() else {}
         for file in files:
             if not stays_inside(file.path):
+                url = self.settings.url
                 raise BrainProError(
-                    f"{self.settings.url} lists {file.path!r}, which would lie outside its folder."
+                    f"{url} lists {file.path!r}, which would lie outside its folder."
                 )
             checksum = self.pinned.get(file.path) or file.checksum or seen.get(file.path)
             self.files[file.path] = file._replace(checksum=checksum)

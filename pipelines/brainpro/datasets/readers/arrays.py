@@ -107,9 +107,8 @@ def from_arrays(
 
 def label_trials(source: Source, labels: Sequence[object], setting: str) -> None:
     if len(labels) != len(source.segments):
-        raise needs(
-            f"it has {len(source.segments)} trials and {len(labels)} labels. Correct `{setting}`"
-        )
+        counts = f"{len(source.segments)} trials and {len(labels)} labels"
+        raise needs(f"it has {counts}. Correct `{setting}`")
     source.events = [
         Event(onset, (stop - start) / source.sfreq, whole(str(label).strip()))
         for (start, stop, onset), label in zip(source.segments, labels, strict=True)

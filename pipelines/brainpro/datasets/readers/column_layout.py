@@ -56,12 +56,11 @@ class Layout:
         separator = next((each for each in SEPARATORS if each in typical), None)
         rows, cells = [_cells(line, separator) for line in lines], _cells(typical, separator)
         if len(cells) > limits.MAX_CHANNELS or not (numbers := _numbers(cells)):
-            raise SetAsideError(
-                "unreadable", "it is no table with a column for each channel. Save it as one."
-            )
+            why = "it is no table with a column for each channel. Save it as one."
+            raise SetAsideError("unreadable", why)
 
         def is_sample(row: list[str]) -> bool:
-            return 2 * _numbers(row) > numbers and not _counts_up(row)
+            return 2 * _numbers(row) > numbers and not _is_numbered_header(row)
 
         first = next(n for n, row in enumerate(rows) if len(row) == len(cells) and is_sample(row))
         # The first samples may lack the last columns.
@@ -161,7 +160,6 @@ def _values(cells: list[str]) -> np.ndarray:
     return np.array([c.replace(",", ".") if _NUMBER.fullmatch(c) else "nan" for c in cells], float)
 
 
-def _counts_up(row: list[str]) -> bool:
-    """Return whether a row is a header such as 0, 1, 2."""
+def _is_numbered_header(row: list[str]) -> bool:
     cells = list(filter(None, row))
     return any(cells == [str(n + first) for n in range(len(cells))] for first in (0, 1))

@@ -16,17 +16,19 @@ from brainpro.datasets.readers.column_layout import HEAD_BYTES, Layout
 
 BATCH_BYTES = 2**23
 _CACHED_BYTES = 2**18
+Mask = NDArray[np.bool_]
+Types = Mapping[str, type[pl.DataType]]  # by column
 
 
 class Rows(NamedTuple):
     cells: pl.DataFrame  # as numbers, or as text without spaces around it; null if empty
     lines: NDArray[np.int64]  # their numbers in the file
-    is_short: NDArray[np.bool_]
-    is_shifted: NDArray[np.bool_]  # by a further number, so its cells may be in the wrong columns
-    has_more: NDArray[np.bool_]  # text or a code beyond the last column
+    is_short: Mask
+    is_shifted: Mask  # by a further number, so its cells may be in the wrong columns
+    has_more: Mask  # text or a code beyond the last column
 
 
-def rows_of(layout: Layout, types: Mapping[str, type[pl.DataType]]) -> Iterator[Rows]:
+def rows_of(layout: Layout, types: Types) -> Iterator[Rows]:
     """Yield batches of rows with these `types`. A batch in which a cell has another is text."""
     line, separator = layout.lines_above + 1, layout.separator or "\t"
     with _as_utf8(layout) as file:
@@ -87,9 +89,7 @@ def as_numbers(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.with_columns(numbers) if pl.String in cells.dtypes else cells
 
 
-def _line_by_line(
-    layout: Layout, text: str
-) -> tuple[bytes, NDArray[np.bool_], list[NDArray[np.bool_]]]:
+def _line_by_line(layout: Layout, text: str) -> tuple[bytes, Mask, list[Mask]]:
     """Return the text without empty lines, which lines are left, and their flags for `Rows`."""
     lines = pl.Series([text.removesuffix("\n")]).str.split("\n").explode()
     lines = lines.str.strip_chars_end("\r")
@@ -114,9 +114,7 @@ def _line_by_line(
     return f"{lines.str.join(chr(10)).item()}\n".encode(), is_row.to_numpy(), flags
 
 
-def _parsed(
-    layout: Layout, content: bytes, types: Mapping[str, type[pl.DataType]], is_even: bool
-) -> pl.DataFrame:
+def _parsed(layout: Layout, content: bytes, types: Types, is_even: bool) -> pl.DataFrame:
     separator = layout.separator or "\t"
     # Under a header, rows may have any number of cells.
     header = b"" if is_even else separator.join(map(str, range(len(types)))).encode() + b"\n"
@@ -136,9 +134,7 @@ def _parsed(
     return cells.with_columns(pl.when(texts != "").then(texts).name.keep())
 
 
-def _tolerantly(
-    layout: Layout, content: bytes, types: Mapping[str, type[pl.DataType]]
-) -> pl.DataFrame:
+def _tolerantly(layout: Layout, content: bytes, types: Types) -> pl.DataFrame:
     try:
         return _parsed(layout, content, types, is_even=False)
     except pl.exceptions.ComputeError:

@@ -18,7 +18,7 @@ from brainpro.datasets.readers.column_roles import (
     rate_and_seconds,
     seconds_of_day,
 )
-from brainpro.datasets.readers.column_rows import Rows, as_numbers, rows_of
+from brainpro.datasets.readers.column_rows import Mask, Rows, as_numbers, rows_of
 from brainpro.datasets.readers.source import A_CLOCK, A_COUNTER, Source, cut_short, joined, not_eeg
 from brainpro.datasets.recordings import Event
 from brainpro.datasets.spreadsheets import at_lines
@@ -85,9 +85,8 @@ def _doubts(layout: Layout, roles: Roles, stamps: Floats | None) -> list[str]:
         notes.append(f"The times in {unread[0]} cannot be read, so no dropout can be found.")
     unheaded = [name for name in layout.names[layout.n_headings :] if any(layout.head[name])]
     if layout.n_headings and unheaded:
-        notes.append(
-            f"Its header is shorter than its rows, whose last cells are {abbreviate(unheaded)}."
-        )
+        last = abbreviate(unheaded)
+        notes.append(f"Its header is shorter than its rows, whose last cells are {last}.")
     return notes
 
 
@@ -119,8 +118,8 @@ class _Table:
     def add(self, rows: Rows) -> None:
         cells, roles = rows.cells, self._roles
         numbers = as_numbers(cells)
-        has_number = _any(numbers, self._signals)
-        is_text = ~has_number & _any(cells, self._signals)
+        has_number = _filled_rows(numbers, self._signals)
+        is_text = ~has_number & _filled_rows(cells, self._signals)
         # A header that is repeated, or a remark, may stand where two recordings were joined.
         is_remark, first = ~has_number & rows.is_short, cells[self._signals[0]]
         if first.dtype == pl.String:
@@ -156,12 +155,12 @@ class _Table:
         self._n_rows += self.lengths[-1]
 
     def _is_timed_sample(
-        self, cells: pl.DataFrame, numbers: pl.DataFrame, has_signal: NDArray[np.bool_]
-    ) -> NDArray[np.bool_]:
+        self, cells: pl.DataFrame, numbers: pl.DataFrame, has_signal: Mask
+    ) -> Mask:
         """Return which rows are samples. A row with only an event, or with nothing, is not."""
         clocks = self._roles.clocks
         others = [name for name in cells.columns if name not in clocks]
-        is_sample = has_signal | (_any(cells, clocks) & ~_any(cells, others))
+        is_sample = has_signal | (_filled_rows(cells, clocks) & ~_filled_rows(cells, others))
         # The OpenBCI GUI may put a row of zeros, without a time, in the header's place.
         if not self._n_rows and len(cells) > 1 and not any(numbers.fill_nan(None).row(0)):
             is_sample[0] = abs(numbers[clocks[0]][1] or 0) < 60
@@ -172,8 +171,8 @@ class _Table:
         cells: pl.Series,
         codes: pl.Series,
         places: NDArray[np.int64],
-        is_sample: NDArray[np.bool_],
-        is_damaged: NDArray[np.bool_],
+        is_sample: Mask,
+        is_damaged: Mask,
     ) -> pl.Series:
         """Return a marker column's codes, and keep other values, such as left or 1.2, as events."""
         is_code = ((codes == codes.round()) & (codes.abs() < _EXACT_IN_FLOAT32)) | codes.is_nan()
@@ -191,7 +190,7 @@ class _Table:
         self._words[cells.name] = words[-1]
         return codes.set(words != "", 0)
 
-    def _find_odd_numbers(self, rows: Rows, numbers: pl.DataFrame, used: NDArray[np.bool_]) -> None:
+    def _find_odd_numbers(self, rows: Rows, numbers: pl.DataFrame, used: Mask) -> None:
         """Note a problem for a cell such as 1,234.5, which must not pass for a missing sample."""
         texts = {each.name: each for each in rows.cells if each.dtype == pl.String}
         for cells in (texts[name] for name in self._signals if name in texts):
@@ -213,8 +212,7 @@ class _Table:
         return np.memmap(self._file, np.float32, "r", offset, shape)[:, time]
 
 
-def _any(cells: pl.DataFrame, names: list[str]) -> NDArray[np.bool_]:
-    """Return which rows have something in one of these columns."""
+def _filled_rows(cells: pl.DataFrame, names: list[str]) -> Mask:
     filled = np.zeros(len(cells), bool)
     for name in names:
         filled |= cells[name].is_not_null().to_numpy()

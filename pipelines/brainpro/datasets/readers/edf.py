@@ -57,9 +57,8 @@ def open_edf(path: Path, trigger: str | None) -> Source:
         block_samples=per_record * -(-BLOCK_SAMPLES // per_record),
     )
     if unread:
-        source.notes.append(
-            f"An annotation has no readable time in data record {abbreviate(unread)}."
-        )
+        places = abbreviate(unread)
+        source.notes.append(f"An annotation has no readable time in data record {places}.")
     for name, signal in zip(source.names, signals, strict=True):
         if signal.samples != per_record:
             source.resampled.add(name)
@@ -87,9 +86,8 @@ def _cut_offs(kind: str, signals: list[Signal], coded: set[str]) -> list[float]:
 
 def _require_whole(records: Records, per_record: int) -> None:
     if not per_record:
-        raise SetAsideError(
-            "no EEG", "it holds annotations and no signal. List it under `exclude`.", 0.0
-        )
+        why = "it holds annotations and no signal. List it under `exclude`."
+        raise SetAsideError("no EEG", why, 0.0)
     found, promised = records.count(), records.promised
     limits.require_extent(per_record / records.seconds, max(found, promised) * records.seconds)
     if found < max(promised, 1):

@@ -87,7 +87,6 @@ class Records:
         return max(self.path.stat().st_size - self._offset(0), 0) // self._bytes
 
     def bytes_of(self, signal: Signal) -> Iterator[bytes]:
-        """Yield one signal's part of each record."""
         with self.path.open("rb", buffering=0) as file:
             for record in range(self.count()):
                 file.seek(self._offset(record) + signal.start * self.sample_bytes)
@@ -98,9 +97,8 @@ class Records:
         shape, size = (last - first, self._bytes // self.sample_bytes), self.sample_bytes
         # A 24-bit sample is read with the byte before it, and a shift then keeps its sign.
         lead = size - 2
-        content = np.fromfile(
-            self.path, np.uint8, shape[0] * self._bytes + lead, offset=self._offset(first) - lead
-        )
+        n_bytes = shape[0] * self._bytes + lead
+        content = np.fromfile(self.path, np.uint8, n_bytes, offset=self._offset(first) - lead)
         words = np.ndarray(shape, f"<i{size + lead}", content, strides=(self._bytes, size))
         return words >> 8 if lead else words
 

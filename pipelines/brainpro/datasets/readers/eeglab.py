@@ -57,9 +57,8 @@ def open_eeglab(path: Path) -> Source:
     source.units, source.events = dict.fromkeys(source.microvolts, "µV"), events
     source.split_at(range(0, n_times, length or 1))
     if unplaced:
-        source.notes.append(
-            f"Events without a latency are not read: number {abbreviate(unplaced)}."
-        )
+        numbers = abbreviate(unplaced)
+        source.notes.append(f"Events without a latency are not read: number {numbers}.")
     return source
 
 

@@ -35,15 +35,13 @@ def headset_in(
         if (says or is_brainflow) and (found := _electrodes(headset, names, title)):
             fitting.append(Worn(name, headset, found))
     worn = min(fitting, key=lambda w: len(w.electrodes) != w.headset.n_electrodes, default=None)
-    if worn and not any(worn.electrodes.values()) and not _has_placeholder_names(worn):
-        return None
+    if worn and not any(worn.electrodes.values()):
+        placeholders = matching(rf"Ch\d+|\d+|{worn.headset.eeg}", [*worn.electrodes])
+        if len(placeholders) < len(worn.electrodes):  # its channels have names of their own
+            return None
     # A width is too little to go against what the user says of the columns.
     is_described = isinstance(reading.channels, dict) or len(reading.channels or []) == len(names)
     return None if is_brainflow and is_described else worn
-
-
-def _has_placeholder_names(worn: Worn) -> bool:
-    return all(re.fullmatch(rf"Ch\d+|\d+|{worn.headset.eeg}", n, re.I) for n in worn.electrodes)
 
 
 def matching(pattern: str | None, names: Sequence[str]) -> list[str]:

@@ -11,10 +11,7 @@ from brainpro.datasets.spreadsheets import whole
 
 
 def from_mne(raw: mne.io.BaseRaw) -> Source:
-    def values(rows: list[int], start: int, stop: int) -> NDArray[np.float64]:
-        return raw.get_data(rows, start, stop)
-
-    source = described_by(raw.info, int(raw.n_times), values)
+    source = described_by(raw.info, int(raw.n_times), raw.get_data)
     source.events = events_in(raw.annotations, raw.first_time)
     return source
 

@@ -8,9 +8,9 @@ import struct
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brainpro.datasets.readers import limits
+from brainpro.datasets.readers.clock import Floats, Integers
 from brainpro.datasets.readers.mne_objects import described_by
 from brainpro.datasets.readers.mne_private import neuroscan_header
 from brainpro.datasets.readers.source import Source, cut_short, needs
@@ -52,7 +52,7 @@ def open_neuroscan(path: Path, bits: int | None = None) -> Source:
     info, block, baselines = neuroscan_header(path, 8 * width)
     steps = np.array([[each["cal"]] for each in info["chs"]])
 
-    def values(rows: list[int], first: int, stop: int) -> NDArray[np.float64]:
+    def values(rows: list[int], first: int, stop: int) -> Floats:
         skipped = first % block
         counts = _counts(path, width, count, block, first - skipped, stop)[rows]
         return (counts[:, skipped:][:, : stop - first] - baselines[rows, None]) * steps[rows]
@@ -65,9 +65,7 @@ def open_neuroscan(path: Path, bits: int | None = None) -> Source:
     return source
 
 
-def _n_times(
-    promised: int, room: int, marks: NDArray[np.int64], bits: int | None, seen: int
-) -> int:
+def _n_times(promised: int, room: int, marks: Integers, bits: int | None, seen: int) -> int:
     """Return the number of samples, which a header may leave out or count wrongly."""
     if promised <= 0:
         return room
@@ -83,9 +81,7 @@ def _n_times(
     return room
 
 
-def _counts(
-    path: Path, width: int, count: int, block: int, first: int, stop: int
-) -> NDArray[np.int64]:
+def _counts(path: Path, width: int, count: int, block: int, first: int, stop: int) -> Integers:
     """Read (channel, time) counts, stored `block` at a time. `first` starts a block."""
     blocks, offset = -(-(stop - first) // block), 900 + (75 + first * width) * count
     stored = np.fromfile(path, f"<i{width}", blocks * count * block, offset=offset)
@@ -99,7 +95,7 @@ def _has_32_bits(path: Path, count: int, block: int, n_times: int) -> bool:
     return bool(np.median(steps[steps > 0]) < 2**15) if steps.any() else True
 
 
-def _event_table(path: Path, table: int, start: int, frame: int) -> dict[str, NDArray[np.int64]]:
+def _event_table(path: Path, table: int, start: int, frame: int) -> dict[str, Integers]:
     """Read the event table's fields, with `offset` in samples."""
     with path.open("rb") as file:
         file.seek(table)
@@ -115,7 +111,7 @@ def _event_table(path: Path, table: int, start: int, frame: int) -> dict[str, ND
     return marks | {"offset": samples}
 
 
-def _add_events(source: Source, marks: dict[str, NDArray[np.int64]]) -> None:
+def _add_events(source: Source, marks: dict[str, Integers]) -> None:
     """Add the marks as events. A rejected span lasts until the next accepting mark or the end."""
     onsets, kinds = (marks["offset"] - 1).clip(0) / source.sfreq, marks["flags"] >> 4
     ends = np.append(np.sort(onsets[kinds == _ACCEPT]), np.inf)

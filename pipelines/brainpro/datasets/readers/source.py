@@ -212,15 +212,13 @@ def needs(what: str) -> SetAsideError:
 
 
 def cut_short(evidence: str, seconds: float | None = None) -> SetAsideError:
-    return SetAsideError(
-        "truncated", f"it is cut short: {evidence}. Copy or export it again.", seconds
-    )
+    detail = f"it is cut short: {evidence}. Copy or export it again."
+    return SetAsideError("truncated", detail, seconds)
 
 
 def disagreeing(evidence: str, seconds: float | None = None) -> SetAsideError:
-    return SetAsideError(
-        "inconsistent", f"its facts disagree: {evidence}. Copy or export it again.", seconds
-    )
+    detail = f"its facts disagree: {evidence}. Copy or export it again."
+    return SetAsideError("inconsistent", detail, seconds)
 
 
 def transposed(frames: NDArray[Any], rows: list[int]) -> Block:

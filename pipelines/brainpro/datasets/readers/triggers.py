@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import limits
+from brainpro.datasets.readers.clock import Integers
 from brainpro.datasets.readers.source import Source
 from brainpro.datasets.recordings import Event
 from brainpro.errors import SetAsideError, abbreviate
@@ -59,9 +59,8 @@ def _changes(source: Source, name: str, reading: Reading) -> list[Event]:
 
     # The lines of a port do not all switch within one sample, on the way up or down.
     previous, following = np.append(0, codes)[:-1], np.append(codes, 0)[1:]
-    longer = np.maximum(
-        np.append(0, lengths * (codes != 0))[:-1], np.append(lengths * (codes != 0), 0)[1:]
-    )
+    held = lengths * (codes != 0)
+    longer = np.maximum(np.append(0, held)[:-1], np.append(held, 0)[1:])
     between = (codes & ~(previous | following) == 0) & (lengths == 1) & (longer > 2)
     starts, codes = starts[~between], codes[~between]
     lengths = np.diff(starts, append=source.n_times)
@@ -79,9 +78,7 @@ def _changes(source: Source, name: str, reading: Reading) -> list[Event]:
     return list(map(Event, onsets.tolist(), durations.tolist(), map(str, codes[wanted])))
 
 
-def _without_filler(
-    source: Source, starts: NDArray[np.int64], codes: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _without_filler(source: Source, starts: Integers, codes: Integers) -> tuple[Integers, Integers]:
     """Drop the changes that rows of filler cause within a code that is held."""
     lengths, kept = np.diff(starts, append=source.n_times), np.ones(len(starts), bool)
     signals = [n for n in source.names if n not in source.unusable and n not in source.triggers][:8]

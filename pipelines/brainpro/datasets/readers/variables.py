@@ -44,9 +44,8 @@ def mapped(path: Path) -> NDArray[Any]:
     except ValueError as error:
         if "greater than file size" in str(error):
             raise cut_short("it is smaller than its header says") from error
-        raise SetAsideError(
-            "unreadable", "it is damaged, or holds Python objects. Save a plain array of numbers."
-        ) from error
+        why = "it is damaged, or holds Python objects. Save a plain array of numbers."
+        raise SetAsideError("unreadable", why) from error
 
 
 def _in_npz(path: Path) -> Iterator[tuple[str, Any]]:
@@ -86,22 +85,18 @@ def named(variables: Variables, setting: str, key: str | None) -> list[Any]:
     names = [name for name in variables if key and name.lower() == key.lower()]
     names = [name for name in names if name == key or len(names) == 1]
     if key and "*" in key:
-        names = sorted((name for name in variables if fits(name, key)), key=_by_number)
+        names = [name for name in variables if fits(name, key)]
+        names.sort(key=lambda name: list(map(int, re.findall(r"\d+", name))))
     if names:
         return [variables[name] for name in names]
     # Labs name variables after people, so only the cause has the names, for `inspect` to show.
-    shapes = abbreviate(
-        "×".join(map(str, _shape(each))) for each in variables.values() if _shape(each)
-    )
+    sizes = filter(None, map(_shape, variables.values()))
+    shapes = abbreviate("×".join(map(str, size)) for size in sizes)
     found = f"it has no variable {key}" if key else "it is unclear which variable is the signal"
     raise needs(
         f"{found} (its arrays are {shapes or 'none'}; `brainpro inspect` names them). "
         f"Set `{setting}`"
     ) from LookupError(f"its variables are {abbreviate(variables, most=20)}")
-
-
-def _by_number(name: str) -> list[int]:
-    return list(map(int, re.findall(r"\d+", name)))
 
 
 def signals_in(variables: Variables, key: str | None) -> list[Any]:

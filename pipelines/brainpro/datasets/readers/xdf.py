@@ -149,9 +149,8 @@ def _chosen(streams: list[Stream], asked: str | None) -> Stream:
     if not signals:
         raise SetAsideError("no EEG", "it holds no signal. List it under `exclude`.", 0.0)
     found = "several EEG streams" if fitting else f"no stream {asked or 'of EEG'}"
-    raise needs(
-        f"it has {found}. Choose from {abbreviate(names)} with `--stream`, or with `stream`"
-    )
+    choices = abbreviate(names)
+    raise needs(f"it has {found}. Choose from {choices} with `--stream`, or with `stream`")
 
 
 def _signal(stream: Stream, reading: Reading) -> Source:
