@@ -46,6 +46,7 @@ def test_bad_files_are_set_aside_and_the_hours_add_up(project):
     )
     assert facts["lost_share"] == pytest.approx(0.7)
     assert facts["subjects_lost"] == ["4", "5", "6", "7", "8"]
+    project.configure("datasets/lab", max_loss=0.8)
     assert project.corpus().name == before
 
 
