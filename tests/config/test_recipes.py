@@ -1,4 +1,4 @@
-"""The laptop recipe, and which settings win."""
+"""The paper's numbers, the laptop recipe, and which settings win."""
 
 import numpy as np
 import polars as pl
@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from brainpro.config import load_plan
-from brainpro.config.training import Finetuning, Pretraining
+from brainpro.config.training import Finetuning
 from brainpro.errors import BrainProError
 from brainpro.evaluation.runs import run as runs
 from brainpro.models.baselines.linear import Linear
@@ -14,6 +14,7 @@ from brainpro.models.baselines.spectra import Spectra
 from brainpro.models.spectral_head import chosen_share
 from brainpro.training.augment import augmented
 from brainpro.training.dataloader import Loader
+from brainpro.training.optimiser import PRETRAINING_BETAS
 from brainpro_core import Classifier
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import probabilities
@@ -30,13 +31,127 @@ def project(project):
     return project
 
 
-def test_papers_recipe_is_the_papers(tmp_path):
-    plan = load_plan("paper", tmp_path)
-    assert plan.profile.pretraining == Pretraining()
-    recipe = plan.benchmarks["bci-iv-2a"].finetuning
-    changed = {"branches": ["motor"], "learning_rate": 1e-3, "dropout": 0.2}
-    assert recipe.model_dump(exclude_defaults=True) == changed
-    assert not recipe.in_use().keys() & Finetuning.departures
+@pytest.fixture(scope="module")
+def paper(tmp_path_factory):
+    """The resolved profile. The numbers below are from the paper and its authors' release."""
+    return load_plan("paper", tmp_path_factory.mktemp("empty"))
+
+
+def test_papers_architecture(paper):
+    assert vars(paper.model.core_architecture()) == {
+        "temporal_features": 32,
+        "filters": 32,
+        "width": 64,
+        "blocks": 4,
+        "heads": 32,
+        "head_width": 32,
+        "mlp_width": 64,
+        "decoder_blocks": 2,
+    }
+    assert [(each.name, " ".join(each.prefixes)) for each in paper.model.core_processes()] == [
+        ("affective", "Fp AF F FT FC T C TP CP"),
+        ("motor", "FC C TP CP P PO"),
+        ("other", "Fp AF F FT FC T C TP CP P PO O"),
+    ]
+
+
+def test_papers_pretraining(paper):
+    assert PRETRAINING_BETAS == (0.9, 0.98)
+    assert paper.profile.pretraining.model_dump(exclude={"seed"}, exclude_none=True) == {
+        "epochs": 30,
+        "warmup_epochs": 2,
+        "batch_size": 160,
+        "learning_rate": 1e-4,
+        "final_learning_rate": 1e-5,
+        "weight_decay": 0.05,
+        "max_gradient_norm": 3,
+        "mask_ratio": 0.5,
+        "mixed_precision": True,
+        "standardise": False,
+        "zero_output": False,
+    }
+
+
+def test_papers_corpus_and_preprocessing(paper):
+    band, windows = paper.profile.preprocessing.filter, paper.profile.preprocessing.windows
+    assert (band.low, band.high, windows.samples, windows.reject_uv) == (0.1, 75, 2000, 1000)
+    assert (windows.seconds, windows.offset, windows.max_per_recording) == (10, 0, None)
+    by_process_and_mains = {
+        ("affective", 50): "seed seed-iv seed-fra seed-ger emobrain",
+        ("motor", 50): "grasp-and-lift high-gamma",
+        ("motor", 60): "eegmmidb openbmi",
+        ("other", 50): "siena bi2015a spis",
+        ("other", 60): "trujillo-2017 trujillo-2020 tuep tusz tusl",
+    }
+    corpus = {name: paper.datasets[name] for name in paper.profile.corpus}
+    assert {name: (each.process, each.mains) for name, each in corpus.items()} == {
+        name: key for key, names in by_process_and_mains.items() for name in names.split()
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "hidden_factor", "dropout", "pooling", "branch", "exceptions"),
+    [
+        ("faced", 5e-4, 8, 0.1, "all", "affective", {}),
+        ("seed-v", 3e-4, 1, 0.1, "all", "affective", {}),
+        ("seed-vii", 3e-4, 8, 0.1, "all", "affective", {}),
+        ("bci-iv-2a", 1e-3, 1, 0.2, "avg", "motor", {}),
+        ("shu", 1e-4, 1, 0.1, "avg", "motor", {}),
+        ("mental-arithmetic", 1e-4, 1, 0.1, "mean", "affective", {}),
+        ("mumtaz2016", 1e-4, 2, 0.1, "avg", "affective", {}),
+        ("bcic2020-3", 3e-4, 1, 0.1, "mean", "other", {"weight_decay": 0.1}),
+        ("atten", 1e-3, 4, 0.1, "avg", "affective", {"stop_after": 30}),
+    ],
+)
+def test_papers_finetuning(paper, name, rate, hidden_factor, dropout, pooling, branch, exceptions):
+    expected = {
+        "learning_rate": rate,
+        "hidden_factor": hidden_factor,
+        "dropout": dropout,
+        "pooling": pooling,
+        "branches": [branch],
+        "epochs": 50,
+        "warmup_epochs": 0,
+        "batch_size": 64,
+        "final_learning_rate": 1e-6,
+        "weight_decay": 0.05,
+        "max_gradient_norm": 1,
+        "label_smoothing": 0.1,
+        "seeds": [0, 1, 2, 3, 4],
+        # None of our departures is on.
+        **dict.fromkeys(["linear_probe", "keep_positions", "keep_last", "balance_classes"], False),
+        **{"blend": 0, "gain_jitter": 0, "spectral": False},
+        **exceptions,
+    }
+    for protocol in ("sound", "reference"):
+        recipe = paper.benchmarks[name].under(protocol).finetuning
+        assert recipe.model_dump(exclude={"mixed_precision"}, exclude_none=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "samples", "low_high_notch"),
+    [
+        ("faced", 9, 2000, None),
+        ("seed-v", 5, 200, (0.3, 75, False)),
+        ("seed-vii", 7, 200, (0.1, 75, True)),
+        ("bci-iv-2a", 4, 800, (0.1, 70, False)),
+        ("shu", 2, 800, None),
+        ("mental-arithmetic", 2, 800, (0.5, 45, False)),
+        ("mumtaz2016", 2, 800, (0.3, 75, True)),
+        # The release presents its 3.1 s at 256 Hz as 800 samples at 200 Hz. We resample them.
+        ("bcic2020-3", 5, 620, None),
+        ("atten", 2, 800, (0.5, 50, False)),
+    ],
+)
+def test_reference_protocols_prepare_as_the_release(paper, name, classes, samples, low_high_notch):
+    benchmark = paper.benchmarks[name].under("reference")
+    band = benchmark.filter and (
+        benchmark.filter.low,
+        benchmark.filter.high,
+        benchmark.filter.notch,
+    )
+    assert (len(benchmark.classes), benchmark.windows.samples) == (classes, samples)
+    assert band == low_high_notch
 
 
 def test_recipe_that_extends_the_papers_keeps_each_benchmarks_settings(project):
