@@ -46,7 +46,7 @@ def score(metric: str, truth: Classes, probabilities: Floats) -> float:
 
 
 def choice_metric(n_classes: int) -> str:
-    """What the paper chooses by on validation data."""
+    """Name the metric by which the paper chooses on validation data."""
     return "auroc" if n_classes == 2 else "kappa"
 
 
@@ -55,20 +55,20 @@ def probabilities_of(logits: Floats) -> Floats:
 
 
 def merit_of(truth: Classes, logits: Floats) -> tuple[float, float]:
-    """Of two candidates the greater wins: by the paper's metric, and then by the lower loss."""
+    """Rank a candidate by the paper's metric and then by its loss. The greater one wins."""
     chances = probabilities_of(logits)
     loss = metrics.log_loss(truth, chances, labels=range(chances.shape[1]))
     return score(choice_metric(chances.shape[1]), truth, chances), -float(loss)
 
 
 def draw_subjects(n_subjects: int) -> Floats:
-    """(resample, subject): how often each is drawn. The same for every model of a benchmark."""
+    """Return how often each is drawn, as (resample, subject). Every model gets the same draws."""
     chances = np.full(n_subjects, 1 / n_subjects)
     return np.random.default_rng(0).multinomial(n_subjects, chances, RESAMPLES).astype(float)
 
 
 class Tallies(NamedTuple):
-    """Windows by (subject, class). The metrics need no more of a confusion matrix than this."""
+    """Window counts by (subject, class). The metrics need no more of a confusion matrix."""
 
     hits: Floats
     actual: Floats
@@ -87,7 +87,7 @@ def tallies(truth: Classes, probabilities: Floats, subjects: Classes, n_subjects
 def resampled_scores(
     truth: Classes, probabilities: Floats, subjects: Classes, draws: Floats
 ) -> dict[str, Floats]:
-    """Each metric for each row of `draws`, and NaN where a class was not drawn.
+    """Return each metric for each row of `draws`, and NaN where a class was not drawn.
 
     These equal scikit-learn's with sample weights, at a small part of the cost of so many calls.
     """

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from brainpro.artifacts import Log
 
-Observe = Callable[[Mapping[str, float]], None]
-"""Receives each epoch's figures."""
+Observe = Callable[[Mapping[str, float]], None]  # receives each epoch's figures
 
 
 def ignore(_: object) -> None:

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from torch.nn import functional as F
 
 from brainpro.config import Plan
+from brainpro.config.baselines import BASELINES, Baseline
 from brainpro.config.code import code_version
 from brainpro.errors import BrainProError
 from brainpro.evaluation.protocols import with_targets
@@ -19,6 +20,7 @@ from brainpro.models.arrays import windows_of
 from brainpro.models.baselines import riemann
 from brainpro.models.baselines.eegnet import EEGNet
 from brainpro.models.baselines.linear import Linear
+from brainpro.stages.evaluate.planning import runs_of
 from support import noise
 
 MODEL = """\
@@ -104,6 +106,18 @@ def test_every_default_row_is_tested_on_the_same_windows_though_caps_differ(proj
     assert len({str(each.select("recording", "onset").rows()) for each in rows.values()}) == 1
     assert [name for name in names[3:5] if accuracy(rows[name,]) < 0.8] == []
     assert accuracy(rows["chance",]) == 0.5
+
+
+@pytest.mark.parametrize(("family", "epochs"), [("network", 4), ("linear", 1)])
+def test_added_baselines_never_share_an_artifact(project, monkeypatch, family, epochs):
+    rows = ["eegnet", "bandpower", "one", "other"]
+    monkeypatch.setattr("brainpro.config.profile.ROWS", rows)
+    for name in rows[2:]:
+        monkeypatch.setitem(BASELINES, name, Baseline(family, f"{name}.Model", epochs=epochs))
+    project.configure("profiles/test", rows=rows, finetuning={"seeds": 0})
+    windows, pretrained = project.windows("exam"), project.pretrained()
+    runs = runs_of(project.workspace, project.plan, "task", windows, pretrained)
+    assert len({run.name for run in runs.values()}) == len(runs) == 4
 
 
 def add_model(project, width=1, **network):

@@ -27,6 +27,7 @@ KINDS = {
     "finetuned": Kind(1, is_model=True),
     "decoders": Kind(1, is_model=True),
     "networks": Kind(1, is_model=True),
+    "linear": Kind(1, is_model=True),  # any linear baseline that has no kind of its own
     "riemann": Kind(2, is_model=True),
     "bandpower": Kind(2, is_model=True),
     "spectra": Kind(2, is_model=True),

@@ -11,7 +11,7 @@ from brainpro.config.training import Finetuning
 class Baseline(NamedTuple):
     family: Literal["network", "linear", "chance"]
     code: str  # its class, within brainpro.models.baselines
-    stored_as: str = "networks"  # its kind of artifact, which linear models must not share
+    stored_as: str = "linear"  # the kind of artifact of one that is no network
     epochs: int = 1  # times BrainPro's, for a network whose steps are cheap and that needs many
 
     @property

@@ -17,7 +17,7 @@ PERMUTATIONS = 10_000
 
 @dataclass(frozen=True)
 class Comparison:
-    """In balanced accuracy."""
+    """The difference between two models, in balanced accuracy."""
 
     study: str
     model: str
@@ -39,7 +39,7 @@ class Comparison:
 
 
 def paired_p_value(differences: Floats) -> float | None:
-    """Two-sided, for swapping the two models' predictions within each person."""
+    """Return the two-sided p-value for swapping the two models' predictions within each person."""
     if len(differences) < 2:
         return None
     if is_exact := 2 ** len(differences) <= PERMUTATIONS:
@@ -58,13 +58,13 @@ def holm(p_values: list[float]) -> list[float]:
 
 
 def best_baseline(rows: Mapping[str, Scored]) -> str | None:
-    """By the test score, which can only favour the baselines."""
+    """Name the best baseline by its test score, which can only favour the baselines."""
     baselines = [name for name, each in rows.items() if each.row.is_baseline and each.is_complete]
     return max(baselines, key=lambda name: rows[name].value, default=None)
 
 
 def comparisons_of(rows: Mapping[str, Scored]) -> list[Comparison]:
-    """Only between rows that were tested on everyone."""
+    """Compare the pairs of rows that a table reports, if both were tested on everyone."""
     best = best_baseline(rows)
     pairs = [(BRAINPRO, best), (SCRATCH, best), (BRAINPRO, SCRATCH)]
     pairs += [(name, each.row.versus) for name, each in rows.items()]
@@ -99,7 +99,7 @@ def p_in_words(p: float | None) -> str:
 
 
 def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
-    """One sentence on BrainPro against the best baseline, and on pretraining."""
+    """Return one sentence on BrainPro against the best baseline, and on pretraining."""
     ours = next((name for name in (BRAINPRO, SCRATCH) if name in rows), None)
     if ours is None:
         return ""
@@ -111,10 +111,9 @@ def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
     if (best := best_baseline(rows)) and (each := found[best]):
         failed = any(row.row.is_baseline and not row.is_complete for row in rows.values())
         standing = "clearly above" if each.difference > 0 else "clearly below"
-        text += (
-            f", {standing if each.is_clear else 'not clearly different from'} the best baseline"
-            f"{' that finished' * failed}, {best} ({_figures(each)})"
-        )
+        standing = standing if each.is_clear else "not clearly different from"
+        finished = " that finished" if failed else ""
+        text += f", {standing} the best baseline{finished}, {best} ({_figures(each)})"
     if gain := found.get(SCRATCH):
         effect = "helps" if gain.difference > 0 else "does harm"
         text += (
@@ -123,7 +122,8 @@ def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
         )
     if found:
         text += _too_few(len(rows[ours].subjects), tests=1)
-    text += "; its score is not clearly above chance" * rows[ours].may_be_chance
+    if rows[ours].may_be_chance:
+        text += "; its score is not clearly above chance"
     failures = sum(len(each.row.failures) for each in rows.values() if each.row.study == MAIN)
     if failures:
         text += f"; {failures} of this table's runs failed"
@@ -132,7 +132,7 @@ def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
 
 def _too_few(people: int, tests: int) -> str:
     smallest_p = tests * 2 / 2**people
-    return f"; with {people} tested, no difference could be clear" * (smallest_p >= LEVEL)
+    return f"; with {people} tested, no difference could be clear" if smallest_p >= LEVEL else ""
 
 
 def _figures(comparison: Comparison) -> str:
@@ -140,7 +140,7 @@ def _figures(comparison: Comparison) -> str:
 
 
 def study_verdict(comparisons: list[Comparison], versus: str | None, rows: int) -> str:
-    """`comparisons` are all of the study's, which has this many `rows`."""
+    """Return one sentence on a study of this many `rows`, from all its `comparisons`."""
     own = [each for each in comparisons if each.versus == versus]
     if not own:
         return "No verdict, since runs failed."
@@ -148,4 +148,4 @@ def study_verdict(comparisons: list[Comparison], versus: str | None, rows: int) 
         text = f"Clearly different from {versus}: {', '.join(clear)}"
     else:
         text = f"No row differs clearly from {versus}{_too_few(own[0].subjects, len(comparisons))}"
-    return text + f"; {rows - len(own)} could not be compared" * (rows > len(own)) + "."
+    return f"{text}; {rows - len(own)} could not be compared." if rows > len(own) else f"{text}."

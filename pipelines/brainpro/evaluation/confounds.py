@@ -17,7 +17,7 @@ MOST_DIFFERENT = 0.5  # the share of two classes' recordings whose bands may hav
 def require_alike_bands(
     index: pl.DataFrame, bands: Mapping[str, Sequence[Any]], own: Filter | None
 ) -> None:
-    """Within the benchmark's `own` filter, the classes' recordings hold much the same bands."""
+    """Raise unless the classes hold much the same bands within the benchmark's `own` filter."""
     lowest, highest = (own.low, own.high) if own else (0, float("inf"))
     counts: dict[str, Counter[tuple[float, float]]] = {}
     for label, recording in index.select("label", "recording").unique().sort(pl.all()).iter_rows():

@@ -21,11 +21,9 @@ class Difference:
 
 
 def counts_of(benchmark: Benchmark, protocol: str, windows: Artifact) -> dict[str, int]:
-    """Of the windows in any split. Under cross-validation the splits are the first fold's."""
-    index, fold = (
-        read_index(windows),
-        folds_for(benchmark, benchmark.protocols[protocol], windows)[0],
-    )
+    """Count what is in any split. Under cross-validation the splits are the first fold's."""
+    index = read_index(windows)
+    fold = folds_for(benchmark, benchmark.protocols[protocol], windows)[0]
     splits = {role: fold.windows(index, role) for role in ROLES}
     used = pl.concat(splits.values())
     return {role: len(each) for role, each in splits.items()} | {
@@ -44,7 +42,7 @@ def compare_counts(benchmark: Benchmark, protocol: str, windows: Artifact) -> li
         return [Difference(str(error))]
     return [
         Difference(
-            f"{built[kind]:,} {kind}{' windows' * (kind in ROLES)}, not {stated:,}",
+            f"{built[kind]:,} {kind}{' windows' if kind in ROLES else ''}, not {stated:,}",
             kind not in expect.unconfirmed,
         )
         for kind, stated in expect.stated.items()

@@ -17,11 +17,11 @@ _ROLES = {"train": "trained on", "validation": "validated on", "test": "only tes
 
 
 class Person:
-    """An id in any spelling, in one dataset or in all."""
+    """A subject id in any spelling, in one dataset or in all."""
 
-    def __init__(self, stock: dict[str, Item], subject: str, dataset: str | None) -> None:
-        self._stock, self._id, self._dataset = stock, bare_id(subject), dataset
-        self._indexes = windows_by_identity(stock)
+    def __init__(self, inventory: dict[str, Item], subject: str, dataset: str | None) -> None:
+        self._inventory, self._id, self._dataset = inventory, bare_id(subject), dataset
+        self._indexes = windows_by_identity(inventory)
         self.seen_by, self._windows = cache(self._seen_by), cache(self._windows_in)
         # The corpus keeps one of a recording's copies, which may bear another's id.
         described = (row for e in self._indexes.values() for row in e.inputs.get("described", []))
@@ -39,21 +39,21 @@ class Person:
         return table.filter(by_id | pl.col("samples_digest").is_in(self._digests))
 
     def _seen_by(self, name: str) -> list[str]:
-        """In words. Empty if the model has surely not seen them."""
-        model = self._stock[name]
+        """Say how a model has seen them. The list is empty if it surely has not."""
+        model = self._inventory[name]
         if model.kind == "pretrained":
             return sorted(set(self._in_corpus(model)))
         return list(dict.fromkeys([*self._in_fold(model), *self._at_its_start(model)]))
 
     def _at_its_start(self, model: Item) -> Iterator[str]:
         if isinstance(start := model.inputs.get("start"), str):
-            if (parent := f"pretrained/{start}") not in self._stock:
+            if (parent := f"pretrained/{start}") not in self._inventory:
                 yield f"cannot tell: it starts from {parent}, which was removed"
             elif self.seen_by(parent):
                 yield f"starts from {parent}"
         for name in model.inputs.get("from", []):
-            if name in self._stock:
-                yield from self._at_its_start(self._stock[name])
+            if name in self._inventory:
+                yield from self._at_its_start(self._inventory[name])
             elif name.startswith("finetuned/"):
                 yield f"cannot tell: it stems from {name}, which was removed"
 

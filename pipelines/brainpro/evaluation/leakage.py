@@ -18,9 +18,9 @@ SAME_IDS, PERHAPS_SAME_IDS, OTHER_IDS = "same", "perhaps the same", "other"
 
 
 def require_unseen(test: pl.DataFrame, corpus: pl.DataFrame) -> None:
-    """No test person is in the corpus: by the content of any recording of theirs, or by id.
+    """Raise if a test person is in the corpus, by id or by the content of any of their files.
 
-    `corpus` is as `stages.people.traced` gives it.
+    `corpus` is as `stages.checks.subjects.traced` gives it.
     """
     if (corpus["samples_digest"].str.len_bytes() != len(test["samples_digest"][0])).any():
         raise BrainProError(
@@ -74,7 +74,7 @@ def _proof(row: Mapping[str, Any]) -> str:
 
 
 def about_signatures(corpus: pl.DataFrame) -> str:
-    """What could not be checked, if anything."""
+    """Say what could not be checked, if anything."""
     listed = as_seen(corpus).drop_nulls("samples_digest")
     if not (count := listed["signature"].null_count()):
         return ""
@@ -114,7 +114,7 @@ def _remedy(seen: pl.DataFrame) -> str:
 
 
 def require_apart(splits: Mapping[str, pl.DataFrame], seconds: float, within_subject: bool) -> None:
-    """No window overlaps one of another split, and unless declared, nobody is in two."""
+    """Raise if windows of two splits overlap, or if someone is in two and that is not declared."""
     windows = pl.concat(
         each.select("subject", "recording", "onset", role=pl.lit(role))
         for role, each in splits.items()
@@ -141,7 +141,7 @@ def require_apart(splits: Mapping[str, pl.DataFrame], seconds: float, within_sub
 
 
 def copies_among(recordings: pl.DataFrame) -> pl.DataFrame:
-    """Pairs of recordings that share samples, as `one` and `other`, and `where` if only some."""
+    """Pair recordings that share samples, as `one` and `other`, with `where` if only some."""
     names = recordings.select("samples_digest", one="recording")
     whole = names.join(names.rename({"one": "other"}), "samples_digest").drop("samples_digest")
     parts = [
@@ -157,7 +157,7 @@ def copies_among(recordings: pl.DataFrame) -> pl.DataFrame:
 def require_no_copies(
     splits: Mapping[str, pl.DataFrame], copies: pl.DataFrame, keep_copies: bool
 ) -> None:
-    """Recordings that share samples are of one person and in one split.
+    """Raise unless recordings that share samples are of one person and in one split.
 
     Even a protocol that keeps copies must not test on one of what it trained or chose on.
     """

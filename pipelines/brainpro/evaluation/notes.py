@@ -13,6 +13,7 @@ from brainpro.artifacts import require_readable
 from brainpro.config.rows import MAIN
 from brainpro.errors import BrainProError
 from brainpro.evaluation.leakage import about_import
+from brainpro.models.card import positive_of
 from brainpro.store.index import read_table, write_table
 
 MARKDOWN = "results.md"
@@ -36,7 +37,7 @@ class RowNotes(BaseModel):
 
 
 class TableNotes(BaseModel):
-    """For one protocol of one benchmark. A study that changes the test is a protocol of its own."""
+    """The notes for one protocol of a benchmark. A study that changes the test is a protocol."""
 
     benchmark: str
     protocol: str
@@ -57,7 +58,7 @@ class TableNotes(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def positive_class(self) -> str | None:
-        return self.classes[1] if len(self.classes) == 2 else None
+        return positive_of(self.classes)
 
 
 class Notes(BaseModel):
@@ -69,12 +70,9 @@ class Notes(BaseModel):
 
 def about_pretraining(summary: Mapping[str, Any]) -> list[str]:
     if "steps" not in summary:
-        imported = summary.get("imported")
-        return [
-            f"Nothing was pretrained here. {about_import(imported)}"
-            if imported
-            else "Nothing was pretrained."
-        ]
+        if imported := summary.get("imported"):
+            return [f"Nothing was pretrained here. {about_import(imported)}"]
+        return ["Nothing was pretrained."]
     data = ", ".join(summary["datasets"])
     text = f"Pretrained for {summary['steps']} steps on {summary['windows']} windows of {data}"
     if earlier := summary.get("earlier_datasets"):

@@ -37,13 +37,14 @@ class Overlap(NamedTuple):
 
     @property
     def in_words(self) -> str:
-        """For a sentence that names `other` first."""
+        """The two times in words, for a sentence that names `other` first."""
         return f"its second {self.at_other:.0f} is second {self.at_one:.0f} there"
 
 
 def overlaps(ones: Signatures, others: Signatures | None = None) -> list[Overlap]:
-    """One for each pair of recordings. Without `others`, among `ones`, where `one` is the earlier.
+    """Find an overlap for each pair of recordings that has one.
 
+    Without `others` it looks among `ones`, and `one` is the earlier of each pair.
     `ones` are indexed and `others` pass by in parts, so give the fewer first.
     """
     indexed = _by_pair(ones)
@@ -77,7 +78,7 @@ def _in_parts(tracks: Iterable[tuple[int, bytes]]) -> Iterator[list[tuple[int, b
 
 
 def _seeds(ticks: Ticks) -> tuple[NDArray[np.uint64], Positions]:
-    """The hashes of all runs of intervals, in rising order, and the first peak of each."""
+    """Return the hashes of all runs of intervals, in rising order, and the first peak of each."""
     intervals, count = np.diff(ticks), max(len(ticks) - SEED_INTERVALS, 0)
     bins = (intervals // TICKS_PER_BIN).view(np.uint64)
     hashes = np.zeros(count, np.uint64)
@@ -94,7 +95,7 @@ class _Index:
     """The peaks of one pair of sites, in many recordings."""
 
     def __init__(self, ticks: Ticks, is_own: bool) -> None:
-        """`is_own` says that it will be asked about these same recordings."""
+        """Index the peaks. `is_own` says that it will be asked about these same recordings."""
         self._ticks, self._is_own = ticks, is_own
         self._hashes, self._starts = _seeds(ticks)
         if is_own:  # then a seed that occurs once would find only itself
@@ -121,7 +122,7 @@ class _Index:
                 yield Overlap(*owners[row].tolist(), *(own[row] / TICKS_PER_SECOND).tolist())
 
     def _scores(self, ticks: Ticks, own: Positions, theirs: Positions, reach: int) -> Ticks:
-        """In the best stretch near each seed: the peaks that coincide, less those that do not."""
+        """Score the best stretch near each seed: peaks that coincide, less those that do not."""
         seed = np.arange(SEED_INTERVALS + 1)
         shifts = self._ticks[own[:, None] + seed] - ticks[theirs[:, None] + seed]
         shift = shifts[:, :1] + np.rint((shifts - shifts[:, :1]).mean(1, keepdims=True)).astype(int)

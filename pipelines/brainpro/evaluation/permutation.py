@@ -9,16 +9,15 @@ CANDIDATES = 32
 
 
 def permuted_labels(index: pl.DataFrame, groups: pl.Series) -> pl.Series:
-    """A label for each window. `groups` numbers the sets of windows that are split alike.
+    """Return a label for each window. `groups` numbers the sets of windows that are split alike.
 
     Labels move between units of one group, so that each split keeps every class. Where everyone
     has every class, they also stay with their person.
     """
     windows = index.with_columns(unit=_unit(), group=groups)
     classes = windows["label"].unique().sort().to_list()
-    each_has_all = len(index.unique(["subject", "label"])) == index["subject"].n_unique() * len(
-        classes
-    )
+    pairs = len(index.unique(["subject", "label"]))
+    each_has_all = pairs == index["subject"].n_unique() * len(classes)
     units = windows.group_by("unit").agg(
         pl.first("subject"),
         pl.col("group").unique().sort().cast(pl.String).str.join(" "),
@@ -35,7 +34,7 @@ def permuted_labels(index: pl.DataFrame, groups: pl.Series) -> pl.Series:
 
 
 def _unit() -> pl.Expr:
-    """Numbers the largest wholes with one label: a person, or their recordings, or their trials."""
+    """Number the largest units with one label: a person, or their recordings, or their trials."""
     by_recording = pl.col("label").n_unique().over("subject") > 1
     labels_in_file = pl.col("label").n_unique().over("subject", "recording")
     by_trial = labels_in_file.max().over("subject") > 1
@@ -53,7 +52,7 @@ def _least_related(
     table: NDArray[np.float64],
     rng: np.random.Generator,
 ) -> NDArray[np.int64]:
-    """Of some permutations, the one that keeps `table`, of true against new classes, most even.
+    """Choose the permutation that keeps `table`, of true against new classes, most even.
 
     With few units, a single draw often leaves most labels as they were, or swaps them all. The
     windows are added to `table`.
@@ -65,9 +64,8 @@ def _least_related(
 
     def dependence(new: NDArray[np.int64]) -> float:
         counts = added(new)
-        return float(
-            np.square(counts - np.outer(counts.sum(1), counts.sum(0)) / counts.sum()).sum()
-        )
+        expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
+        return float(np.square(counts - expected).sum())
 
     best = min((rng.permutation(true) for _ in range(CANDIDATES)), key=dependence)
     table[:] = added(best)

@@ -15,8 +15,7 @@ from brainpro.errors import BrainProError, abbreviate
 from brainpro.evaluation.permutation import permuted_labels
 from brainpro.store.index import read_index
 
-People = Mapping[str, Collection[str]]
-"""For each subject, the classes that they have."""
+People = Mapping[str, Collection[str]]  # the classes that each subject has
 
 _TRIAL = pl.concat_str("recording", *WINDOW_FIELDS, separator="#", ignore_nulls=True).alias("trial")
 
@@ -44,13 +43,13 @@ class TrialFold(Fold):
 
 
 def subject_number(subject: str) -> int:
-    """The last number in an id, or else a hash of it. Other people do not change it."""
+    """Return the last number in an id, or else its hash. Other people do not change it."""
     numbers = re.findall(r"\d+", subject)
     return int(numbers[-1]) if numbers else int(fingerprint(canonical(subject)), 16)
 
 
 def groups_of(people: People, count: int, stratify: bool = True) -> list[list[str]]:
-    """Who is tested in each fold.
+    """Return who is tested in each fold.
 
     That goes by subject number, unless each person has one class or a group would lack one.
     """
@@ -67,7 +66,7 @@ def have_every_class(groups: Sequence[Sequence[str]], people: People) -> bool:
 
 
 def _stratified(people: People, count: int) -> list[list[str]]:
-    """Rare classes first, each person joins the group that has the fewest of their classes."""
+    """Put each person, rare classes first, in the group that has the fewest of their classes."""
     sizes = Counter(label for own in people.values() for label in own)
 
     def rarest_first(subject: str) -> tuple[int, int, int, str]:
@@ -85,7 +84,7 @@ def _stratified(people: People, count: int) -> list[list[str]]:
 
 
 def folds_of(split: Split, people: People, lost: Sequence[str] = ()) -> list[Fold]:
-    """A split may name the `lost` subjects, whose recordings gave no window."""
+    """Make the folds of a split by subject. It may name `lost` subjects, who gave no window."""
     subjects = sorted(people)
     if split.folds:
         # Each fold tests one group, and validates on the next.
@@ -144,7 +143,7 @@ def _trial_fold(
 
 
 def _validation_trials(split: Split, training: pl.DataFrame, classes: Sequence[str]) -> list[str]:
-    """A share of each recording's trials, stratified by class, as scikit-learn draws it."""
+    """Draw a share of each recording's trials, stratified by class, as scikit-learn does."""
     from sklearn.model_selection import train_test_split
 
     by_recording: dict[str, dict[str, int]] = defaultdict(dict)
@@ -177,7 +176,7 @@ def folds_for(benchmark: Benchmark, split: Split, windows: Artifact) -> list[Fol
 
 
 def require_usable(benchmark: Benchmark, folds: list[Fold], index: pl.DataFrame) -> None:
-    """Each fold can be trained, chosen on and tested."""
+    """Raise unless each fold can be trained, validated and tested."""
     if len(folds) > 1:
         _require_people_for(len(folds), _people(index))
     for number, fold in enumerate(folds):

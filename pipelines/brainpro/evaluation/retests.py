@@ -18,7 +18,7 @@ MOST_ROUNDING = 0.1  # of the cap, or the table would name another share than wa
 
 
 def without_electrodes(home: Path, test: pl.DataFrame, share: float) -> pl.DataFrame:
-    """Each person loses electrodes at random: the same for every model."""
+    """Drop a share of each person's electrodes at random, the same ones for every model."""
     reader, kept = WindowReader(home), {}
     for subject, shard, row in test.unique("shard").select("subject", "shard", "row").iter_rows():
         rng = np.random.default_rng(int(fingerprint(canonical(subject)), 16))
@@ -37,7 +37,7 @@ def without_electrodes(home: Path, test: pl.DataFrame, share: float) -> pl.DataF
 def calibration_halves(
     benchmark: Benchmark, test: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Of each person's trials of each class: the earlier half, numbered by `trial`, and the rest.
+    """Split each person's trials of a class into the earlier half, by `trial`, and the rest.
 
     The rest is tested at every number of trials, so that the scores lie on one curve.
     """

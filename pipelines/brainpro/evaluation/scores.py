@@ -69,14 +69,14 @@ class Scored:
 
     @cached_property
     def counts(self) -> Tallies:
-        """As the mean over seeds."""
+        """The tallies, as the mean over seeds."""
         total = np.zeros((3, len(self.subjects), self._classes))
         for each in self._seeds:
             total += tallies(*each, len(self.subjects))
         return Tallies(*total / max(len(self._seeds), 1))
 
     def confusion(self) -> dict[tuple[int, int], float]:
-        """By (true, predicted) class, the share of the true one. Only pairs that occur."""
+        """Return each (true, predicted) pair that occurs, with its share of the true class."""
         pairs: Counter[tuple[int, int]] = Counter()
         for truth, probabilities, _ in self._seeds:
             pairs.update(zip(truth.tolist(), probabilities.argmax(1).tolist(), strict=True))
@@ -93,7 +93,7 @@ class Scored:
         return (self.counts.hits / self.counts.actual.sum(0)).mean(1)
 
     def interval(self, resampled: Floats) -> tuple[float | None, float | None]:
-        """None unless two people have each class, since resampling would show no spread."""
+        """Return the 95% interval, or None unless two people have each class to give a spread."""
         if (self.counts.actual > 0).sum(0).min() < 2:
             return None, None
         low, high = np.nanpercentile(resampled, [2.5, 97.5])
@@ -133,7 +133,7 @@ class Scored:
             }
 
     def subject_scores(self) -> Iterator[dict[str, Any]]:
-        """Someone who lacks a class has only the balanced accuracy, over the classes present."""
+        """Yield each person's scores. One who lacks a class has only a balanced accuracy."""
         for number, subject in enumerate(self.subjects):
             windows = self.counts.actual[number]
             if not (present := windows > 0).any():
@@ -152,7 +152,7 @@ class Scored:
 
 
 def scored_rows(table: TableNotes, predictions: pl.DataFrame) -> dict[str, Scored]:
-    """By model."""
+    """Score each row of a table, by its model."""
     own = predictions.filter(benchmark=table.benchmark, protocol=table.protocol)
     subjects = own["subject"].unique().sort().to_list()
     return {

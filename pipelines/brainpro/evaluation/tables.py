@@ -17,6 +17,7 @@ from brainpro.evaluation.notes import CALIBRATION, DROPPED, TableNotes, about_pr
 from brainpro.evaluation.results import ProtocolResults, Results, quoted_name
 from brainpro.evaluation.scores import MAIN_METRIC
 from brainpro.metrics import TITLES
+from brainpro.models.card import about_positive
 
 # As in the paper. results.parquet has them all.
 SHOWN_FOR_TWO_CLASSES = (MAIN_METRIC, "auroc", "auc_pr")
@@ -48,7 +49,7 @@ _ABOUT = {
 
 @dataclass(frozen=True)
 class Table:
-    """Only `notes` and each row's first cell can hold what a user typed."""
+    """One table as text. Only `notes` and each row's first cell can hold what a user typed."""
 
     source: ProtocolResults
     study: str
@@ -75,7 +76,7 @@ def tables_of(results: Results) -> list[Table]:
 
 
 def curve_of(results: Results, own: ProtocolResults, study: str) -> list[ProtocolResults]:
-    """The protocols of a study that tests `own`'s models again, by rising level."""
+    """Return the protocols of a study that tests `own`'s models again, by rising level."""
     wanted = own.notes.benchmark, own.notes.protocol, study
     found = [
         each
@@ -91,12 +92,10 @@ def level_in_words(study: str, level: float | None) -> str:
 
 
 def _title(notes: TableNotes, study: str) -> str:
-    return (
-        f"{notes.benchmark}, {notes.protocol} protocol"
-        + " (within-subject)" * notes.within_subject
-        + " (simulated)" * notes.simulated
-        + (f": {STUDIES[study]}" if study != MAIN else "")
-    )
+    within = " (within-subject)" if notes.within_subject else ""
+    simulated = " (simulated)" if notes.simulated else ""
+    title = f"{notes.benchmark}, {notes.protocol} protocol{within}{simulated}"
+    return title if study == MAIN else f"{title}: {STUDIES[study]}"
 
 
 def _scores_table(own: ProtocolResults, study: str, cells: Mapping[Any, str]) -> Table:
@@ -150,14 +149,11 @@ def _table(
     header: list[str],
     rows: list[list[str]],
 ) -> Table:
-    """With what every table says."""
+    """Make a table, adding the remarks that every table has."""
     notes, failures = own.notes, _failures(shown, [row[0] for row in rows])
-    remarks = [*remarks, about_positive(notes), *failures, SIMULATED if notes.simulated else ""]
+    simulated = SIMULATED if notes.simulated else ""
+    remarks = [*remarks, about_positive(notes.classes), *failures, simulated]
     return Table(own, study, _title(notes, study), sentence, [*filter(None, remarks)], header, rows)
-
-
-def about_positive(notes: TableNotes) -> str:
-    return "" if notes.positive_class is None else f"The positive class is {notes.positive_class}."
 
 
 def _facts(own: ProtocolResults) -> Iterator[str]:
@@ -167,21 +163,16 @@ def _facts(own: ProtocolResults) -> Iterator[str]:
     people = "people who were also trained on" if notes.within_subject else f"unseen people{folds}"
     if len(windows) == 1:
         people = "person who was also trained on" if notes.within_subject else "unseen person"
-    yield (
-        f"{windows.sum():.0f} test windows from {len(windows)} {people}. "
-        f"Chance is {1 / len(notes.classes):.3f}."
-        + " The labels are shuffled, as a control."
-        * notes.shuffled_labels
-    )
+    control = " The labels are shuffled, as a control." if notes.shuffled_labels else ""
+    tested = f"{windows.sum():.0f} test windows from {len(windows)} {people}"
+    yield f"{tested}. Chance is {1 / len(notes.classes):.3f}.{control}"
     for row in (each for each in notes.rows if each.spectral_shares):
         low, high = min(row.spectral_shares), max(row.spectral_shares)
-        share = f"{low:.0%}" + f" to {high:.0%}" * (low < high)
+        share = f"{low:.0%} to {high:.0%}" if low < high else f"{low:.0%}"
         yield f"A linear head on spectra makes {share} of the output of {row.model}."
     if notes.subjects_lost:
-        yield (
-            "Lost, for lack of any usable window: subject "
-            f"{abbreviate(notes.subjects_lost, most=100)}."
-        )
+        lost = abbreviate(notes.subjects_lost, most=100)
+        yield f"Lost, for lack of any usable window: subject {lost}."
     if notes.recordings_lost:
         yield f"Recordings set aside: {notes.recordings_lost}. The dataset's ledger says why."
     if notes.caveat:
@@ -209,7 +200,8 @@ def _cell(row: Mapping[str, Any]) -> str:
     text = f"{row['value']:.3f}"
     if row["seed_std"] is not None:
         text += f" ± {row['seed_std']:.3f}"
-    return text + interval_in_words(row["ci_low"], row["ci_high"]) + (failed and f" ({failed})")
+    text += interval_in_words(row["ci_low"], row["ci_high"])
+    return f"{text} ({failed})" if failed else text
 
 
 def _difference(each: Comparison | None) -> str:

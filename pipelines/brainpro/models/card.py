@@ -1,4 +1,4 @@
-"""Completing a saved model with its usage and a model card."""
+"""Completing a saved model with its metadata and a model card."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,16 +21,20 @@ SIMULATED = "It was trained on simulated data, which shows the wiring and says n
 
 
 def describe(
-    folder: Path, usage: ModelMetadata, title: str, data: Sequence[str], scores: Sequence[str] = ()
+    folder: Path,
+    metadata: ModelMetadata,
+    title: str,
+    data: Sequence[str],
+    scores: Sequence[str] = (),
 ) -> None:
-    description = read_description(folder) | {"usage": usage.model_dump(mode="json")}
+    description = read_description(folder) | {"usage": metadata.model_dump(mode="json")}
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
-    command = "predict" if usage.classes else "embed"
+    command = "predict" if metadata.classes else "embed"
     sections = {
-        "Input": [*_input(usage)],
-        "Data": [SIMULATED * usage.simulated, *data],
+        "Input": [*_input(metadata)],
+        "Data": [SIMULATED if metadata.simulated else "", *data],
         "Scores": scores,
-        "Licence and credit": [usage.licence, "The licences of its data apply.", _PAPER],
+        "Licence and credit": [metadata.licence, "The licences of its data apply.", _PAPER],
     }
     parts = [_FOR_THE_HUB, f"# {escaped_line(title)}"]
     parts.append(f"```sh\nbrainpro {command} FILE --model THIS_FOLDER -o out.parquet\n```")
@@ -49,26 +53,35 @@ def credit_of(name: str, dataset: Dataset) -> str:
     return " ".join([f"Dataset {name}.", *(f"{each.rstrip('. ')}." for each in facts if each)])
 
 
-def _input(usage: ModelMetadata) -> Iterator[str]:
-    shaping = usage.preprocessing
-    band, windows = shaping.filter, shaping.windows
-    if usage.classes:
-        yield f"Classes: {', '.join(usage.classes)}."
-    if len(usage.classes) == 2:
-        yield f"The positive class is {usage.classes[1]}."
-    yield f"{len(usage.sites)} sites: {' '.join(usage.sites)}."
+def positive_of(classes: Sequence[str]) -> str | None:
+    """Return the positive class, which is the second where there are two."""
+    return classes[1] if len(classes) == 2 else None
+
+
+def about_positive(classes: Sequence[str]) -> str:
+    positive = positive_of(classes)
+    return "" if positive is None else f"The positive class is {positive}."
+
+
+def _input(metadata: ModelMetadata) -> Iterator[str]:
+    settings = metadata.preprocessing
+    band, windows = settings.filter, settings.windows
+    if metadata.classes:
+        yield f"Classes: {', '.join(metadata.classes)}."
+        yield about_positive(metadata.classes)
+    yield f"{len(metadata.sites)} sites: {' '.join(metadata.sites)}."
     steps = [
         "200 Hz",
         f"{band.low:g} to {band.high:g} Hz" if band else "no filter",
-        "a notch at the mains frequency" if band and band.notch and usage.mains else "",
-        "eye components removed" * bool(shaping.ica_eog),
-        "average reference" * shaping.average_reference,
+        "a notch at the mains frequency" if band and band.notch and metadata.mains else "",
+        "eye components removed" if settings.ica_eog else "",
+        "average reference" if settings.average_reference else "",
     ]
     yield f"{', '.join(filter(None, steps))}."
-    start = f", from {windows.offset:g} s after the events {', '.join(usage.events)}"
-    yield f"Windows of {windows.seconds:g} s{start * bool(usage.events)}."
-    if usage.domain:
-        yield from _domain(usage.domain, band or Filter())
+    start = f", from {windows.offset:g} s after the events {', '.join(metadata.events)}"
+    yield f"Windows of {windows.seconds:g} s{start if metadata.events else ''}."
+    if metadata.domain:
+        yield from _domain(metadata.domain, band or Filter())
 
 
 def _domain(domain: Domain, band: Filter) -> Iterator[str]:

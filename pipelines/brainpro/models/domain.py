@@ -86,7 +86,7 @@ def covers(sites: Sequence[str], cap: Sequence[str]) -> bool:
 
 
 def _usual_caps(counts: Counter[tuple[str, ...]]) -> list[list[str]]:
-    """A cap that only lacks some dead electrodes counts as the whole one."""
+    """Return the common caps. One that only lacks some dead electrodes counts as the whole cap."""
     kinds: Counter[tuple[str, ...]] = Counter()
     for cap, count in counts.most_common():
         kinds[next((kind for kind in kinds if covers(cap, kind)), cap)] += count
@@ -118,7 +118,7 @@ def inferred_domain(sites: list[str], head: "SpectralHead | None") -> Domain:
 
 
 def _measures_in(head: "SpectralHead") -> measures.Measures:
-    """The head keeps the mean of its features: log power, and the log of the correlations."""
+    """Recover measures from a head's mean features, which are log power and log correlations."""
     from scipy.linalg import expm
 
     from brainpro_core.spectra import SHRINKAGE

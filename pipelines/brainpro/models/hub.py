@@ -1,4 +1,4 @@
-"""From what a user names as a model to its folder: a path, or an id on the Hugging Face hub."""
+"""Finding a model's folder from a path, or from an id on the Hugging Face hub."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,20 +14,20 @@ _FETCHED = [WEIGHTS, DESCRIPTION, "manifest.json", "README.md", "*.parquet", "lo
 
 
 def is_on_the_hub(given: str, places: Sequence[Path]) -> bool:
-    """A mistyped path must not fetch a stranger's model, so its first folder must not exist."""
+    """Tell a hub id from a path. A mistyped path in an existing folder must fetch nothing."""
     found = _HUB_ID.fullmatch(given)
     return bool(found and (found[1] or not any((p / found["owner"]).exists() for p in places)))
 
 
 def hub_place(given: str) -> tuple[str, str | None]:
-    """The repository and the revision."""
+    """Split a hub id into its repository and its revision."""
     found = _HUB_ID.fullmatch(given)
     assert found
     return found["id"], found["revision"]
 
 
 def find_model(given: str | Path, places: Sequence[Path]) -> Path:
-    """A relative path is looked for in each of `places`."""
+    """Return a model's folder. A relative path is looked for in each of `places`."""
     if isinstance(given, str) and is_on_the_hub(given, places):
         return _from_hub(given)
     for place in places:
@@ -42,7 +42,7 @@ def find_model(given: str | Path, places: Sequence[Path]) -> Path:
 
 
 def _from_hub(given: str) -> Path:
-    """What has been fetched is used again without asking, so a run's model never changes unseen."""
+    """Fetch a model, or reuse what was fetched, so that a run's model never changes unseen."""
     from huggingface_hub import snapshot_download
 
     repository, revision = hub_place(given)
@@ -54,9 +54,8 @@ def _from_hub(given: str) -> Path:
         return Path(folder)
 
     with suppress(OSError, ValueError):
-        if ((folder := snapshot(offline=True)) / WEIGHTS).exists() and (
-            folder / DESCRIPTION
-        ).exists():
+        folder = snapshot(offline=True)
+        if (folder / WEIGHTS).exists() and (folder / DESCRIPTION).exists():
             return folder
     with hub_errors(given):
         return snapshot(offline=False)

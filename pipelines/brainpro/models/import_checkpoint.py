@@ -54,14 +54,14 @@ _MASK = "mask_token"
 
 
 def import_checkpoint(source: str, folder: Path) -> BrainPro:
-    """`source` is a file, or a repository on the hub. The folder appears whole or not at all."""
+    """Convert a file or a hub repository into `folder`, which appears whole or not at all."""
     require_free(folder)
     file = _fetched(source)
     model = converted(_tensors_in(file), file)
     corpus = Imported(
         datasets=values_of(SHIPPED.parent, "profiles", "paper")["corpus"], note=_CORPUS_NOTE
     )
-    usage = ModelMetadata(
+    metadata = ModelMetadata(
         sites=list(SITES),
         preprocessing=SignalSettings(windows=Windows(**dict(CorpusWindows()))),
         branches=[process.name for process in model.processes],
@@ -75,7 +75,7 @@ def import_checkpoint(source: str, folder: Path) -> BrainPro:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".") as aside:
         model.save(whole := Path(aside, "model"))
-        describe(whole, usage, "BrainPro, with its authors' weights", data)
+        describe(whole, metadata, "BrainPro, with its authors' weights", data)
         whole.replace(folder)
     return model
 
@@ -93,7 +93,7 @@ def _fetched(source: str) -> Path:
 
 
 def _harmless_types() -> list[Any]:
-    """What their training saves beside the tensors. NumPy 1 and 2 name its scalars differently."""
+    """List what their training saves beside tensors. NumPy 1 and 2 name scalars differently."""
     scalar = np.float64(0).__reduce__()[0]
     kinds = [type(np.dtype(each)) for each in "?ilqefd"]
     named = [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
@@ -123,7 +123,7 @@ def _tensors_in(file: Path) -> Mapping[Any, Any]:
 
 
 def converted(theirs: Mapping[Any, Any], origin: object) -> BrainPro:
-    """Every tensor must be there, with its shape, and no other. The decoders may all be absent."""
+    """Load their tensors, which must match ours exactly. The decoders may all be absent."""
     encoders_only = not any(str(name).startswith("decoders.") for name in theirs)
     model = BrainPro(encoders_only=encoders_only)
     ours = model.state_dict()
@@ -146,12 +146,10 @@ def converted(theirs: Mapping[Any, Any], origin: object) -> BrainPro:
             k for k in present if k not in tensors or not tensors[k].isfinite().all()
         ],
     }
-    if lines := [
-        f"  {len(v)} {k}: {printable(abbreviate(v, '; ', 20))}" for k, v in problems.items() if v
-    ]:
-        raise BrainProError(
-            "\n".join([f"{origin} is not the authors' base model. Tensors:", *lines])
-        )
+    lines = [f"  {len(v)} {k}: {abbreviate(v, '; ', 20)}" for k, v in problems.items() if v]
+    if lines:
+        heading = f"{origin} is not the authors' base model. Tensors:"
+        raise BrainProError("\n".join([heading, *map(printable, lines)]))
     model.load_state_dict(
         {name: tensors[their].reshape_as(ours[name]) for their, name in name_of.items()}
     )

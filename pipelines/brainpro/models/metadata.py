@@ -17,7 +17,7 @@ WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
 
 
 class Limits(Settings):
-    """Of one of a window's measures, in decibels."""
+    """The range of one of a window's measures, in decibels."""
 
     low: float
     usual: float
@@ -28,7 +28,7 @@ class Domain(Settings):
     """What a decoder's training data looked like."""
 
     caps: Annotated[list[Annotated[list[str], Field(min_length=1)]], Field(min_length=1)]
-    # That its recordings had been filtered to, in Hz. Empty if that is not known.
+    # The pass bands of its recordings, in Hz. Empty if they are not known.
     bands: list[Annotated[list[float], Field(min_length=2, max_length=2)]]
     method: Literal["fir", "iir"] = "fir"  # of most of those filters
     limits: dict[str, Limits]
@@ -67,6 +67,6 @@ def read_description(folder: Path) -> Summary:
 
 
 def require_free(folder: Path) -> None:
-    """Saving must cost no model, and no README."""
+    """Raise unless `folder` is absent or empty, so that saving overwrites nothing."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise BrainProError(f"{folder} exists. Choose a new folder.")

@@ -14,7 +14,8 @@ from brainpro.evaluation.comparisons import compared, p_in_words
 from brainpro.evaluation.notes import TableNotes, read_predictions
 from brainpro.evaluation.results import Results
 from brainpro.evaluation.scores import scored_rows
-from brainpro.evaluation.tables import about_positive, interval_in_words
+from brainpro.evaluation.tables import interval_in_words
+from brainpro.models.card import about_positive
 from brainpro.store.index import PREDICTIONS, SEEN, read_table
 
 _FROM_PRETRAINING = (BRAINPRO, network_of(BRAINPRO))
@@ -40,7 +41,7 @@ def compare_models(
         scores.append(row)
         if changes:
             notes.append(f"{row[0]} also differs in this: {'; '.join(changes)}.")
-        if positive := about_positive(table):
+        if positive := about_positive(table.classes):
             notes.append(f"{table.benchmark}: {positive}")
     return {
         "facts": sorted(facts, key=lambda row: " of " in row[0]),

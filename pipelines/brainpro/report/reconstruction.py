@@ -15,7 +15,7 @@ from brainpro.report.drawing import BLUE, INK, SMALLEST_TEXT, new_figure
 from brainpro.store.index import read_in_parts
 from brainpro.store.shards import WindowReader
 from brainpro.training.dataloader import Loader
-from brainpro.training.pretrain_data import masked_share
+from brainpro.training.pretrain_data import masked_batch
 from brainpro_core import SITES, BrainPro
 from brainpro_core.template import MICROVOLTS_PER_UNIT, PATCH_SAMPLES, SFREQ
 
@@ -54,7 +54,7 @@ def example_of(model: BrainPro, recipe: Pretraining, home: Path, index: Path) ->
     given = _spread(channels, recipe.electrodes or channels)
     every = recipe.model_copy(update={"electrodes": None})
     places = range(len(batch))
-    batch, mask, filter_rows = masked_share(
+    batch, mask, filter_rows = masked_batch(
         every, places, batch.keeping([given] * len(batch)), places
     ).part(places)
     rebuilt = model(batch, rows["y_proc"].to_list(), mask, 0, filter_rows).reconstruction

@@ -34,7 +34,7 @@ def augmented(
 
 
 def _partners(kinds: Sequence[object], rng: np.random.Generator) -> list[int]:
-    """For each row another of its kind, or itself if there is none."""
+    """Pair each row with another of its kind, or with itself if there is none."""
     groups = defaultdict(list)
     for row in rng.permutation(len(kinds)).tolist():
         groups[kinds[row]].append(row)

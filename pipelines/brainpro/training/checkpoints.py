@@ -46,7 +46,7 @@ class RandomState:
 
 
 class Checkpoints:
-    """Every rank calls every method. The leader alone writes."""
+    """A run's checkpoints. Every rank calls every method, and the main rank alone writes."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class Checkpoints:
         return late or self._warned
 
     def save(self, step: int, may_pause: bool = True) -> None:
-        """Raises PausedError afterwards, if the job's time is nearly up."""
+        """Write a checkpoint, and then raise PausedError if the job's time is nearly up."""
         if self._ranks.is_main:
             tensors = {
                 f"{key}/{name}": tensor.to("cpu", copy=True).contiguous()  # weights may be tied

@@ -1,4 +1,4 @@
-"""From places in the shards to batches, read ahead of the model."""
+"""Reading windows from the shards into batches, ahead of the model."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,7 +28,7 @@ class Loader:
         self._device = device
 
     def read(self, places: Sequence[tuple[str, int]]) -> Batch:
-        """The windows at an index's `shard` and `row`, on the host."""
+        """Read the windows at an index's `shard` and `row` into host memory."""
         found = [self._reader.locate(*place) for place in places]
         channels, samples = max(window.shape for window in found)
         pinned = self._device.type == "cuda"
@@ -41,7 +41,7 @@ class Loader:
     def ahead(
         self, load: Callable[[Order], Loaded], orders: Iterable[Order]
     ) -> Iterator[tuple[Order, Loaded]]:
-        """Each order with what `load` makes of it, in turn."""
+        """Yield each order with what `load` makes of it, loading ahead in threads."""
         waiting: deque[tuple[Order, Future[Loaded]]] = deque()
         with ThreadPoolExecutor(BATCHES_AHEAD, initializer=self._use_own_gpu) as pool:
             for order in orders:
@@ -59,7 +59,7 @@ class Loader:
     def batches(
         self, index: pl.DataFrame, size: int, order: np.typing.NDArray[np.int64] | None = None
     ) -> Iterator[tuple[Batch, pl.DataFrame]]:
-        """The windows with their rows of the index: in `order`, or else all as they stand."""
+        """Yield batches with their rows of the index, in `order` or else as they stand."""
         index = index.rechunk()  # picking rows from many chunks is slow
         numbers = np.arange(len(index)) if order is None else order
         parts = (index[numbers[start : start + size]] for start in range(0, len(numbers), size))

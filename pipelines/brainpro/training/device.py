@@ -16,7 +16,7 @@ _LARGEST_MMAP_THRESHOLD = 32 * 2**20
 
 
 def choose_device(gpus: int | None = None, local_rank: int = 0) -> torch.device:
-    """`gpus` is how many this machine must have. None takes a GPU if there is one."""
+    """Return this rank's device. The machine must have `gpus`, and None takes one if it can."""
     found = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if gpus == 0 or (gpus is None and not found):
         keep_freed_memory()
@@ -38,13 +38,13 @@ def describe(device: torch.device) -> str:
 
 
 def precision(device: torch.device, mixed: bool) -> torch.autocast:
-    """bfloat16 on GPUs that have it. It has float32's range, so no loss scaling is needed."""
+    """Autocast to bfloat16 on GPUs that have it. With float32's range, it needs no loss scaling."""
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast("cuda" if native else "cpu", torch.bfloat16, enabled=mixed and native)
 
 
 def keep_freed_memory() -> None:
-    """glibc returns large blocks to the system, and every step then pays for page faults."""
+    """Stop glibc from returning large blocks to the system, which costs every step page faults."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_MMAP_THRESHOLD)

@@ -26,20 +26,17 @@ class Ranks:
         return self.rank == 0
 
     def all_reduce(self, tensor: Tensor) -> Tensor:
-        """The sum over the ranks, in place."""
+        """Sum over the ranks, in place."""
         if self.world_size > 1:
             dist.all_reduce(tensor)
         return tensor
 
     def any(self, *flags: bool) -> list[bool]:
-        """Decided among the hosts, so no GPU is waited for."""
-        return [
-            bool(votes)
-            for votes in self.all_reduce(torch.tensor(flags, dtype=torch.int32)).tolist()
-        ]
+        """Return whether any rank set each flag. It runs on the CPU, and so waits for no GPU."""
+        return self.all_reduce(torch.tensor(flags, dtype=torch.int32)).bool().tolist()
 
     def broadcast(self, value: T) -> T:
-        """The leader's value, on every rank."""
+        """Return the main rank's value on every rank."""
         box: list[Any] = [value]
         if self.world_size > 1:
             dist.broadcast_object_list(box, src=0, device=torch.device("cpu"))
@@ -49,7 +46,7 @@ class Ranks:
         """Sum these gradients, and `figures` with them, in one exchange.
 
         DistributedDataParallel has to ask the GPU which parameters went unused. Here every rank
-        knows the whole batch, so it passes the same `parameters` whatever its own share held.
+        knows the whole batch, so it passes the same `parameters` whatever its local batch held.
         """
         if self.world_size == 1:
             return figures
@@ -63,7 +60,7 @@ class Ranks:
 
 @contextmanager
 def joined(gpus: int | None, world_size: int) -> Iterator[Ranks]:
-    """This process's place among the `world_size` that torchrun started."""
+    """Join the process group of the `world_size` ranks that torchrun started."""
     if world_size == 1:
         yield Ranks(choose_device(gpus))
         return

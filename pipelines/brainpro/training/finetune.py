@@ -39,7 +39,7 @@ from brainpro_core.model import BrainPro
 REPORT_SECONDS = 45
 SCORES = ("train_loss", "validation_loss", "validation_score")
 CALIBRATION_STEPS = 30
-CALIBRATION_RATE_SHARE = 0.25
+CALIBRATION_RATE_FACTOR = 0.25
 
 Trainable = Classifier | FixedCap
 
@@ -184,7 +184,7 @@ class Finetuner:
         rng, half = np.random.default_rng(self._seed), math.ceil(self._recipe.batch_size / 2)
         twin = copy.copy(self)
         twin.model = copy.deepcopy(self.model).to(self._ranks.device).train()
-        rate = CALIBRATION_RATE_SHARE * self._recipe.learning_rate
+        rate = CALIBRATION_RATE_FACTOR * self._recipe.learning_rate
         optimiser = twin._optimiser(rate, CALIBRATION_STEPS, CALIBRATION_STEPS // 10)
         shape = (CALIBRATION_STEPS, half)
         drawn = [

@@ -1,8 +1,8 @@
 """Pretraining's figures: checked, kept for the model's tables, and sent to TensorBoard."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Self
 
 import polars as pl
 import torch
@@ -22,7 +22,7 @@ HELD_OUT = ("masked_error", "zero_fill_error")
 
 
 class MetricsLogger:
-    """Every rank keeps one, with the same figures, so they all stop at the same step."""
+    """A run's figures. Every rank keeps the same ones, so all stop at the same step."""
 
     def __init__(self, schedule: Schedule, epochs: int, datasets: Sequence[str]) -> None:
         self._schedule, self._datasets = schedule, datasets
@@ -38,22 +38,15 @@ class MetricsLogger:
     def load_state_dict(self, tensors: Mapping[str, Tensor]) -> None:
         self._losses, self._validation = tensors["losses"], tensors["validation"]
 
-    def writing_to(self, folder: Path | None, steps_done: int) -> Self:
+    def writing_to(self, folder: Path | None, steps_done: int) -> AbstractContextManager[object]:
         if folder:  # what a killed run wrote after its last checkpoint is dropped
             self._board = SummaryWriter(str(folder), purge_step=steps_done + 1)
-        return self
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._board:
-            self._board.close()
+        return self._board or nullcontext()
 
     def add_step(
         self, step: int, sources: Sequence[WindowOrigin], losses: Tensor, norm: Tensor
     ) -> None:
-        """Steps count from 1."""
+        """Record a step's losses and gradient norm. Steps count from 1."""
         self._unread.append((step, sources, losses, norm))
         if losses.is_cpu or len(self._unread) >= UNREAD_STEPS:
             self.settle()
@@ -76,13 +69,13 @@ class MetricsLogger:
             self._board.flush()
 
     def mean_losses(self, step: int) -> dict[str, float]:
-        """Over the epoch so far."""
+        """Return the mean losses over the epoch so far."""
         self.settle()
         start = (step - 1) // self._per_epoch * self._per_epoch
         return dict(zip(LOSSES, self._losses[start:step].mean(0).tolist(), strict=True))
 
     def add_validation(self, epoch: int, table: Tensor) -> dict[str, float]:
-        """Epochs count from 1. Returns the figures by name."""
+        """Record an epoch's validation, and return its figures by name. Epochs count from 1."""
         self._validation[epoch - 1] = table
         figures = {
             f"held_out_{name}/{dataset}": value
@@ -101,7 +94,7 @@ class MetricsLogger:
                 self._board.add_scalar(name, value, step)
 
     def validation(self) -> pl.DataFrame:
-        """A row for each epoch and dataset."""
+        """Return the held-out figures, with a row for each epoch and dataset."""
         rows = [
             (epoch, epoch * self._per_epoch, dataset, round(windows), *values)
             for epoch, table in enumerate(self._validation.tolist(), start=1)
@@ -111,13 +104,13 @@ class MetricsLogger:
         return pl.DataFrame(rows, schema | dict.fromkeys(FIGURES, float), orient="row")
 
     def _over_all_datasets(self) -> pl.DataFrame:
-        """A row an epoch, in which every held-out window weighs the same."""
+        """Return a row for each epoch, in which every held-out window weighs the same."""
         weighted = (pl.col(FIGURES) * pl.col("windows")).sum() / pl.col("windows").sum()
         epochs = self.validation().group_by("step", maintain_order=True)
         return epochs.agg(weighted.name.prefix("held_out_"))
 
     def history(self) -> pl.DataFrame:
-        """A row a step. The last of each epoch has the errors over all held-out windows."""
+        """Return a row for each step. The last of each epoch has the held-out errors too."""
         steps = pl.int_range(len(self._losses), eager=True)
         history = pl.DataFrame({"epoch": steps // self._per_epoch + 1, "step": steps + 1})
         losses = pl.DataFrame(self._losses.double().numpy(), LOSSES, orient="row")

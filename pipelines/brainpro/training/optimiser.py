@@ -44,7 +44,7 @@ class Optimiser:
         )
 
     def step(self) -> Tensor:
-        """Returns the gradient's norm, unread: the caller checks it before it saves anything."""
+        """Update, and return the gradient's norm unread. The caller checks it before saving."""
         norm = nn.utils.clip_grad_norm_(self._parameters.values(), self._max_norm)
         self._adamw.param_groups[0]["lr"] = self.schedule.rate_at(self.steps)
         self._adamw.step()

@@ -43,10 +43,8 @@ def pretrain(
     held_out = Catalogue(paths.index, held_out=True)
     stepper = Stepper(ranks, recipe.mixed_precision, launcher.windows_per_pass)
     model = initial_model(plan, paths.start).to(ranks.device)
-    weights = (
-        float(recipe.ablation != "no-reconstruction"),
-        float(recipe.ablation != "no-separation"),
-    )
+    ablation = recipe.ablation
+    weights = float(ablation != "no-reconstruction"), float(ablation != "no-separation")
     total = recipe.epochs * batches.steps_per_epoch
     warmup = round(recipe.warmup_epochs * batches.steps_per_epoch)
     schedule = Schedule(recipe.learning_rate, recipe.final_learning_rate, total, warmup)
@@ -59,7 +57,7 @@ def pretrain(
         paths.checkpoints, launcher.checkpoint_minutes, ranks, callbacks, parts
     )
 
-    where = f"{ranks.world_size} × " * (ranks.world_size > 1) + describe(ranks.device)
+    where = (f"{ranks.world_size} × " if ranks.world_size > 1 else "") + describe(ranks.device)
     report(f"{len(batches.sampler)} windows an epoch, {total} steps, on {where}")
     if not held_out.datasets:
         report("no recording is held out, so there will be no validation")
@@ -83,9 +81,9 @@ def pretrain(
         )
 
     with logger.writing_to(paths.board if ranks.is_main else None, first):
-        for epoch, sources, share in batches.steps(first, total):
+        for epoch, sources, local in batches.steps(first, total):
             y_proc = [source.y_proc for source in sources]
-            losses, norm = stepper.pretrain(model, optimiser, y_proc, share, epoch, weights)
+            losses, norm = stepper.pretrain(model, optimiser, y_proc, local, epoch, weights)
             step = optimiser.steps
             logger.add_step(step, sources, losses, norm)
 

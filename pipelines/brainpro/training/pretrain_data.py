@@ -36,10 +36,10 @@ class PretrainLoader:
     def steps(
         self, first: int, total: int
     ) -> Iterator[tuple[int, list[WindowOrigin], LocalBatch | None]]:
-        """Each step's epoch, the sources of its whole batch, and this rank's share of it."""
+        """Yield each step's epoch, the origins of its whole batch, and this rank's part of it."""
         device = self._ranks.device
-        for order, (sources, share) in self.loader.ahead(self._load, self._orders(first, total)):
-            yield order.epoch, sources, share and share.to(device)
+        for order, (sources, local) in self.loader.ahead(self._load, self._orders(first, total)):
+            yield order.epoch, sources, local and local.to(device)
 
     def _orders(self, first: int, total: int) -> Iterator[_Order]:
         size = self._recipe.batch_size
@@ -52,23 +52,20 @@ class PretrainLoader:
     def _load(self, order: _Order) -> tuple[list[WindowOrigin], LocalBatch | None]:
         sources = self._catalogue.sources(order.windows)
         if self._recipe.ablation == "random-cue":
-            cues = np.random.default_rng(order.mask_seed).integers(
-                self._processes, size=len(sources)
-            )
-            sources = [
-                each._replace(y_proc=y) for each, y in zip(sources, cues.tolist(), strict=True)
-            ]
+            rng = np.random.default_rng(order.mask_seed)
+            cues = rng.integers(self._processes, size=len(sources)).tolist()
+            sources = [each._replace(y_proc=y) for each, y in zip(sources, cues, strict=True)]
         if not (places := deal(sources, self._ranks.rank, self._ranks.world_size)):
             return sources, None
         batch = self.loader.read(self._catalogue.places(order.windows[places]))
         seeds = [order.mask_seed + place for place in places]
-        return sources, masked_share(self._recipe, places, batch, seeds)
+        return sources, masked_batch(self._recipe, places, batch, seeds)
 
 
-def masked_share(
+def masked_batch(
     recipe: Pretraining, places: Sequence[int], batch: Batch, seeds: Sequence[int]
 ) -> LocalBatch:
-    """What is drawn for a window depends on its seed, and not on its batch or rank."""
+    """Mask a batch. What is drawn for a window depends on its seed, not on its batch or rank."""
     at_random = recipe.ablation == "random-retrieval"
     draws = recipe.electrodes or at_random  # the paper's recipe draws nothing here
     rngs = [np.random.default_rng([seed, 1]) for seed in seeds] if draws else []

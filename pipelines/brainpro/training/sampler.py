@@ -54,7 +54,7 @@ class Catalogue:
 
 
 class Sampler:
-    """Shuffles all datasets together. One of weight 2.5 is seen twice, and half of it again."""
+    """The shuffled order of all datasets. One of weight 2.5 is seen twice, and half of it again."""
 
     def __init__(self, catalogue: Catalogue, weights: Mapping[str, float], seed: int) -> None:
         self._seed = seed
@@ -68,7 +68,7 @@ class Sampler:
         return sum(self._counts)
 
     def epoch(self, number: int) -> tuple[Numbers, int]:
-        """The windows in order, and the seed of the first one's mask. The others' follow it."""
+        """Return the windows in order, and the first one's mask seed, from which the rest count."""
         rng = np.random.default_rng([self._seed, number])
         parts = []
         for windows, count in zip(self._windows, self._counts, strict=True):
@@ -84,6 +84,6 @@ def windows_per_epoch(windows: int, weight: float) -> int:
 
 
 def deal(sources: Sequence[WindowOrigin], rank: int, ranks: int) -> list[int]:
-    """A rank's places in a batch. Each gets as much of each dataset, and so about as much work."""
+    """Return a rank's places in a batch. Each gets as much of each dataset, to even the work."""
     by_kind = sorted(range(len(sources)), key=lambda n: (sources[n].y_proc, sources[n].dataset))
     return by_kind[rank::ranks]

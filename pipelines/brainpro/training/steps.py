@@ -51,7 +51,7 @@ class Stepper:
     def passes(self, batch: Batch, architecture: Architecture | None) -> list[range]:
         """Split a batch's rows, so that a step's memory does not grow with the batch size.
 
-        Another model than BrainPro takes them whole, since it may normalise over the batch.
+        Any model but BrainPro takes them whole, since it may normalise over the batch.
         """
         if architecture is None:
             return [range(len(batch))]
@@ -72,22 +72,22 @@ class Stepper:
         model: BrainPro,
         optimiser: Optimiser,
         y_proc: Sequence[int],
-        share: LocalBatch | None,
+        local: LocalBatch | None,
         epoch: int,
         weights: tuple[float, float] = (1, 1),
     ) -> tuple[Tensor, Tensor]:
-        """One update, with `y_proc` for the whole batch. A rank with no share still takes part.
+        """Take one step, given `y_proc` for the whole batch. A rank with no windows takes part.
 
         Returns every window's reconstruction and separation loss, and the gradient's norm. The
         two losses count by their `weights`.
         """
         device = self.ranks.device
         losses = torch.zeros(len(y_proc), 2, device=device)
-        if share:
-            for rows in self.passes(share.batch, model.architecture):
-                places = [share.places[row] for row in rows]
+        if local:
+            for rows in self.passes(local.batch, model.architecture):
+                places = [local.places[row] for row in rows]
                 own = [y_proc[place] for place in places]
-                batch, mask, filter_rows = share.part(rows)
+                batch, mask, filter_rows = local.part(rows)
                 with self.precision():
                     output = model(batch, own, mask, epoch, filter_rows)
                 both = torch.stack([output.reconstruction_loss, output.separation_loss], dim=1)
@@ -105,7 +105,7 @@ class Stepper:
         label_smoothing: float,
         class_weights: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """One update. Returns the sum of the windows' losses, and the gradient's norm."""
+        """Take one step, and return the sum of the windows' losses, and the gradient's norm."""
         total = torch.zeros((), device=self.ranks.device)
         for rows in self.passes(batch, model.architecture):
             with self.precision():

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from brainpro.config.training import Pretraining
 from brainpro.training.dataloader import Loader
-from brainpro.training.pretrain_data import masked_share
+from brainpro.training.pretrain_data import masked_batch
 from brainpro.training.sampler import Catalogue, Numbers
 from brainpro.training.steps import LocalBatch, Stepper
 from brainpro_core.masking import masked_mean_square
@@ -20,7 +20,7 @@ BATCH_SIZE = 64
 def validate(
     model: BrainPro, stepper: Stepper, loader: Loader, held_out: Catalogue, recipe: Pretraining
 ) -> Tensor:
-    """For each dataset, its number of windows and then the mean of each of `FIGURES`.
+    """Return for each dataset its number of windows, and then the mean of each of `FIGURES`.
 
     So that epochs and runs compare, a window's mask never changes and all sites weigh the same.
     """
@@ -28,15 +28,15 @@ def validate(
 
     def load(windows: Numbers) -> LocalBatch:
         batch = loader.read(held_out.places(windows))
-        return masked_share(recipe, range(len(batch)), batch, windows.tolist())
+        return masked_batch(recipe, range(len(batch)), batch, windows.tolist())
 
     sums = torch.zeros(len(held_out.datasets), 1 + len(FIGURES), device=ranks.device).double()
     for total, dataset in zip(sums, held_out.datasets, strict=True):
         own = held_out.windows_of(dataset)[ranks.rank :: ranks.world_size]
         parts = (own[start : start + BATCH_SIZE] for start in range(0, len(own), BATCH_SIZE))
-        for windows, share in loader.ahead(load, parts):
+        for windows, local in loader.ahead(load, parts):
             y_proc = np.array([source.y_proc for source in held_out.sources(windows)])
-            on_device = share.to(ranks.device)
+            on_device = local.to(ranks.device)
             for rows in stepper.passes(on_device.batch, model.architecture):
                 part, hidden, filter_rows = on_device.part(rows)
                 with stepper.precision():

@@ -43,7 +43,7 @@ def describe_decoder(
     if isinstance(start, Path):
         before = read_description(start).get("usage", {})
         summary = Workspace(start.parent).open(start.name).summary
-    usage = ModelMetadata(
+    metadata = ModelMetadata(
         sites=sites_in(context.workspace, context.windows),
         preprocessing=benchmark.signal_settings,
         mains=dataset.mains,
@@ -60,7 +60,7 @@ def describe_decoder(
         credit_of(benchmark.dataset, dataset),
         *about_pretraining(summary),
     ]
-    describe(folder, usage, title, data, scores)
+    describe(folder, metadata, title, data, scores)
 
 
 def _domain(workspace: Workspace, train: pl.DataFrame) -> Domain:

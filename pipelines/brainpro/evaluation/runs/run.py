@@ -44,6 +44,9 @@ class Splits(NamedTuple):
     validation: pl.DataFrame
     test: pl.DataFrame
 
+    def counts(self) -> Summary:
+        return {role: len(each) for role, each in self._asdict().items()}
+
 
 @dataclass(frozen=True)
 class FoldContext:
@@ -105,6 +108,8 @@ class Run:
             inputs["level"] = self.level
         if self.needs:
             return inputs | {"from": [each.name for each in self.needs]}
+        if self.kind == "linear":
+            inputs["features"] = self.row.baseline.code
         if self.start:
             inputs["start"] = self.start.name if isinstance(self.start, Path) else self.start
         if self.code:

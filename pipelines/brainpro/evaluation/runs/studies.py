@@ -9,7 +9,7 @@ from brainpro.artifacts import Summary
 from brainpro.errors import RunFailedError
 from brainpro.evaluation.retests import calibration_halves, without_electrodes
 from brainpro.evaluation.runs.run import Run
-from brainpro.evaluation.runs.train import counts_of, load_model, predict
+from brainpro.evaluation.runs.train import load_model, predict
 from brainpro.models.baselines import Predictor
 from brainpro.store.index import PREDICTIONS, read_table, write_table
 
@@ -20,7 +20,7 @@ TOLERANCE = 0.05  # of a probability, which leaves room for another device's bfl
 def retest(run: Run, level: float, folder: Path) -> Summary:
     """Test the model of the run that this one needs, and save the predictions in `folder`."""
     splits, benchmark = run.context.splits(), run.context.benchmark
-    summary, classes = counts_of(splits), list(benchmark.classes)
+    summary, classes = splits.counts(), list(benchmark.classes)
     model = _reloaded(run.needs[0], splits.test, classes)
     if run.kind == "dropped":
         test = without_electrodes(run.context.workspace.home, splits.test, level)

@@ -12,7 +12,7 @@ import polars as pl
 
 from brainpro.artifacts import Summary
 from brainpro.evaluation.runs.cards import describe_fold
-from brainpro.evaluation.runs.run import Run, Splits
+from brainpro.evaluation.runs.run import Run
 from brainpro.metrics import probabilities_of
 from brainpro.models.baselines import Chance, Fitted, Predictor
 from brainpro.models.baselines.linear import Linear
@@ -57,7 +57,7 @@ def train_and_test(run: Run, callbacks: Callbacks, folder: Path) -> Summary:
     # 4. Write the card and the metadata that let a BrainPro model be used by itself.
     if run.start:
         describe_fold(folder, run, splits, predictions)
-    return counts_of(splits) | choices
+    return splits.counts() | choices
 
 
 def predict(model: Predictor, test: pl.DataFrame, classes: list[str]) -> pl.DataFrame:
@@ -67,10 +67,6 @@ def predict(model: Predictor, test: pl.DataFrame, classes: list[str]) -> pl.Data
         predicted=pl.Series([classes[number] for number in chances.argmax(1)]),
         probabilities=pl.Series(chances).arr.to_list(),
     )
-
-
-def counts_of(splits: Splits) -> Summary:
-    return {role: len(each) for role, each in splits._asdict().items()}
 
 
 def load_model(run: Run) -> Predictor:
