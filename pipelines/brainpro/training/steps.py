@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
-from brainpro.models.baselines.network import FixedCap
 from brainpro.training.device import precision
 from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser
@@ -17,6 +17,9 @@ from brainpro_core.config import SHARED
 from brainpro_core.device import send, take
 from brainpro_core.model import BrainPro
 from brainpro_core.template import Cap
+
+if TYPE_CHECKING:
+    from brainpro.models.baselines.network import FixedCap
 
 # Values in one activation of a pass.
 CPU_PASS_VALUES = 2**23
@@ -98,7 +101,7 @@ class Stepper:
 
     def finetune(
         self,
-        model: Classifier | FixedCap,
+        model: "Classifier | FixedCap",
         optimiser: Optimiser,
         batch: Batch,
         targets: Tensor,
@@ -117,7 +120,7 @@ class Stepper:
         return total, optimiser.step()
 
     @torch.no_grad()
-    def classify(self, model: Classifier | FixedCap, batch: Batch) -> Tensor:
+    def classify(self, model: "Classifier | FixedCap", batch: Batch) -> Tensor:
         with self.precision():
             passes = self.passes(batch, model.architecture)
             return torch.cat([model(batch.select(rows)) for rows in passes])
