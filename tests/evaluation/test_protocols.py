@@ -46,7 +46,7 @@ def test_each_protocol_is_trained_and_reported_on_its_own_windows(project):
     reference = HALVES | {"within_subject": True, "caveat": "Mind *this*."}
     reference |= {"changes": {"windows": {"seconds": 0.5, "per_event": 2}}, "expect": {"test": 99}}
     set_protocols(project, sound=PEOPLE, reference=reference)
-    project.configure("profiles/test", rows=["brainpro", "bandpower"])
+    project.configure("profiles/test", rows=["brainpro", "bandpower"], allow_partial=True)
     sound, reference = table(project).split("## task, ")[1:]
     assert sound.startswith("sound protocol BrainPro scores")
     assert (
