@@ -4,9 +4,11 @@ import os
 import shutil
 
 import mne
+import polars as pl
 import pytest
 
 from brainpro.config.plan import CORPUS
+from brainpro.datasets.ledger import lost_share
 from brainpro.errors import BrainProError
 from support import CHANNELS, noise
 
@@ -48,6 +50,15 @@ def test_bad_files_are_set_aside_and_the_hours_add_up(project):
     assert facts["subjects_lost"] == ["4", "5", "6", "7", "8"]
     project.configure("datasets/lab", max_loss=0.8)
     assert project.corpus().name == before
+
+
+@pytest.mark.parametrize("people", [12, 28, 44, 100])
+def test_a_quarter_lost_is_exactly_the_default_limit(people):
+    lost = [number % 4 == 0 for number in range(people)]
+    ledger = pl.DataFrame({"recording": range(people), "lost": lost}).with_columns(
+        reason=pl.lit("kept"), seconds=60.1, recording_seconds=60.1, windows=0
+    )
+    assert lost_share(ledger) == 0.25
 
 
 def test_mended_file_comes_back(project):

@@ -77,7 +77,8 @@ def lost_share(ledger: pl.DataFrame) -> float:
         weight=pl.col("recording_seconds").first(),
     )
     weights = each["weight"].fill_null(each["weight"].median() or 1)
-    return float(np.average(each["share"], weights=weights)) if weights.sum() else 0.0
+    # Rounded, or the order of summing would decide whether exactly `max_loss` is too much.
+    return round(float(np.average(each["share"], weights=weights)), 9) if weights.sum() else 0.0
 
 
 def summary_of(ledger: pl.DataFrame) -> Summary:
