@@ -136,7 +136,8 @@ def test_earlier_models_other_recordings_of_a_test_subject_are_a_leak(project, s
     project.add_benchmark()
     for subject in (1, 4):
         project.record(f"exam/{subject}_rest.edf", noise([subject, 9]))
-    project.configure("datasets/rest", extends="exam", files="{subject}_rest.edf")
+    others = ["*_calm.edf", "*_busy.edf"]
+    project.configure("datasets/rest", extends="exam", files="{subject}_rest.edf", exclude=others)
     project.configure("profiles/test", corpus=["rest"])
     start_from(project, project.pretrained().path)
     project.configure("profiles/test", corpus=["lab"])
