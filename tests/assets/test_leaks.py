@@ -12,7 +12,8 @@ from support import noise
 
 
 @pytest.fixture
-def project(project):
+def project(project, monkeypatch):
+    project.train_in_this_process(monkeypatch)
     project.add_corpus()
     project.add_benchmark()
     project.configure("profiles/test", rows="bandpower")

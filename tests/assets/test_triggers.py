@@ -66,6 +66,7 @@ class Daemon:
 
 @pytest.fixture
 def daemon(project, tmp_path, monkeypatch):
+    project.train_in_this_process(monkeypatch)
     project.add_corpus()
     with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:
         daemon = Daemon(project, instance)

@@ -7,10 +7,10 @@ from brainpro.bench.costs import as_text
 from brainpro.config import load_plan
 from processes import shell
 
-# The command itself, with batches of two windows, since a step of the base model takes seconds.
+# The command itself, with batches of one window, since a step of the base model takes seconds.
 BENCH = """from brainpro.bench.steps import BATCH_SIZES
 from brainpro.cli import main
-BATCH_SIZES["cpu"] = 2
+BATCH_SIZES["cpu"] = 1
 main(["bench", "--json", "--profile", "test"])
 """
 

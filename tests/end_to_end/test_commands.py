@@ -1,13 +1,12 @@
 """The real commands, in a project folder, with no server running."""
 
-import subprocess
 import sys
 
 import dagster as dg
 import pytest
 from filelock import FileLock
 
-from processes import environment, shell
+from processes import shell
 from support import Project
 
 
@@ -63,28 +62,24 @@ def test_dagster_job_launch_builds_waits_reuses_and_fails_loudly(tmp_path):
 def test_error_in_the_training_process_is_shown_plainly(project):
     project.add_corpus()
     project.configure("profiles/test", pretraining={"learning_rate": 1e30, "batch_size": 2})
-    result = shell("brainpro run pretrain --profile test", project.folder)
-    assert result.returncode == 1
-    assert "Training diverged" in result.stdout
-    assert "Traceback" not in result.stdout
+    with project.fork() as run:
+        assert "Training diverged" in run.finish(1)
+    assert "Traceback" not in run.output
     assert not project.built("pretrained")
 
 
 def test_killed_run_takes_its_training_along_and_blocks_nothing(project):
     project.add_corpus()
     project.configure("profiles/test", pretraining={"epochs": 10_000})
-    command = ["brainpro", "run", "pretrain", "--profile", "test"]
-    with subprocess.Popen(
-        command, cwd=project.folder, env=environment(), stdout=subprocess.PIPE, text=True
-    ) as run:
-        assert any("epoch 1/" in line for line in run.stdout)
-        run.kill()
-    for lock in [
-        *project.workspace.home.glob("locks/*.lock"),
-        *project.workspace.home.glob("locks/runs/*"),
-    ]:
-        with FileLock(lock, timeout=60):
-            pass
+    with project.fork() as run:
+        run.wait_for("epoch 1/")
+        run.process.kill()
+        for lock in [
+            *project.workspace.home.glob("locks/*.lock"),
+            *project.workspace.home.glob("locks/runs/*"),
+        ]:
+            with FileLock(lock, timeout=60):
+                pass
     assert list((project.workspace.home / "pretrained").iterdir()) == []
 
 

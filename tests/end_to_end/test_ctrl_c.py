@@ -90,6 +90,8 @@ def test_during_a_commands_imports(project, module, reaction, status):
 def test_as_each_kind_of_process_loads(tmp_path, command, process, module, reaction, runs):
     project = Project(tmp_path)
     project.add_corpus()
+    if "pipes.worker" in process:
+        project.corpus()  # so that the run goes straight to training
     options = ["--port", str(free_port())] if command == "ui" else []
     status = interrupted(project, [command, *options], process, module, reaction)
     assert status == (130 if reaction == "swallow" else -signal.SIGINT)
@@ -102,6 +104,7 @@ def test_while_workers_train(tmp_path):
     project.add_benchmark()
     finetuning = {"epochs": 100_000, "seeds": [0, 1]}
     project.configure("profiles/test", corpus=[], rows="brainpro-scratch", finetuning=finetuning)
+    project.windows("exam")
     with project.start("all", LOKY_MAX_CPU_COUNT=2) as run:
         run.wait_for("are apart")
         top = psutil.Process(run.process.pid)

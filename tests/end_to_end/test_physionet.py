@@ -7,20 +7,26 @@ import polars as pl
 import pytest
 import zarr
 
-from processes import shell
-from support import REAL_DATA, needs_real_data, scores_of
+from support import REAL_DATA, Project, needs_real_data, scores_of
 
 pytestmark = needs_real_data
-PROFILE = "physionet-quick"
+PROFILE = "reference"
+# Every model runs on the one fold of `reference`, and only band power on the five of `sound`.
+REFERENCE = {"protocols": ["reference"], "finetuning": {"branches": ["other"]}}
+CHANGES = {
+    PROFILE: {"benchmarks": {"mental-arithmetic": REFERENCE}},
+    "bandpower": {"rows": ["bandpower"]},
+}
 
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("physionet")
-    mirror = REAL_DATA / "mirror"
-    result = shell(f"brainpro run --profile {PROFILE}", folder, BRAINPRO_MIRROR=mirror)
-    assert result.returncode == 0, result.stdout
-    return folder / "data"
+    project, mirror = Project.at(tmp_path_factory.mktemp("physionet")), REAL_DATA / "mirror"
+    for name, changes in CHANGES.items():
+        project.configure(f"profiles/{name}", extends="physionet-quick", decoders=False, **changes)
+        with project.fork("all", BRAINPRO_PROFILE=name, BRAINPRO_MIRROR=mirror) as run:
+            assert "failed" not in run.finish()
+    return project.workspace.home
 
 
 def latest(home, asset):
@@ -61,7 +67,7 @@ def test_reference_split(home):
     ],
 )
 def test_band_power_matches_an_independent_computation(home, protocol, metric, expected):
-    found = scores_of(home, PROFILE, metric)["mental-arithmetic", protocol, "bandpower"]
+    found = scores_of(home, "bandpower", metric)["mental-arithmetic", protocol, "bandpower"]
     assert found == pytest.approx(expected, abs=0.03)
 
 

@@ -49,8 +49,9 @@ def files_in(site):
 
 
 @pytest.mark.slow
-def test_wheel_and_git_url_install_the_same_and_run_outside_the_checkout(tmp_path):
+def test_wheel_and_git_url_install_the_same_and_run_outside_the_checkout(tmp_path, monkeypatch):
     """Of the last commit, as a git URL has nothing else."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # which may name the checkout
     assert shell(f"git clone -q '{REPOSITORY}' source", tmp_path).returncode == 0
     built = shell("python -m hatchling build -t wheel -d ..", tmp_path / "source")
     assert built.returncode == 0, built.stdout

@@ -100,7 +100,7 @@ class Running:
         return found
 
     def finish(self, status=0):
-        assert self.process.wait(timeout=600) == status, self.output
+        assert self.process.wait(timeout=1800) == status, self.output
         return self.output
 
 

@@ -133,7 +133,7 @@ def add_model(project, width=1, **network):
 @pytest.mark.slow
 def test_users_model_is_a_row_and_is_trained_again_when_its_code_changes(project):
     add_model(project)
-    with project.start("all") as run:
+    with project.fork("all") as run:
         run.finish()
     assert accuracy(project.saved().filter(model="mine")) == 1
     before = project.built("networks")

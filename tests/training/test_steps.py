@@ -127,7 +127,10 @@ def test_compiled_front_end_agrees_and_new_caps_compile_nothing(
 ):
     monkeypatch.setattr(frontend, "pads", lambda signal: True)
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
-    if not has_compiler:
+    monkeypatch.setattr("torch._inductor.config.compile_threads", 1)
+    if has_compiler:  # vector instructions are slow to probe for and to compile
+        monkeypatch.setattr("torch._inductor.config.cpp.vec_isa_ok", False)
+    else:
         monkeypatch.setattr("torch._inductor.config.cpp.cxx", ("no-such-compiler",))
     torch.compiler.reset()
     (compiled, _), (eager, _) = start(), start()
