@@ -15,8 +15,9 @@ from brainpro.artifacts.publishing import update_folder
 from brainpro.datasets.readers import columns
 from support import Project, noise
 
-# The run starts with this, and each process below it reads it as `sitecustomize`.
-KILLER = """import os, signal, sys
+# The kill takes the whole process group, so training needs no process of its own.
+KILLER = """import os, signal, sys, pytest, support
+support.Project.train_in_this_process(pytest.MonkeyPatch())
 def kill_at_the_rename(event, arguments):
     if event == "os.rename" and f"/data/{os.environ['KILL_AT']}" in str(arguments[1]):
         os.killpg(0, signal.SIGKILL)
@@ -74,12 +75,10 @@ def assert_same(project, undisturbed):
 
 
 @pytest.mark.slow
-def test_kill_9_in_every_stage(undisturbed, tmp_path):
+def test_kill_9_in_every_stage(undisturbed):
     project, before = undisturbed.elsewhere("killed/data"), set()
-    (tmp_path / "sitecustomize.py").write_text(KILLER)
-    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
     for place in IN_ORDER:
-        run(project, -9, first=KILLER, PYTHONPATH=path, KILL_AT=place)
+        run(project, -9, first=KILLER, KILL_AT=place)
         assert before <= (before := whole_results(project))
         assert results(project).items() <= results(undisturbed).items()
     assert "Waiting" not in run(project)

@@ -12,7 +12,7 @@ from brainpro.config.reading import Reading
 from brainpro.datasets.readers import open_source
 from brainpro.errors import SetAsideError
 from processes import shell
-from support import REAL_DATA, follow_the_manual, inspected, needs_real_data, sites_of
+from support import REAL_DATA, Project, follow_the_manual, inspected, needs_real_data, sites_of
 
 pytestmark = needs_real_data
 FORMATS = REAL_DATA / "formats"
@@ -136,7 +136,12 @@ def test_whole_folder_of_formats_goes_through_without_a_traceback(tmp_path):
 
 def test_sam40_becomes_a_corpus_and_a_benchmark_by_the_manual(tmp_path):
     (tmp_path / "sam40").symlink_to(REAL_DATA / "sam40")
-    added, _, pretrained, table = follow_the_manual(tmp_path, "brainpro")
+    added, _, pretrained = follow_the_manual(tmp_path, "add|inspect|corpus")
+    # test_own_recordings.py runs this profile with every model, on smaller files.
+    with (tmp_path / "configs/profiles/stress.yaml").open("a") as profile:
+        profile.write("rows: [bandpower]\ndecoders: false\n")
+    with Project.at(tmp_path).fork("all", BRAINPRO_PROFILE="stress") as run:
+        table = run.finish()
     assert "40, with 4 each" in added
     assert "windows 320, subjects 40" in pretrained
     assert "420 test windows from 35 unseen people in 5 folds" in table

@@ -1,5 +1,6 @@
 """Running commands as a user would, and waiting for them."""
 
+import gc
 import multiprocessing
 import os
 import re
@@ -130,6 +131,7 @@ class _Fork(FORK_SERVER.Process):
     def run(self):
         code, folder, variables, log = self._args
         os.setsid()
+        gc.freeze()  # or the collector would copy every page of the libraries
         os.chdir(folder)
         os.environ.clear()
         os.environ.update(variables)

@@ -296,7 +296,8 @@ class Project:
 
         return build_definitions(self.workspace, load_plan("test", self.folder, whole_project=True))
 
-    def train_in_this_process(self, patch):
+    @staticmethod
+    def train_in_this_process(patch):
         """Starting processes would take most of the time."""
         from brainpro_assets.assets import evaluate, pretrain
 

@@ -3,6 +3,7 @@ import math
 
 import pytest
 import torch
+from torch._inductor import config as inductor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -127,11 +128,8 @@ def test_compiled_front_end_agrees_and_new_caps_compile_nothing(
 ):
     monkeypatch.setattr(frontend, "pads", lambda signal: True)
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr("torch._inductor.config.compile_threads", 1)
-    if has_compiler:  # vector instructions are slow to probe for and to compile
-        monkeypatch.setattr("torch._inductor.config.cpp.vec_isa_ok", False)
-    else:
-        monkeypatch.setattr("torch._inductor.config.cpp.cxx", ("no-such-compiler",))
+    # Vector instructions are slow to probe for and to compile.
+    settings = {"cpp.vec_isa_ok": False} if has_compiler else {"cpp.cxx": ("no-such-compiler",)}
     torch.compiler.reset()
     (compiled, _), (eager, _) = start(), start()
     compile_front_ends(compiled)
@@ -142,7 +140,8 @@ def test_compiled_front_end_agrees_and_new_caps_compile_nothing(
         found = []
         for model in (compiled, eager):
             model.zero_grad()
-            (loss := model(share.batch, y_proc, share.mask, 1).loss).backward()
+            with inductor.patch(settings | {"compile_threads": 1}):
+                (loss := model(share.batch, y_proc, share.mask, 1).loss).backward()
             found.append([loss, *(parameter.grad for parameter in model.parameters())])
         torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)
     assert counts["unique_graphs"] == (6 if has_compiler else 0)
