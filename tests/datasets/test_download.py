@@ -206,7 +206,7 @@ def test_an_interruption_keeps_finished_files_only(project, server, published, m
     server.faults["set/3_a.edf"] = [lambda h, _: h.answer(b"", 503, **{"Retry-After": 100})]
 
     def report(line):
-        if line.startswith("fetched 2 of 3"):
+        if line.startswith("fetched 2 of 3") and not server.faults["set/3_a.edf"]:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -59,6 +59,7 @@ def test_dagster_job_launch_builds_waits_reuses_and_fails_loudly(tmp_path):
     assert "data:image/png" in trained.metadata["loss_curves"].value
 
 
+@pytest.mark.slow
 def test_error_in_the_training_process_is_shown_plainly(project):
     project.add_corpus()
     project.configure("profiles/test", pretraining={"learning_rate": 1e30, "batch_size": 2})
@@ -68,6 +69,7 @@ def test_error_in_the_training_process_is_shown_plainly(project):
     assert not project.built("pretrained")
 
 
+@pytest.mark.slow
 def test_killed_run_takes_its_training_along_and_blocks_nothing(project):
     project.add_corpus()
     project.configure("profiles/test", pretraining={"epochs": 10_000})

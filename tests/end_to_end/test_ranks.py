@@ -74,6 +74,7 @@ def test_run_resumes_on_another_number_of_ranks(project):
     assert_same_training(project, alone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_nan_on_one_rank_stops_all_and_names_the_recording(project, ranks):
     project.add_mixed_corpus()
@@ -94,6 +95,7 @@ def test_nan_on_one_rank_stops_all_and_names_the_recording(project, ranks):
     assert not project.checkpoints()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(torch.cuda.device_count() > 1, reason="this machine has the GPUs")
 def test_missing_gpus_are_an_error_and_not_a_slow_run(project):
     project.add_corpus()

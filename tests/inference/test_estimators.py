@@ -147,6 +147,7 @@ def test_trials_that_cannot_be_right_are_refused(pretrained):
         features.fit(holed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("benchmark", "channels"), [("task", []), ("cued", ["c4", "T3", "Cz"])])
 def test_onnx_agrees_with_torch_on_stored_windows(brainpro, trained, tmp_path, benchmark, channels):
     (file := tmp_path / "decoder.onnx").write_text("another model")

@@ -226,6 +226,7 @@ def test_no_way_of_running_trains_on_a_partial_corpus_unasked(project):
     assert not project.built("corpus")
 
 
+@pytest.mark.slow
 def test_a_partial_run_says_what_it_lacks(project):
     supply_tusl(project, range(3))
     project.configure(
