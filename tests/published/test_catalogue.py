@@ -219,7 +219,7 @@ def test_no_way_of_running_trains_on_a_partial_corpus_unasked(project):
     project.configure("profiles/test", corpus=["tusl"])
     with pytest.raises(BrainProError, match=r"lacks tusl \(109 of 112 recordings\).*allow_partial"):
         project.corpus()
-    project.configure("datasets/tusl", extends="tusl", expect={"recordings": 3})
+    project.configure("datasets/tusl", extends="tusl", expect={"recordings": 3}, max_loss=0.5)
     next(project.supplied("tusl").rglob("*.edf")).write_bytes(b"")
     with pytest.raises(BrainProError, match=r"lacks tusl \(1 (truncated|unreadable)\)"):
         project.corpus()

@@ -21,7 +21,7 @@ def test_nothing_that_a_header_says_of_the_person_is_stored(project, capsys):
     raw = mne.io.read_raw(file, preload=True, verbose="error").crop(1)
     raw.save(project.lab / "4_1.fif", verbose="error")
     (project.lab / "people.csv").write_text("subject,name,born\n1,Quixotic Zebra,1961-07-23\n")
-    project.configure("datasets/lab", files="{subject}_{run}.*", table="people.csv")
+    project.configure("datasets/lab", files="{subject}_{run}.*", table="people.csv", max_loss=0.5)
     project.pretrained()
 
     assert list(project.set_aside()) == ["3_1.edf"]
