@@ -12,10 +12,16 @@ from brainpro_core import SITES, BrainPro, Classifier
 from browser import browser_page, needs_chromium
 from phone import require_readable_on_a_phone
 from processes import shell
-from support import scores_of
+from support import Project, scores_of
 
 pytestmark = pytest.mark.slow
-PROFILE = "demo-studies"
+PROFILE = "studies"
+# Seven models are pretrained, and half of the demo's corpus shows what each switch does.
+CORPUS = {
+    "simulated-motor": {"select": {"subject": "1..2"}},
+    "simulated-affect": {"select": {"subject": "1..2"}},
+    "simulated-net": {"select": {"subject": 1}},
+}
 
 
 class Studied:
@@ -46,6 +52,7 @@ class Studied:
 @pytest.fixture(scope="module")
 def studied(tmp_path_factory):
     folder = tmp_path_factory.mktemp("studies")
+    Project.at(folder).configure(f"profiles/{PROFILE}", extends="demo-studies", corpus=CORPUS)
     result = shell(f"brainpro run --profile {PROFILE}", folder)
     assert result.returncode == 0, result.stdout
     return Studied(folder)
