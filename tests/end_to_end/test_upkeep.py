@@ -18,6 +18,7 @@ from brainpro.config.diff import why
 from brainpro.errors import BrainProError
 from support import Project, built_in, failures_of, noise
 
+pytestmark = pytest.mark.slow
 FINETUNING = {"epochs": 1, "batch_size": 16, "learning_rate": 3e-3, "seeds": [0]}
 
 

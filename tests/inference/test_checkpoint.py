@@ -99,6 +99,7 @@ def test_file_cannot_run_code(convert, tmp_path):
         assert "no PyTorch checkpoint" in convert(None, status=1)
 
 
+@pytest.mark.slow
 def test_profile_names_the_encoders_in_place_of_pretraining(
     convert, project, tmp_path, monkeypatch
 ):
@@ -145,6 +146,7 @@ def test_profile_names_the_encoders_in_place_of_pretraining(
         project.corpus()
 
 
+@pytest.mark.slow
 def test_own_model_in_place_of_pretraining_gives_the_same_and_still_guards_its_people(
     trained, tmp_path, monkeypatch
 ):

@@ -65,6 +65,7 @@ def test_faced_has_the_processed_files_row_order(project):
     assert not {*test["onset"]} & {*train["onset"], *validation["onset"]}
 
 
+@pytest.mark.slow
 def test_seed_v_uses_the_original_of_its_49th_file(project):
     root = project.supplied("seed-v")
     truth = releases.seed_v(root, [7])
@@ -200,6 +201,7 @@ def test_mumtaz_with_its_double_spaces_twin_upload_and_copied_people(project, se
     assert "H S30 EC.edf" in after["recording"]
 
 
+@pytest.mark.slow
 def test_bcic2020_with_its_matlab_73_test_set(project, server, tmp_path):
     truth = releases.bcic2020(release := tmp_path / "release", [1, 15])
     releases.at(release, "Track#4 Upper limb/Training set/Data_Sample01.mat").write_text("other")
@@ -221,6 +223,7 @@ def test_bcic2020_with_its_matlab_73_test_set(project, server, tmp_path):
     assert validation.filter(subject="15")["part"].to_list() == sorted(drawn)
 
 
+@pytest.mark.slow
 def test_bcic2020_answer_sheet_must_agree(project):
     releases.bcic2020(project.supplied("bcic2020-3"), [2], training=10)
     project.use("bcic2020-3", protocols="sound")
