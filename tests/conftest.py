@@ -1,14 +1,11 @@
-import copy
 import json
 import os
 import socket
 from collections import Counter
-from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from ruamel.yaml import YAML
 
 # Tests run side by side, so each takes one core unless it asks for more. A process that does have
 # two threads must not spin while it waits. NumPy and torch read these as they load.
@@ -16,7 +13,6 @@ os.environ.update(OMP_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1", OMP_WAIT_POLICY="
 # Without a bytecode cache, each of the hundreds of processes would compile our source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-from brainpro.config.files import SHIPPED
 from brainpro.datasets.downloads import web
 from hosts import Server
 from support import Project
@@ -57,21 +53,6 @@ def pytest_terminal_summary(terminalreporter, config):
         known = json.loads(DURATIONS.read_text()) | {k: round(v) for k, v in seconds.items()}
         kept = {k: v for k, v in known.items() if (config.rootpath / k.split()[0]).exists()}
         DURATIONS.write_text(json.dumps(kept, indent=1, sort_keys=True) + "\n")
-
-
-@pytest.fixture(autouse=True, scope="session")
-def shipped_yaml_is_parsed_once():
-    """Nearly every test reads these files, and parsing them would take a tenth of the time."""
-    load, parsed = YAML.load, cache(lambda file: load(YAML(typ="safe", pure=True), file))
-
-    def cached(yaml, source):
-        is_shipped = isinstance(source, Path) and source.is_relative_to(SHIPPED)
-        is_plain = is_shipped and yaml.typ == ["safe"]
-        return copy.deepcopy(parsed(source)) if is_plain else load(yaml, source)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(YAML, "load", cached)
-        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,9 @@
 """Finding and reading configuration. A project's `configs/` overrides the shipped one by name."""
 
+import io
 import re
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -95,14 +98,22 @@ def checked(schema: type[S], values: dict[str, Any], origin: str) -> S:
         raise BrainProError("\n  ".join([f"{origin}:", *problems_in(error)])) from None
 
 
+@lru_cache(256)  # parsing is slow, and a plan reads the same files many times
+def _parse(file: Path, content: bytes) -> Any:
+    stream = io.BytesIO(content)
+    stream.name = str(file)  # for the parser's messages
+    # YAML 1.2: `010` is ten, `1e-3` is a number, `no` is text, and a repeated key is an error.
+    return YAML(typ="safe", pure=True).load(stream)
+
+
 def _read(project: Path, kind: str, name: str, chain: list[Path]) -> dict[str, Any]:
     """Read the last file of `chain`, and add to the chain those that it extends."""
     file = chain[-1]
-    is_template = file == _OPENNEURO_TEMPLATE
-    text = file.read_text().replace("{id}", name.lower()) if is_template else file
     try:
-        # YAML 1.2: `010` is ten, `1e-3` is a number, `no` is text, and a repeated key is an error.
-        values = YAML(typ="safe", pure=True).load(text)
+        content = file.read_bytes()
+        if file == _OPENNEURO_TEMPLATE:
+            content = content.replace(b"{id}", name.lower().encode())
+        values = deepcopy(_parse(file, content))
         if not isinstance(values, dict):
             raise ValueError("expected settings of the form `key: value`")
         values = lower_keys(values)
