@@ -145,7 +145,7 @@ class PretrainingRun:
         before = read_description(earlier.path).get("usage", {}) if earlier else {}
         sites = {*sites_in(self._workspace, self._corpus), *before.get("sites", [])}
         settings = plan.profile.preprocessing
-        usage = ModelMetadata(
+        metadata = ModelMetadata(
             sites=[site for site in SITES if site in sites],
             preprocessing=SignalSettings(
                 filter=settings.filter, windows=Windows(**dict(settings.windows))
@@ -155,4 +155,4 @@ class PretrainingRun:
             licence=before.get("licence", ""),
         )
         credits = [credit_of(name, plan.datasets[name]) for name in plan.profile.corpus]
-        describe(folder, usage, "A pretrained BrainPro", [*about_pretraining(summary), *credits])
+        describe(folder, metadata, "A pretrained BrainPro", [*about_pretraining(summary), *credits])
