@@ -42,9 +42,7 @@ def corpus(workspace: Workspace, plan: Plan, windows: Mapping[str, Uses]) -> Art
     """
     artifact = join_windows(workspace, plan, windows)
     tested = {k: v.dataset for k, v in plan.benchmarks.items() if v.dataset in plan.profile.corpus}
-    for name, dataset in tested.items():
-        seen = recordings_behind(artifact, earlier_model(workspace, plan))
-        checked_folds(workspace, plan, name, windows[dataset], seen)
+    _require_no_leak(workspace, plan, artifact, {k: windows[v] for k, v in tested.items()})
     return artifact
 
 
@@ -174,11 +172,21 @@ def require_no_known_leak(
     workspace: Workspace, plan: Plan, corpus: Artifact, benchmarks: Iterable[str]
 ) -> None:
     """Check those of `benchmarks` for leaks whose windows are prepared and up to date."""
+    prepared = {}
     for name in benchmarks:
         dataset = plan.benchmarks[name].dataset
         note = read_note(workspace, plan.name, f"windows/{dataset}")
         if note and note.sources == sources_of(workspace, plan, dataset).stamp:
             windows = {use: found for use, k in note.by_use.items() if (found := workspace.find(k))}
-            seen = recordings_behind(corpus, earlier_model(workspace, plan))
             if len(windows) == len(note.by_use):
-                checked_folds(workspace, plan, name, windows, seen)
+                prepared[name] = windows
+    _require_no_leak(workspace, plan, corpus, prepared)
+
+
+def _require_no_leak(
+    workspace: Workspace, plan: Plan, corpus: Artifact, by_benchmark: Mapping[str, Uses]
+) -> None:
+    if by_benchmark:
+        seen = recordings_behind(corpus, earlier_model(workspace, plan))
+        for name, windows in by_benchmark.items():
+            checked_folds(workspace, plan, name, windows, seen)
