@@ -156,7 +156,7 @@ def inspect(
     found = examine(root, recording, reading, project)
     source, channels, problem = found.source, found.screening.channels, found.screening.problem
     given = reading.mains if dataset else reading.mains or AUTO
-    mains = found.mains if given == AUTO else given
+    mains = choose_mains(given, source, lambda: found.screening.hum)
 
     band, faults = Filter(), {}
     signal = SignalSettings(filter=band, windows=Windows(seconds=MAX_SAMPLES / SFREQ))

@@ -38,7 +38,7 @@ def train_decoder(run: Run, callbacks: Callbacks, folder: Path) -> Summary:
     model.save(folder)
     write_table(folder / HISTORY, history)
     describe_decoder(folder, f"A decoder for {run.key.benchmark}", run, train, _scores(run))
-    return {"train": len(train), "classes": [*context.benchmark.classes], "choices": vars(choices)}
+    return {"train": len(train), "choices": vars(choices)}
 
 
 def _scores(run: Run) -> list[str]:
