@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from brainpro_core.config import PAPER_PROCESSES, SIZES, Architecture, Head, Process
+from brainpro_core.config import PAPER_PROCESSES, SIZES, Architecture, Compact, Head, Process
 from brainpro_core.template import SITES
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ __all__ = [
     "Architecture",
     "BrainPro",
     "Classifier",
+    "Compact",
     "Head",
     "Process",
 ]

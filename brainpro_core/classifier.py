@@ -1,4 +1,4 @@
-"""The fine-tuning model: the shared encoder, some process encoders, pooling and a head."""
+"""The classifier: BrainPro's encoders or the compact one, then pooling and a head."""
 
 import math
 from dataclasses import asdict, replace
@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from brainpro_core.batch import Batch
-from brainpro_core.config import SHARED, Architecture, Head, Pooling
+from brainpro_core.compact import CompactEncoder
+from brainpro_core.config import BACKBONES, SHARED, Backbone, Compact, Head, Pooling
 from brainpro_core.encoder import Encoder
 from brainpro_core.logits import to_probabilities
 from brainpro_core.model import BrainPro
@@ -20,6 +21,7 @@ from brainpro_core.weights import read_model, write_model
 
 HIDDEN_WIDTH = 200
 POOLED_TOKENS = 5
+BINS = 8
 LABEL_SMOOTHING = 0.1
 
 
@@ -29,6 +31,11 @@ def pool(tokens: Tensor, pooling: Pooling) -> Tensor:
         return tokens.mean(1)
     if pooling == "avg":
         tokens = torch.stack([run.mean(1) for run in tokens.split(POOLED_TOKENS, dim=1)], dim=1)
+    if pooling == "bins":
+        count = tokens.shape[1]
+        bins = torch.arange(count, device=tokens.device) * min(BINS, count) // count
+        inside = bins == torch.arange(min(BINS, count), device=tokens.device)[:, None]
+        tokens = (tokens.mT @ (inside / inside.sum(1, keepdim=True)).T).mT
     return tokens.flatten(1)
 
 
@@ -46,7 +53,7 @@ def pieces_of(batch: Batch, length: int) -> list[Batch]:
 class Classifier(nn.Module):
     """Encoders with a classification head, from scratch unless made by `from_pretrained`."""
 
-    def __init__(self, architecture: Architecture, head: Head) -> None:
+    def __init__(self, architecture: Backbone, head: Head) -> None:
         super().__init__()
         self.piece_samples = min(head.n_times, head.piece_samples or MAX_SAMPLES)
         longest = min(head.n_times, MAX_SAMPLES)
@@ -59,16 +66,19 @@ class Classifier(nn.Module):
         self.settings = head
         self.branches = (SHARED, *head.branches)
         dropout = 0.0 if head.linear_probe else head.dropout
-        self.encoders = nn.ModuleList(Encoder(architecture, dropout) for _ in self.branches)
+        self.encoders = nn.ModuleList(_encoder(architecture, dropout) for _ in self.branches)
         self.encoders.requires_grad_(not head.linear_probe)
 
         tokens = self.piece_samples // PATCH_SAMPLES
-        kept = {"all": tokens, "avg": math.ceil(tokens / POOLED_TOKENS), "mean": 1}[head.pooling]
+        kept = pool(torch.zeros(1, tokens, 1), head.pooling).shape[1]
         features = kept * len(self.branches) * architecture.width
         self.spectral = SpectralHead(head.logits) if head.spectral else None
         self.head: nn.Module
         if head.linear_probe:
             self.head = nn.Linear(features, head.logits)
+        elif isinstance(architecture, Compact):
+            self.head = nn.Sequential(nn.Dropout(head.dropout), nn.Linear(features, head.logits))
+            nn.init.zeros_(self.head.get_parameter("1.weight"))
         else:
             self.head = nn.Sequential(
                 nn.Linear(features, head.hidden_factor * HIDDEN_WIDTH),
@@ -112,16 +122,24 @@ class Classifier(nn.Module):
         return self.head(pool(tokens, self.settings.pooling))
 
     def save(self, folder: str | Path) -> None:
+        backbone = next(k for k, kind in BACKBONES.items() if isinstance(self.architecture, kind))
         settings = {"architecture": asdict(self.architecture), "head": asdict(self.settings)}
-        write_model(folder, "fine-tuned", self, settings)
+        write_model(folder, "fine-tuned", self, {"backbone": backbone, **settings})
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         description, tensors = read_model(folder, "fine-tuned")
         head = description["head"] | {"branches": tuple(description["head"]["branches"])}
-        classifier = cls(Architecture(**description["architecture"]), Head(**head))
+        backbone = BACKBONES[description.get("backbone", "paper")]
+        classifier = cls(backbone(**description["architecture"]), Head(**head))
         classifier.load_state_dict(tensors)
         return classifier.eval()
+
+
+def _encoder(architecture: Backbone, dropout: float) -> nn.Module:
+    if isinstance(architecture, Compact):
+        return CompactEncoder(architecture)
+    return Encoder(architecture, dropout)
 
 
 def classification_loss(

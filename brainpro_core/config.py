@@ -11,7 +11,8 @@ SHARED = "shared"
 NORM_GROUPS = 4
 NORM_EPSILON = 1e-5
 
-Pooling = Literal["all", "avg", "mean"]
+Pooling = Literal["all", "avg", "bins", "mean"]
+ObjectiveName = Literal["signal", "spectra"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,25 @@ class Architecture:
                 raise ValueError(f"{name} must be a multiple of {NORM_GROUPS}, not {value}")
 
 
+@dataclass(frozen=True)
+class Compact:
+    """The compact encoder's numbers of maps, each of which is a spatial and a temporal filter."""
+
+    power_maps: int = 96
+    evoked_maps: int = 32
+    average_reference: bool = True  # whether each spatial filter sums to zero
+
+    def __post_init__(self) -> None:
+        if min(self.power_maps, 8 * self.evoked_maps) < 8:
+            raise ValueError("the compact encoder needs 8 power maps and 1 evoked map, or more")
+
+    @property
+    def width(self) -> int:
+        return self.power_maps + self.evoked_maps
+
+
+Backbone = Architecture | Compact
+BACKBONES: dict[str, type[Backbone]] = {"paper": Architecture, "compact": Compact}
 SIZES = {
     "base": Architecture(),
     "small": Architecture(

@@ -1,12 +1,14 @@
 """An encoder turns a window into tokens, and a decoder turns tokens back into a window."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
 from brainpro_core.batch import Batch
 from brainpro_core.config import Architecture
 from brainpro_core.frontend import FrontEnd
-from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SITES
+from brainpro_core.template import MAX_SAMPLES, SITES
 from brainpro_core.transformer import Transformer
 
 
@@ -27,15 +29,24 @@ class Encoder(nn.Module):
 
 
 class Decoder(nn.Module):
-    def __init__(self, architecture: Architecture, encoders: int = 2) -> None:
-        super().__init__()
-        width = encoders * architecture.width
-        self.transformer = Transformer(width, architecture.decoder_blocks, architecture)
-        self.output = nn.Linear(width, len(SITES) * PATCH_SAMPLES)
+    """A reconstruction decoder, with an output layer for each of an objective's `widths`."""
 
-    def forward(self, tokens: Tensor, sites: Tensor) -> Tensor:
-        """Rebuild the (window, channel, time) signal at `sites` from the encoders' tokens."""
+    def __init__(
+        self, architecture: Architecture, encoders: int, widths: Mapping[str, int]
+    ) -> None:
+        super().__init__()
+        width, self.targets = encoders * architecture.width, list(widths)
+        self.transformer = Transformer(width, architecture.decoder_blocks, architecture)
+        for name, values in widths.items():
+            self.add_module(name, nn.Linear(width, len(SITES) * values))
+
+    def forward(self, tokens: Tensor, sites: Tensor) -> dict[str, Tensor]:
+        """Predict each target at `sites`, as (window, channel, token × width)."""
         tokens = self.transformer(tokens)
-        by_site = self.output(tokens).unflatten(-1, (len(SITES), PATCH_SAMPLES)).transpose(1, 2)
         windows = torch.arange(len(sites), device=sites.device)
-        return by_site[windows[:, None], sites].flatten(2)
+
+        def predicted(name: str) -> Tensor:
+            by_site = self.get_submodule(name)(tokens).unflatten(-1, (len(SITES), -1))
+            return by_site.transpose(1, 2)[windows[:, None], sites].flatten(2)
+
+        return {name: predicted(name) for name in self.targets}

@@ -14,6 +14,7 @@ from brainpro_core.config import (
     SHARED,
     SIZES,
     Architecture,
+    ObjectiveName,
     Process,
     require_distinct,
 )
@@ -21,6 +22,7 @@ from brainpro_core.device import send, take
 from brainpro_core.encoder import Decoder, Encoder
 from brainpro_core.losses import reconstruction_loss, separation_loss
 from brainpro_core.masking import apply_mask
+from brainpro_core.objectives import OBJECTIVES
 from brainpro_core.template import PATCH_SAMPLES, Cap
 from brainpro_core.weights import read_model, write_model
 
@@ -53,6 +55,7 @@ class BrainPro(nn.Module):
         standardise: bool = False,
         single_encoder: bool = False,
         encoders_only: bool = False,
+        objective: ObjectiveName = "signal",
     ) -> None:
         super().__init__()
         require_distinct([process.name for process in processes], "processes")
@@ -62,8 +65,9 @@ class BrainPro(nn.Module):
         # Encoder and decoder `i` belong to `y_proc == i`. The last encoder is the shared one.
         self.branches = (*(each.name for each in processes if not single_encoder), SHARED)
         self.encoders = nn.ModuleList(Encoder(architecture) for _ in self.branches)
+        self.objective_name, self.objective = objective, OBJECTIVES[objective]()
         self.decoders = nn.ModuleList(
-            Decoder(architecture, encoders=1 if single_encoder else 2)
+            Decoder(architecture, 1 if single_encoder else 2, self.objective.widths)
             for _ in (() if encoders_only else processes)
         )
         self.mask_token = nn.Parameter(torch.zeros(PATCH_SAMPLES))
@@ -141,13 +145,20 @@ class BrainPro(nn.Module):
         self, process: int, tokens: Tensor, target: Batch, epoch: int
     ) -> tuple[Tensor, Tensor]:
         sites = target.sites()
-        present = sites >= 0
-        rebuilt = self.decoders[process](tokens, sites) * present[..., None]
-        error = rebuilt - target.signal
-        return rebuilt, reconstruction_loss(error, self.priors[process][sites], present, epoch)
+        present, prior = sites >= 0, self.priors[process][sites]
+        predicted, wanted = self.decoders[process](tokens, sites), self.objective(target)
+        losses = [
+            weight * reconstruction_loss(predicted[name] - wanted[name], prior, present, epoch)
+            for name, weight in self.objective.weights.items()
+        ]
+        return predicted["output"] * present[..., None], torch.stack(losses).sum(0)
 
     def save(self, folder: str | Path) -> None:
-        options = {"standardise": self.standardise, "single_encoder": self.single_encoder}
+        options = {
+            "standardise": self.standardise,
+            "single_encoder": self.single_encoder,
+            "objective": self.objective_name,
+        }
         settings = {
             "architecture": asdict(self.architecture),
             "processes": [asdict(process) for process in self.processes],

@@ -44,6 +44,14 @@ def region_of(site: str) -> str | None:
     return f"{prefix_of(site)}-{'left' if int(site[-1]) % 2 else 'right'}"
 
 
+def mirrored(site: str) -> str:
+    """Return the site at the same place on the other side of the head."""
+    if site.endswith("z"):
+        return site
+    number = int(site[-1])
+    return f"{prefix_of(site)}{number + 1 if number % 2 else number - 1}"
+
+
 def cap_of(ch_names: Sequence[str]) -> Cap:
     """Look up channels by site name, in any letter case, or by the old names T3 to T6."""
     unknown = [name for name in ch_names if name.casefold() not in _INDEX]

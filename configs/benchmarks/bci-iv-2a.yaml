@@ -9,6 +9,7 @@ classes:
   right-hand: {event: 2}
   feet: {event: 3}
   tongue: {event: 4}
+mirrored: [left-hand, right-hand]
 protocols:
   sound:
     folds: 9

@@ -5,6 +5,7 @@ windows: {seconds: 4}
 classes:
   left-fist: {event: T1}
   right-fist: {event: T2}
+mirrored: [left-fist, right-fist]
 protocols:
   sound:
     train: 1..70

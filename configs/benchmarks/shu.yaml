@@ -6,6 +6,7 @@ keep_faults: true
 classes:
   left-hand: {event: 1}
   right-hand: {event: 2}
+mirrored: [left-hand, right-hand]
 protocols:
   sound: &by-id
     train: 1..15

@@ -21,6 +21,7 @@ finetuning:
   crop_seconds: 2
   blend: 0.5
   gain_jitter: 0.15
+  mirror: true
   spectral: true
 # Crops and a mean over time would hide how long after the event something happens.
 at_events: {crop_seconds: null, pooling: avg, epochs: 24, warmup_epochs: 2}

@@ -267,3 +267,21 @@ def test_errors_name_options_and_no_setting(train):
     assert "`" not in train.said
     train([], *files, "--compound-ids")
     assert "3 people: al_x, bo_x, cy_x" in train.said
+
+
+def test_default_is_the_compact_decoder_beside_baselines_that_can_win(train):
+    benchmark = train(paths("sub-<1,2,3>_<left,right>.edf"), "--mirrored", "Left,right")
+    plan = load_plan("my-eeg")
+    assert plan.profile.table_rows == ["compact", "eegnet", "filterbank", "bandpower", "chance"]
+    assert (benchmark.filter, benchmark.detrend, benchmark.mirror_targets) == (None, True, [1, 0])
+    assert "give pairs" in train([], "--replace", "--mirrored", "left", status=1)
+    assert "Did you mean small?" in train([], "--replace", "--model", "smal", status=1)
+
+
+@pytest.mark.parametrize(("model", "row"), [("Compact", "compact"), ("tiny", "brainpro-scratch")])
+def test_usual_settings_need_no_yaml(train, model, row):
+    train(paths("sub-<1,2,3>_<rest,math>.edf"), "--model", model, "--epochs", "3", "--seeds", "2")
+    plan = load_plan("my-eeg")
+    assert plan.profile.decoder_row == row
+    ours = [each.recipe for each in plan.rows("my-eeg") if each.model in (row, "compact")]
+    assert {(each.epochs, *each.seeds) for each in ours} == {(3, 0, 1)}

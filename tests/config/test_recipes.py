@@ -11,7 +11,8 @@ from brainpro.errors import BrainProError
 from brainpro.evaluation.runs import run as runs
 from brainpro.models.baselines.linear import Linear
 from brainpro.models.baselines.spectra import Spectra
-from brainpro.models.spectral_head import chosen_share
+from brainpro.models.spectral_head import share_of
+from brainpro.store.shards import write_windows
 from brainpro.training.augment import augmented
 from brainpro.training.dataloader import Loader
 from brainpro.training.optimiser import PRETRAINING_BETAS
@@ -197,28 +198,31 @@ def test_windows_at_events_stay_whole_for_every_network(project):
     assert crops == [{None}, {2}]
 
 
-def test_augmentation_crops_and_blends_within_a_class_and_a_cap():
+def test_augmentation_blends_within_a_class_and_a_cap():
     levels = torch.tensor([1.0, 1, -1, -1, 0])[:, None, None]
     batch = Batch(levels * torch.arange(1, 81.0).expand(5, 2, 80), ((0, 1),) * 4 + ((2, 3),))
     targets, rng = [0, 0, 1, 1, 0], np.random.default_rng(0)
-    assert augmented(batch, targets, Finetuning(), rng).signal is batch.signal
-    crops = augmented(batch, targets, Finetuning(crop_seconds=0.1), rng).signal
-    assert crops.shape == (5, 2, 20)
-    assert len(crops[:4, 0, 0].abs().unique()) > 1
-    blended = augmented(batch, targets, Finetuning(blend=1.0), rng).signal
+    assert augmented(batch, targets, Finetuning(), rng)[0].signal is batch.signal
+    blended = augmented(batch, targets, Finetuning(blend=1.0), rng)[0].signal
     assert (blended[:4].abs() > batch.signal[:4].abs()).all()  # another class would cancel
     assert not blended[4].any()
-    gains = augmented(batch, targets, Finetuning(gain_jitter=0.2), rng).signal / batch.signal
+    gains = augmented(batch, targets, Finetuning(gain_jitter=0.2), rng)[0].signal / batch.signal
     assert gains[:4].std(-1).max() < 1e-5 < gains[0, 0, 0].sub(gains[0, 1, 0]).abs()
 
 
-def test_share_leaves_a_half_only_for_a_clear_gain():
-    rng = np.random.default_rng(0)
-    truth = rng.integers(2, size=2000)
-    good, also_good, useless = (rng.normal(size * truth, 1)[:, None] for size in (2, 2, 0))
-    assert chosen_share(truth, good, also_good)[0] == 0.5
-    assert chosen_share(truth, good, 5 * useless)[0] == 0
-    assert chosen_share(truth, 5 * useless, good)[0] == 1
+@pytest.mark.parametrize(("effect", "share"), [("class", 0.5), ("person", 0)])
+def test_head_gets_no_share_for_knowing_the_training_people(tmp_path, effect, share):
+    """Twelve people of two classes, whose gains differ by class or only from person to person."""
+    rng, sites, rows = np.random.default_rng(1), ["C3", "Cz", "C4", "Pz"], []
+    for person in range(12):
+        gains = rng.lognormal(0, 0.5, (4, 1)) if effect == "person" else 1 + person % 2
+        windows = np.float32(rng.normal(0, 10, (20, 4, 200)) * gains)
+        write_windows(tmp_path / str(person), windows, (20, 200), sites, 500)
+        rows += [(str(person), row, str(person), person % 2) for row in range(20)]
+    train = pl.DataFrame(rows, ["shard", "row", "subject", "target"], orient="row")
+    head = Linear.fit(tmp_path, Spectra, train, train.clear())
+    assert np.mean((head.logits(train)[:, 0] > 0) == train["target"].to_numpy()) > 0.6
+    assert share_of(head) == pytest.approx(share, abs=0.1)
 
 
 def test_saved_classifier_is_its_two_parts_in_any_channel_order(project):
@@ -245,7 +249,7 @@ def test_saved_classifier_is_its_two_parts_in_any_channel_order(project):
 
 @pytest.mark.parametrize("recipe", ["paper", "laptop"])
 def test_scrambling_the_test_labels_changes_no_choice(project, monkeypatch, recipe):
-    project.configure("profiles/test", rows=None, recipe=recipe, finetuning=SHORT | {"seeds": 0})
+    project.configure("profiles/test", rows=None, recipe=recipe, finetuning=SHORT | {"seeds": 0}, compact=SHORT)
     honest = project.predictions()
     true_targets = runs.with_targets
 

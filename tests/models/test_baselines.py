@@ -20,6 +20,7 @@ from brainpro.models.arrays import windows_of
 from brainpro.models.baselines import riemann
 from brainpro.models.baselines.eegnet import EEGNet
 from brainpro.models.baselines.linear import Linear
+from brainpro.models.baselines.shallow import ShallowFBCSPNet
 from brainpro.stages.evaluate.planning import runs_of
 from support import noise
 
@@ -80,6 +81,16 @@ def test_eegnet_equals_its_layers_in_the_published_order():
     maps = F.avg_pool2d(F.elu(norm(F.conv2d(maps, model.pointwise.weight[..., None]))), (1, 8))
     expected = F.linear(maps.flatten(1), model.output.weight.renorm(2, 0, 0.25), model.output.bias)
     torch.testing.assert_close(model(signal), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("samples", [20, 97, 400])
+def test_shallow_equals_its_layers_in_the_published_order(samples):
+    torch.manual_seed(0)
+    model, signal = ShallowFBCSPNet(5, 3, samples, 200, dropout=0), torch.randn(6, 5, samples)
+    maps = F.conv2d(F.conv2d(signal[:, None], model.temporal[:, None]), model.spatial[..., None])
+    power = F.batch_norm(maps[:, :, 0], None, None, training=True).square()
+    expected = model.output(F.avg_pool1d(power, min(60, samples - 19), 12).clamp(min=1e-6).log().flatten(1))
+    torch.testing.assert_close(model(signal), expected, atol=2e-3, rtol=0)
 
 
 def test_riemann_equals_pyriemanns_pipeline(project, monkeypatch):

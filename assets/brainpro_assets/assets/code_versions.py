@@ -84,7 +84,8 @@ def _settings_of(plan: Plan, stage: str, name: str = "") -> Any:
             # Each row has its fine-tuning recipe.
             own = plan.benchmarks[name].model_dump(exclude={"description", "finetuning", "recipes"})
             networks = [profile.networks.get(row) for row in profile.table_rows]
-            return own, plan.rows(name), networks, plan.studies(name), plan.decoder_protocol(name)
+            decoder = plan.decoder_protocol(name), profile.decoder_row
+            return own, plan.rows(name), networks, plan.studies(name), decoder
         case "tables":
             return plan.name, list(plan.benchmarks), plan.benchmarks_left_out
         case "report":

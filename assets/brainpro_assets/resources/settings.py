@@ -11,11 +11,13 @@ from brainpro.config import Plan
 from brainpro.config.loading import with_changes
 
 SETTINGS = "settings"
-# Numbers with a point are untyped, since Dagster's YAML takes 1e-3 for text.
+# Numbers with a point are untyped, since Dagster's YAML takes 1e-3 for text. So are
+# fine-tuning's epochs, which may be `auto`.
 _SHARED: dict[str, Any] = {"epochs": int, "batch_size": int, "learning_rate": dg.Any}
 _KINDS: dict[str, dict[str, Any]] = {
     "pretraining": _SHARED | {"mask_ratio": dg.Any, "seed": int},
-    "finetuning": _SHARED | {"dropout": dg.Any, "seeds": [int], "linear_probe": bool},
+    "finetuning": _SHARED
+    | {"epochs": dg.Any, "dropout": dg.Any, "seeds": [int], "linear_probe": bool},
 }
 
 

@@ -30,7 +30,7 @@ KINDS = {
     "linear": Kind(1, is_model=True),  # any linear baseline that has no kind of its own
     "riemann": Kind(2, is_model=True),
     "bandpower": Kind(2, is_model=True),
-    "spectra": Kind(2, is_model=True),
+    "spectra": Kind(3, is_model=True),
     "chance": Kind(1),
     "dropped": Kind(1),
     "calibrated": Kind(1),

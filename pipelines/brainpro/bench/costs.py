@@ -8,6 +8,7 @@ from brainpro.bench import workload
 from brainpro.bench.steps import GFLOP_PER_WINDOW, Case, Timer, machine_speed
 from brainpro.bench.workload import Workload
 from brainpro.config import Plan
+from brainpro.config.profile import COMPACT
 from brainpro.errors import abbreviate
 from brainpro.text import duration_in_words, plain_table
 from brainpro.training.device import choose_device
@@ -26,7 +27,8 @@ def measure_costs(workspace: Workspace, plan: Plan) -> dict[str, Any]:
     speed = machine_speed(timer)
     costs = [_pretraining(workspace, plan, timer)] if plan.pretrains else []
     for name in plan.benchmarks:
-        if runs := sum(len(row.seeds) for row in plan.rows(name) if row.kind == "brainpro"):
+        rows = [row for row in plan.rows(name) if row.kind == "brainpro" and not row.is_compact]
+        if runs := sum(len(row.seeds) for row in rows):
             costs += _benchmark(workspace, plan, timer, name, runs)
     return speed | {"profile": plan.name, "model": plan.profile.model, "costs": costs}
 
@@ -53,10 +55,12 @@ def _benchmark(
     size = min(timer.batch_size, recipe.batch_size)
     case = Case(plan.model.core_architecture(), [_electrodes(parts)] * size, head.n_times)
     train, infer = timer.seconds(timer.finetuning_and_inference(case, head), ROUNDS)
-    yield _cost(name, parts, runs * recipe.last_epoch, train / size, infer / size)
-    if protocol := plan.decoder_protocol(name):
+    folds = sum(each.folds or 1 for each in benchmark.protocols.values())
+    _, epochs = recipe.epochs_for(sum(part.train for part in parts.values() if part) // folds or 1)
+    yield _cost(name, parts, runs * epochs, train / size, infer / size)
+    if (protocol := plan.decoder_protocol(name)) and plan.profile.decoder_row != COMPACT:
         parts = {protocol: workload.of_decoder(workspace, plan, name, protocol)}
-        yield _cost(f"{name} decoder", parts, recipe.last_epoch, train / size, 0)
+        yield _cost(f"{name} decoder", parts, epochs, train / size, 0)
 
 
 def _electrodes(parts: Mapping[str, Workload | None]) -> int:

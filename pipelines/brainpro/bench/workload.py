@@ -1,11 +1,13 @@
 """How much training a profile asks for: as last prepared, or else as its YAML says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from brainpro.artifacts import Artifact, Workspace
 from brainpro.artifacts.latest import read_note
 from brainpro.config import Plan
 from brainpro.config.plan import CORPUS
+from brainpro.config.profile import BRAINPRO
+from brainpro.config.rows import Row
 from brainpro.evaluation.protocols import folds_for
 from brainpro.store.index import INDEX, read_in_parts, read_index
 from brainpro.store.shards import WindowReader
@@ -36,6 +38,13 @@ def of_corpus_dataset(workspace: Workspace, plan: Plan, name: str) -> Workload |
 
 
 def of_protocol(workspace: Workspace, plan: Plan, name: str, protocol: str) -> Workload | None:
+    own, recipe = _by_split(workspace, plan, name, protocol), plan.benchmarks[name].finetuning
+    if own and not Row(BRAINPRO, "brainpro", recipe=recipe).validates(protocol):
+        return replace(own, train=own.train + own.validation, validation=0)
+    return own
+
+
+def _by_split(workspace: Workspace, plan: Plan, name: str, protocol: str) -> Workload | None:
     benchmark = plan.benchmarks[name]
     split = benchmark.protocols[protocol]
     if prepared := _prepared(workspace, plan, benchmark.dataset, plan.uses(name)[protocol]):

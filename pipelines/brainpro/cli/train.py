@@ -18,7 +18,11 @@ from brainpro.cli.options import folder_options, given_settings, list_option, re
 @click.option("--positive", help="Of two classes. Default: the one that is not like a control.")
 @click.option("--seconds", type=float, default=4.0, show_default=True, help="A window's length.")
 @click.option("--offset", type=float, default=0.0, help="Seconds from an event to its window.")
-@click.option("--pretrained", help="A model's folder or hub id. Default: train from scratch.")
+@list_option("--mirrored", "Two classes that are each other's mirror image, as in left,right.")
+@click.option("--model", help="compact (the default), or a size of the paper's, such as small.")
+@click.option("--pretrained", help="A model to fine-tune: a folder or hub id. Default: none.")
+@click.option("--epochs", type=click.IntRange(1), help="Default: by the amount of data.")
+@click.option("--seeds", type=click.IntRange(1, 100), help="How many times to train. Default: 1.")
 @click.option("--process", help="The branch to use: affective, motor or other (the default).")
 @folder_options
 @reading_options
@@ -33,19 +37,24 @@ def command(
     positive: str | None,
     seconds: float,
     offset: float,
+    mirrored: list[str],
+    model: str | None,
     pretrained: str | None,
+    epochs: int | None,
+    seeds: int | None,
     replace: bool,
     dry_run: bool,
     **options: Any,
 ) -> None:
     """Make a decoder from a folder of labelled recordings, and test it on unseen people."""
-    from brainpro.cli.scaffold.profile import Task, set_up
+    from brainpro.cli.scaffold.profile import Task, Training, set_up
 
     if events and (label or classes):
         raise click.UsageError("Give either --events, or --label and --classes.")
     name = name or "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower()))
     field = label and "_".join(label.lower().split())
-    task = Task(field, classes, events, positive, seconds, offset)
+    task = Task(field, classes, events, positive, seconds, offset, mirrored)
+    training = Training(model and model.strip().lower(), pretrained, epochs, seeds)
     project, settings = Path.cwd().resolve(), given_settings(options)
-    click.echo(set_up(folder, name, project, task, pretrained, settings, replace))
+    click.echo(set_up(folder, name, project, task, training, settings, replace))
     click.get_current_context().invoke(run.command, profile=name, dry_run=dry_run)

@@ -1,11 +1,11 @@
 """The table of our baselines, and the settings of any torch model that is trained as one."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import AfterValidator, Field, JsonValue, field_serializer, field_validator
+from pydantic import AfterValidator, Field, JsonValue, field_validator
 
 from brainpro.config.base import Settings
-from brainpro.config.training import Finetuning
+from brainpro.config.training import Finetuning, FinetuningChanges
 
 
 class Baseline(NamedTuple):
@@ -13,6 +13,7 @@ class Baseline(NamedTuple):
     code: str  # its class, within brainpro.models.baselines
     stored_as: str = "linear"  # the kind of artifact of one that is no network
     epochs: int = 1  # times BrainPro's, for a network whose steps are cheap and that needs many
+    validates: bool = True  # whether one that is no network has anything to choose
 
     @property
     def factory(self) -> str:
@@ -21,8 +22,10 @@ class Baseline(NamedTuple):
 
 BASELINES = {
     "eegnet": Baseline("network", "eegnet.EEGNet", epochs=4),
+    "shallow": Baseline("network", "shallow.ShallowFBCSPNet"),
+    "filterbank": Baseline("linear", "spectra.Spectra", "spectra", validates=False),
     "riemann": Baseline("linear", "riemann.TangentSpace", "riemann"),
-    "bandpower": Baseline("linear", "bandpower.BandPower", "bandpower"),
+    "bandpower": Baseline("linear", "bandpower.BandPower", "bandpower", validates=False),
     "chance": Baseline("chance", "Chance", "chance"),
 }
 OUR_NETWORKS = [name for name, each in BASELINES.items() if each.family == "network"]
@@ -42,7 +45,7 @@ def _importable(text: str) -> str:
 class Network(Settings):
     factory: Annotated[str, AfterValidator(_importable)] | None = None  # None: one of ours
     arguments: dict[str, JsonValue] = Field(default={})
-    finetuning: Finetuning = Finetuning()
+    finetuning: FinetuningChanges = Finetuning()
 
     @field_validator("finetuning")
     @classmethod
@@ -50,11 +53,6 @@ class Network(Settings):
         for key in sorted(finetuning.model_fields_set & ONLY_BRAINPROS):
             raise ValueError(f"{key} is only BrainPro's. This model's own go under `arguments`")
         return finetuning
-
-    @field_serializer("finetuning")
-    def _only_what_is_set(self, finetuning: Finetuning) -> dict[str, Any]:
-        """Leave out defaults, which in a worker's copy of the plan would override the recipe."""
-        return finetuning.model_dump(exclude_unset=True)
 
 
 class NetworkCode(NamedTuple):

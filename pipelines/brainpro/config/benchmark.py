@@ -45,6 +45,13 @@ def _as_conditions(members: Any) -> Any:
     return members if any(isinstance(each, dict) for each in listed) else {SUBJECT: members}
 
 
+def _as_pairs(names: Any) -> Any:
+    """Read two bare names as one pair."""
+    is_bare = isinstance(names, list) and names and not any(isinstance(e, list) for e in names)
+    return [names] if is_bare else names
+
+
+Pair = Annotated[list[Text], Field(min_length=2, max_length=2)]
 Metric = AnyCase[Literal["balanced_accuracy", "kappa", "f1_weighted", "auroc", "auc_pr"]]
 ProtocolName = Annotated[AnyCase[str], AfterValidator(_known_protocol)]
 Members = Annotated[OneOrMore[Where], Field(min_length=1), BeforeValidator(_as_conditions)]
@@ -107,6 +114,7 @@ class Benchmark(WindowSelection):
     dataset: Name
     classes: Annotated[dict[Text, Where], Field(min_length=2)]
     positive: Text | None = None
+    mirrored: Annotated[list[Pair], BeforeValidator(_as_pairs)] = Field(default=[])
     protocols: dict[ProtocolName, Protocol] = Field(
         default={"sound": Protocol(folds=5)}, min_length=1
     )
@@ -122,13 +130,33 @@ class Benchmark(WindowSelection):
             return self
         if (count := len(self.classes)) != 2:
             raise ValueError(f"positive: it is one of two classes, and there are {count}")
-        alike = [name for name in self.classes if canonical(name) == canonical(self.positive)]
-        if not alike:
-            choices = suggestion(self.positive, self.classes)
-            raise ValueError(f"positive: {self.positive} is not a class. {choices}")
-        name = self.positive if self.positive in alike else alike[0]
+        name = self._class_named(self.positive, "positive")
         self.classes[name] = self.classes.pop(name)
         return self
+
+    @model_validator(mode="after")
+    def _mirrored_once(self) -> Self:
+        names = [self._class_named(each, "mirrored") for pair in self.mirrored for each in pair]
+        if len(set(names)) < len(names):
+            raise ValueError("mirrored: a class has one mirror image, so name each at most once")
+        return self
+
+    def _class_named(self, given: str, key: str) -> str:
+        alike = [name for name in self.classes if canonical(name) == canonical(given)]
+        if not alike:
+            raise ValueError(f"{key}: {given} is not a class. {suggestion(given, self.classes)}")
+        return given if given in alike else alike[0]
+
+    @property
+    def mirror_targets(self) -> list[int]:
+        """The class that each becomes in a mirror, by number. Empty if nothing is mirrored."""
+        if not (self.mirrored and self.finetuning.mirror):
+            return []
+        names, targets = list(self.classes), list(range(len(self.classes)))
+        for pair in self.mirrored:
+            one, other = (names.index(self._class_named(each, "mirrored")) for each in pair)
+            targets[one], targets[other] = other, one
+        return targets
 
     @model_validator(mode="after")
     def _usable_protocols(self) -> Self:

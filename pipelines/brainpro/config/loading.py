@@ -11,7 +11,7 @@ from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT, Dataset
 from brainpro.config.files import S, all_names, checked, find, lineage, load
 from brainpro.config.plan import Broken, Plan
-from brainpro.config.profile import BRAINPRO, CorpusEntry, Profile
+from brainpro.config.profile import BRAINPRO, COMPACT, OURS, CorpusEntry, Profile
 from brainpro.config.registered import registered_folders
 from brainpro.config.studies import Studies
 from brainpro.config.training import Finetuning, ModelSettings, RecipeFile, Recipes
@@ -37,7 +37,9 @@ def load_plan(
         settings = settings.model_copy(update={"launcher": settings.launcher.on_this_machine()})
     file = find(project, "profiles", name)
     model = load(ModelSettings, project, "models", settings.model, f"{file}: model")
-    recipe_name = settings.recipe or ("laptop" if model.size == "small" else "paper")
+    by_size = "laptop" if model.size == "small" else "paper"
+    is_compact = {*settings.table_rows} & {*OURS} == {COMPACT}
+    recipe_name = settings.recipe or (COMPACT if is_compact else by_size)
     recipes = load(RecipeFile, project, "recipes", recipe_name, f"{file}: recipe")
     settings = _resolved(settings.model_copy(update={"recipe": recipe_name}), recipes, file)
     benchmarks = {
@@ -183,17 +185,24 @@ def _in_profile(
     for each in sorted(benchmark.recipes.keys() - set(known := all_names(project, "recipes"))):
         file = find(project, "benchmarks", name)
         raise BrainProError(f"{file}: recipes: unknown recipe {each}. {suggestion(each, known)}")
+    at_events = bool(benchmark.events) and benchmark.windows.per_event == 1
+
+    def of_recipe(names: list[str], *changes: Finetuning) -> dict[str, Any]:
+        own = load(RecipeFile, project, "recipes", names[-1])
+        for_these = (benchmark.recipes[each] for each in names if each in benchmark.recipes)
+        return _layered(
+            own.finetuning, own.at_events if at_events else Finetuning(), *for_these, *changes
+        )
+
     recipes = lineage(project, "recipes", profile.recipe or "")
-    own = load(RecipeFile, project, "recipes", recipes[-1])
-    recipe = _layered(
-        own.finetuning,
-        own.at_events if benchmark.events and benchmark.windows.per_event == 1 else Finetuning(),
-        *(benchmark.recipes[each] for each in recipes if each in benchmark.recipes),
-        *(each.finetuning for each in (benchmark, profile, entry)),
-    )
+    recipe = of_recipe(recipes, *(each.finetuning for each in (benchmark, profile, entry)))
     recipe["branches"] = recipe.get("branches") or [dataset.process]
-    protocols = {protocol: benchmark.protocols[protocol] for protocol in entry.protocols}
-    update = {"finetuning": Finetuning(**recipe), "protocols": protocols}
+    update = {
+        "finetuning": Finetuning(**recipe),
+        # What is set for another model must not change the compact decoder, so it keeps its own.
+        "recipes": {} if COMPACT in recipes else {COMPACT: Finetuning(**of_recipe([COMPACT]))},
+        "protocols": {protocol: benchmark.protocols[protocol] for protocol in entry.protocols},
+    }
     return benchmark.model_copy(update=update).narrowed_to(entry.select)
 
 
@@ -240,8 +249,10 @@ def _check_studies(plan: Plan, file: Path | str) -> None:
         studies = plan.studies(name)
         if studies.vary_brainpro and BRAINPRO not in plan.profile.table_rows:
             raise BrainProError(f"{file}: studies: they compare with {BRAINPRO}, which rows lacks.")
-        if studies.calibration and all(p.within_subject for p in benchmark.protocols.values()):
-            raise BrainProError(
-                f"{file}: studies.calibration needs new people, and {name} is within-subject. "
-                f"Set benchmarks.{name}.studies.calibration to []."
-            )
+        is_within = all(each.within_subject for each in benchmark.protocols.values())
+        for study in ("calibration", "training_people"):
+            if getattr(studies, study) and is_within:
+                raise BrainProError(
+                    f"{file}: studies.{study} needs new people, and {name} is within-subject. "
+                    f"Set benchmarks.{name}.studies.{study} to []."
+                )

@@ -12,7 +12,7 @@ from brainpro.config.code import code_version
 from brainpro.config.dataset import Dataset
 from brainpro.config.files import find
 from brainpro.config.preprocessing import WindowSelection
-from brainpro.config.profile import BRAINPRO, SCRATCH, CorpusEntry, Profile
+from brainpro.config.profile import BRAINPRO, CorpusEntry, Profile
 from brainpro.config.rows import Row, rows_of
 from brainpro.config.selection import Where
 from brainpro.config.studies import Studies
@@ -117,16 +117,23 @@ class Plan(Settings):
         }
 
     def studies(self, benchmark: str) -> Studies:
-        return self.profile.benchmarks[benchmark].studies
+        """Return a benchmark's studies. The objective that the full model has is no ablation."""
+        own, same = self.profile.benchmarks[benchmark].studies, self.profile.pretraining.objective
+        ablations = [each for each in own.ablations if each != f"{same}-objective"]
+        return own.model_copy(update={"ablations": ablations})
 
     def rows(self, benchmark: str) -> list[Row]:
         return rows_of(self.profile, self.benchmarks[benchmark], self.studies(benchmark))
 
+    def validates(self, benchmark: str, protocol: str) -> bool:
+        """Return whether any model of the benchmark's tables needs people to validate on."""
+        rows = (row for row in self.rows(benchmark) if row.kind != "chance")
+        return any(row.validates(protocol) for row in rows)
+
     def decoder_protocol(self, name: str) -> str | None:
         """Return the protocol whose windows train the benchmark's decoder, if it has one."""
         benchmark = self.benchmarks[name]
-        has_ours = any(row in self.profile.table_rows for row in (BRAINPRO, SCRATCH))
-        if benchmark.shuffle_labels or not (self.profile.decoders and has_ours):
+        if benchmark.shuffle_labels or not (self.profile.decoders and self.profile.decoder_row):
             return None
         return min(benchmark.protocols, key=PROTOCOLS.index)
 
@@ -145,7 +152,7 @@ class Plan(Settings):
 
     def ablated(self, ablation: str) -> Self:
         """Return the plan that pretrains the model of an ablation."""
-        pretraining = self.profile.pretraining.model_copy(update={"ablation": ablation})
+        pretraining = self.profile.pretraining.ablated(ablation)
         profile = self.profile.model_copy(update={"pretraining": pretraining})
         return self.model_copy(update={"profile": profile})
 

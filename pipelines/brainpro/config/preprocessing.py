@@ -55,6 +55,7 @@ class SignalSettings(Settings):
     ica_eog: OneOrMore[Text] = Field(default=[])
     windows: Windows
     keep_faults: bool = False
+    detrend: bool = False  # each window loses its linear trend and its hum
 
 
 class WindowSelection(SignalSettings):

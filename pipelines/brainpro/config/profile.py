@@ -11,10 +11,13 @@ from brainpro.config.benchmark import ProtocolName
 from brainpro.config.launcher import Launcher
 from brainpro.config.selection import Where
 from brainpro.config.studies import Studies
-from brainpro.config.training import Distinct, Finetuning, Recipes
+from brainpro.config.training import Distinct, Finetuning, FinetuningChanges, Recipes
 
-BRAINPRO, SCRATCH = "brainpro", "brainpro-scratch"
-ROWS = (BRAINPRO, SCRATCH, *BASELINES)
+BRAINPRO, SCRATCH, COMPACT = OURS = "brainpro", "brainpro-scratch", "compact"
+ROWS = (*OURS, *BASELINES)
+# A user's network may have these names, and then takes that baseline's place.
+_REPLACEABLE = ("shallow", "filterbank")
+ONLY_PRETRAINED = {"branches", "hidden_factor", "linear_probe", "keep_positions"}
 
 
 def _by_name(entries: Any) -> Any:
@@ -42,8 +45,8 @@ class BenchmarkEntry(Settings):
 
 
 class Profile(Recipes):
-    model: Name
-    recipe: Name | None = None  # None: by the model's size
+    model: Name = "small"
+    recipe: Name | None = None  # None: by the rows and the model's size
     corpus: Annotated[dict[Name, CorpusEntry], BeforeValidator(_by_name)] = Field(default={})
     pretrained: str | None = None  # a model in place of the corpus and of pretraining
     grow_corpus: bool = False
@@ -51,6 +54,7 @@ class Profile(Recipes):
     benchmarks: Annotated[dict[Name, BenchmarkEntry], BeforeValidator(_by_name)] = Field(default={})
     networks: Annotated[dict[Name, Network], BeforeValidator(_by_name)] = Field(default={})
     rows: Annotated[OneOrMore[Name], Distinct] | None = None
+    compact: FinetuningChanges = Finetuning()
     studies: Studies = Studies()
     decoders: bool = True
     launcher: Launcher = Launcher()
@@ -59,10 +63,20 @@ class Profile(Recipes):
     @model_validator(mode="after")
     def _known_rows(self) -> Self:
         for name, network in self.networks.items():
-            is_ours = name in OUR_NETWORKS
-            if name.startswith(BRAINPRO) or (name in ROWS and (not is_ours or network.factory)):
+            is_taken = name in ROWS and name not in (
+                _REPLACEABLE if network.factory else OUR_NETWORKS
+            )
+            if name == COMPACT and not network.factory:
+                raise ValueError(
+                    f"networks.{name}: its settings go under `compact`, at the top level"
+                )
+            if (
+                is_taken
+                or name.startswith(BRAINPRO)
+                or name in (f"{COMPACT}-network", f"{COMPACT}-spectra")
+            ):
                 raise ValueError(f"networks.{name}: that name is taken by one of our rows")
-            if not is_ours and not network.factory:
+            if name not in OUR_NETWORKS and not network.factory:
                 raise ValueError(
                     f"networks.{name}.factory: give the model's class, such as "
                     "braindecode.models.Deep4Net"
@@ -75,6 +89,10 @@ class Profile(Recipes):
 
     @model_validator(mode="after")
     def _has_a_start(self) -> Self:
+        if self.model == COMPACT:
+            raise ValueError(f"model: {COMPACT} is a row. Remove this line, and list it in `rows`")
+        for key in sorted(self.compact.model_fields_set & ONLY_PRETRAINED):
+            raise ValueError(f"compact.{key}: the compact decoder has no such setting")
         if BRAINPRO in self.table_rows and not (self.corpus or self.pretrained):
             raise ValueError(
                 "corpus: name the datasets to pretrain on. Or name a `pretrained` model, or leave "
@@ -86,7 +104,13 @@ class Profile(Recipes):
 
     @property
     def table_rows(self) -> list[str]:
-        return self.rows or [*dict.fromkeys([*ROWS[:2], *OUR_NETWORKS, *self.networks, *ROWS])]
+        return self.rows or [*dict.fromkeys([*OURS, *OUR_NETWORKS, *self.networks, *ROWS])]
+
+    @property
+    def decoder_row(self) -> str | None:
+        """The row that gives the decoders: compact if it is the first of ours, or else BrainPro."""
+        ours = [each for each in self.table_rows if each in OURS]
+        return COMPACT if ours[:1] == [COMPACT] else min(ours, key=OURS.index, default=None)
 
     @property
     def weights(self) -> dict[str, float]:

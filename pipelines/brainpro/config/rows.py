@@ -5,15 +5,14 @@ from typing import Literal
 
 from brainpro.config.baselines import BASELINES, LEARNING_RATE, ONLY_BRAINPROS, Baseline, Network
 from brainpro.config.benchmark import Benchmark
-from brainpro.config.profile import BRAINPRO, SCRATCH, Profile
+from brainpro.config.profile import BRAINPRO, COMPACT, ONLY_PRETRAINED, OURS, SCRATCH, Profile
 from brainpro.config.studies import NO_PRETRAINING, Studies
 from brainpro.config.training import Finetuning
 from brainpro_core.config import SHARED
 
 MAIN, PARTS = "main", "parts"
 FULL = "full"  # the pretrained model without any ablation
-SPECTRA = "brainpro-spectra"
-_SPECTRAL_HEAD = Baseline("linear", "spectra.Spectra", "spectra")
+SPECTRAL_HEAD = "filterbank"  # the baseline that is the same model
 
 
 @dataclass(frozen=True)
@@ -31,41 +30,76 @@ class Row:
 
     @property
     def baseline(self) -> Baseline:
-        """The entry for one of our own baselines, or for the spectral head alone."""
-        return _SPECTRAL_HEAD if self.model == SPECTRA else BASELINES[self.model]
+        """The entry for one of our own baselines, or for a spectral head alone."""
+        return BASELINES[SPECTRAL_HEAD if self.study == PARTS else self.model]
 
     @property
     def is_baseline(self) -> bool:
-        return self.study == MAIN and self.model not in (BRAINPRO, SCRATCH)
+        return self.study == MAIN and self.model not in OURS
+
+    @property
+    def is_compact(self) -> bool:
+        return self.model in (COMPACT, network_of(COMPACT))
+
+    def validates(self, protocol: str) -> bool:
+        """Return whether it keeps the validation split out of training.
+
+        It does so if it chooses anything there, and always under the paper's own split.
+        """
+        if protocol == "reference":
+            return True
+        if self.kind == "combined":  # whose spectral head chooses nothing
+            return False
+        return not self.recipe.keep_last if self.recipe else self.baseline.validates
 
 
 def network_of(model: str) -> str:
-    """Name the row of a BrainPro model without its spectral head."""
+    """Name the row of one of our models without its spectral head."""
     return f"{model}-network"
 
 
+def has_spectral_head(recipe: Finetuning) -> bool:
+    return recipe.spectral and not recipe.linear_probe
+
+
 def rows_of(profile: Profile, benchmark: Benchmark, studies: Studies) -> list[Row]:
-    recipe = benchmark.finetuning
-    spectral = recipe.spectral and not recipe.linear_probe
-    rows, parts = [], []
+    recipe, rows = benchmark.finetuning, []
     for model in profile.table_rows:
-        if model in (BRAINPRO, SCRATCH):
-            start = FULL if model == BRAINPRO else None
-            rows.append(Row(model, "combined" if spectral else "brainpro", MAIN, recipe, start))
-            if spectral:
-                versus = BRAINPRO if BRAINPRO in profile.table_rows else SCRATCH
-                parts.append(Row(network_of(model), "brainpro", PARTS, recipe, start, versus))
-        elif model in BASELINES and BASELINES[model].family != "network":
-            rows.append(Row(model, BASELINES[model].family))
-        else:
-            network = profile.networks.get(model, Network())
+        network = profile.networks.get(model, Network())
+        if model in OURS:
+            own = _compact_recipe(profile, benchmark) if model == COMPACT else recipe
+            kind: Literal["combined", "brainpro"] = (
+                "combined" if has_spectral_head(own) else "brainpro"
+            )
+            rows.append(Row(model, kind, MAIN, own, FULL if model == BRAINPRO else None))
+        elif network.factory or BASELINES[model].family == "network":
             longer = 1 if network.factory else BASELINES[model].epochs
             rows.append(Row(model, "network", MAIN, _baseline_recipe(recipe, network, longer)))
-    if parts:
-        parts.append(Row(SPECTRA, "linear", PARTS, versus=parts[0].versus))
+        else:
+            rows.append(Row(model, BASELINES[model].family))
     # The studies are of the encoders, and a spectral head would hide what they change.
-    full = network_of(BRAINPRO) if spectral else BRAINPRO
+    full = network_of(BRAINPRO) if has_spectral_head(recipe) else BRAINPRO
+    parts = [*_parts(rows, BRAINPRO, SCRATCH), *_parts(rows, COMPACT)]
     return [*rows, *parts, *_variants(recipe, studies, full)]
+
+
+def _parts(rows: list[Row], *models: str) -> list[Row]:
+    """Return the networks of these models, and the spectral head that they share."""
+    if not (whole := [row for row in rows if row.model in models and row.kind == "combined"]):
+        return []
+    versus = min((row.model for row in whole), key=models.index)
+    networks = [
+        Row(network_of(row.model), "brainpro", PARTS, row.recipe, row.pretrained, versus)
+        for row in whole
+    ]
+    return [*networks, Row(f"{models[0]}-spectra", "linear", PARTS, versus=versus)]
+
+
+def _compact_recipe(profile: Profile, benchmark: Benchmark) -> Finetuning:
+    """Take the profile's recipe if that is the compact one, and otherwise only its seeds."""
+    own = benchmark.recipes.get(COMPACT, benchmark.finetuning).model_dump(exclude=ONLY_PRETRAINED)
+    changes = profile.compact.model_dump(exclude_unset=True)
+    return Finetuning.model_validate(own | {"seeds": benchmark.finetuning.seeds} | changes)
 
 
 def _variants(recipe: Finetuning, studies: Studies, full: str) -> list[Row]:
@@ -89,6 +123,9 @@ def _variants(recipe: Finetuning, studies: Studies, full: str) -> list[Row]:
 def _baseline_recipe(own: Finetuning, network: Network, longer: int) -> Finetuning:
     """Take BrainPro's batches, augmentation, seeds and choice of epoch, so neither is favoured."""
     values = own.model_dump(exclude=ONLY_BRAINPROS) | {"learning_rate": LEARNING_RATE}
-    for key in ("epochs", "warmup_epochs", "stop_after"):
-        values[key] = values[key] and longer * values[key]
+    if own.epochs == "auto":
+        values["auto_steps"] = [longer * each for each in own.auto_steps]
+    else:
+        for key in ("epochs", "warmup_epochs", "stop_after"):
+            values[key] = values[key] and longer * values[key]
     return Finetuning.model_validate(values | network.finetuning.model_dump(exclude_unset=True))

@@ -4,7 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 _DATA = ("raw", "montage", "filtered", "windows")
-_OF_A_USE = ("filter", "average_reference", "ica_eog", "keep_faults", "windows", "classes")
+_OF_A_USE = (
+    "filter",
+    "average_reference",
+    "ica_eog",
+    "keep_faults",
+    "detrend",
+    "windows",
+    "classes",
+)
 _OF_DATA = {
     "reading": "datasets.{name}",
     "mains": "datasets.{name}.mains",
@@ -17,6 +25,7 @@ _OF_DATA = {
 _OF_A_RUN = {
     "recipe": "finetuning",
     "spectral": "finetuning.spectral",
+    "mirrored": "benchmarks.{name}.mirrored",
     "standardise": "pretraining.standardise",
     "architecture": "model.architecture",
     "classes": "benchmarks.{name}.classes",
@@ -77,6 +86,8 @@ class Sections:
     def setting(self, key: str) -> str:
         first, dot, rest = key.partition(".")
         section = _SETTINGS.get(self.kind, _OF_A_RUN).get(first)
+        if first in ("recipe", "spectral") and self.row.removesuffix("-network") == "compact":
+            section = "compact" if first == "recipe" else "compact.spectral"
         if section is None:
             return key
         selection = f"corpus.{self.name}" if self.use == "preprocessing." else self.use[:-1]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from brainpro.config.base import AnyCase, Name, OneOrMore, Settings
 from brainpro.config.training import PretrainingAblation
@@ -40,6 +40,7 @@ class Studies(Settings):
     linear_probe: bool = False
     dropped_electrodes: Annotated[OneOrMore[Proportion], _Rising] = Field(default=[])
     calibration: Annotated[OneOrMore[NonNegativeInt], _Rising] = Field(default=[])
+    training_people: Annotated[OneOrMore[PositiveInt], _Rising] = Field(default=[])
 
     @property
     def vary_brainpro(self) -> bool:

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PlainSerializer,
     PositiveFloat,
     PositiveInt,
     model_validator,
@@ -17,7 +18,7 @@ from pydantic import (
 from brainpro.config.base import AnyCase, Name, Note, OneOrMore, Settings, suggestion
 from brainpro.config.preprocessing import Filter, Windows
 from brainpro_core import PAPER_PROCESSES, SIZES, Architecture, Process
-from brainpro_core.config import Pooling
+from brainpro_core.config import ObjectiveName, Pooling
 from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, PREFIXES, SFREQ
 
 
@@ -41,7 +42,10 @@ PretrainingAblation = Literal[
     "no-region-prior",
     "random-cue",
     "single-encoder",
+    "signal-objective",
+    "spectra-objective",
 ]
+AUTO_EPOCHS = 10
 Distinct = AfterValidator(_distinct)
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
@@ -111,7 +115,29 @@ class Pretraining(Optimisation):
     standardise: bool = False
     zero_output: bool = False
     ablation: AnyCase[PretrainingAblation] | None = None
-    departures = ("electrodes", "standardise", "zero_output", "ablation")
+    objective: AnyCase[ObjectiveName] = "signal"
+    departures = ("electrodes", "standardise", "zero_output", "ablation", "objective")
+
+    @model_validator(mode="after")
+    def _standardised_for_spectra(self) -> Self:
+        if self.objective_in_use == "spectra":
+            if "standardise" in self.model_fields_set and not self.standardise:
+                raise ValueError(
+                    "the spectra objective needs standardised input. Set standardise to true, or "
+                    "objective to signal"
+                )
+            self.__dict__["standardise"] = True
+        return self
+
+    @property
+    def objective_in_use(self) -> ObjectiveName:
+        """The objective, or the one that an ablation puts in its place."""
+        ablated = (each for each in get_args(ObjectiveName) if self.ablation == f"{each}-objective")
+        return next(ablated, self.objective)
+
+    def ablated(self, ablation: str) -> Self:
+        standardise = self.standardise or ablation == "spectra-objective"
+        return self.model_copy(update={"ablation": ablation, "standardise": standardise})
 
 
 class CorpusWindows(Windows):
@@ -133,7 +159,10 @@ class Finetuning(Optimisation):
     hidden_factor: PositiveInt = 1
     dropout: Fraction = 0.1
     linear_probe: bool = False
-    epochs: PositiveInt = 50
+    epochs: PositiveInt | AnyCase[Literal["auto"]] = 50
+    auto_steps: Annotated[list[PositiveInt], Field(min_length=2, max_length=2)] = Field(
+        default=[300, 1500]
+    )
     stop_after: PositiveInt | None = None  # epochs, while the schedule still spans them all
     batch_size: PositiveInt = 64
     learning_rate: PositiveFloat = 1e-4
@@ -148,8 +177,15 @@ class Finetuning(Optimisation):
     crop_seconds: Annotated[PositiveFloat, AfterValidator(_whole_patches)] | None = None
     blend: Annotated[float, Field(ge=0, le=1)] = 0.0
     gain_jitter: Annotated[float, Field(ge=0, le=1)] = 0.0
+    drop_electrodes: Annotated[float, Field(ge=0, le=0.9)] = 0.0
+    smooth_binary: bool = False
+    mirror: bool = False  # where the benchmark has `mirrored` classes
     spectral: bool = False
     departures = (
+        "auto_steps",
+        "drop_electrodes",
+        "mirror",
+        "smooth_binary",
         "warmup_epochs",
         "keep_positions",
         "keep_last",
@@ -164,9 +200,20 @@ class Finetuning(Optimisation):
         samples = round((self.crop_seconds or 0) * SFREQ)
         return samples if 0 < samples < window else None
 
-    @property
-    def last_epoch(self) -> int:
-        return min(self.epochs, self.stop_after or self.epochs)
+    def epochs_for(self, examples: int) -> tuple[int, int]:
+        """Return how many epochs the schedule spans, and the last one that is trained."""
+        if (epochs := self.epochs) == "auto":
+            steps = math.ceil(examples / self.batch_size)
+            epochs = math.ceil(
+                min(max(AUTO_EPOCHS * steps, min(self.auto_steps)), max(self.auto_steps)) / steps
+            )
+        return epochs, min(epochs, self.stop_after or epochs)
+
+
+# Written without its defaults, which in a worker's copy of the plan would override the recipe.
+FinetuningChanges = Annotated[
+    Finetuning, PlainSerializer(lambda own: own.model_dump(exclude_unset=True))
+]
 
 
 class Recipes(Settings):

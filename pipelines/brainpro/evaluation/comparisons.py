@@ -6,13 +6,14 @@ from itertools import product
 
 import numpy as np
 
-from brainpro.config.profile import BRAINPRO, SCRATCH
+from brainpro.config.profile import BRAINPRO, COMPACT, OURS, SCRATCH
 from brainpro.config.rows import MAIN, network_of
 from brainpro.evaluation.scores import MAIN_METRIC, Scored
 from brainpro.metrics import Floats
 
 LEVEL = 0.05
 PERMUTATIONS = 10_000
+_TITLES = {BRAINPRO: "BrainPro", SCRATCH: "BrainPro from scratch", COMPACT: "The compact decoder"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ def holm(p_values: list[float]) -> list[float]:
     return raised.clip(max=1)[np.argsort(order)].tolist()
 
 
+def ours_among(rows: Mapping[str, Scored]) -> list[str]:
+    """Name a table's rows of our own models. The verdict is about the first."""
+    return [name for name in OURS if name in rows and not rows[name].row.is_baseline]
+
+
 def best_baseline(rows: Mapping[str, Scored]) -> str | None:
     """Name the best baseline by its test score, which can only favour the baselines."""
     baselines = [name for name, each in rows.items() if each.row.is_baseline and each.is_complete]
@@ -65,8 +71,8 @@ def best_baseline(rows: Mapping[str, Scored]) -> str | None:
 
 def comparisons_of(rows: Mapping[str, Scored]) -> list[Comparison]:
     """Compare the pairs of rows that a table reports, if both were tested on everyone."""
-    best = best_baseline(rows)
-    pairs = [(BRAINPRO, best), (SCRATCH, best), (BRAINPRO, SCRATCH)]
+    best, ours = best_baseline(rows), ours_among(rows)
+    pairs = [*((name, best) for name in ours), *((ours[0], name) for name in ours[1:])]
     pairs += [(name, each.row.versus) for name, each in rows.items()]
     pairs.append((network_of(BRAINPRO), network_of(SCRATCH)))
     complete = {name for name, each in rows.items() if each.is_complete}
@@ -99,21 +105,23 @@ def p_in_words(p: float | None) -> str:
 
 
 def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
-    """Return one sentence on BrainPro against the best baseline, and on pretraining."""
-    ours = next((name for name in (BRAINPRO, SCRATCH) if name in rows), None)
-    if ours is None:
+    """Return one sentence on our model against the best baseline, and on pretraining."""
+    if not (own := ours_among(rows)):
         return ""
-    title = "BrainPro" if ours == BRAINPRO else "BrainPro from scratch"
+    ours, title = own[0], _TITLES[own[0]]
     if not rows[ours].is_complete:
-        return f"No verdict, since runs of {title} failed."
+        return f"No verdict, since runs of {title.replace('The', 'the')} failed."
     found = {each.versus: each for each in comparisons if each.model == ours}
     text = f"{title} scores {rows[ours].value:.3f}"
-    if (best := best_baseline(rows)) and (each := found[best]):
+    if (best := best_baseline(rows)) and (each := found.get(best)):
         failed = any(row.row.is_baseline and not row.is_complete for row in rows.values())
-        standing = "clearly above" if each.difference > 0 else "clearly below"
-        standing = standing if each.is_clear else "not clearly different from"
         finished = " that finished" if failed else ""
-        text += f", {standing} the best baseline{finished}, {best} ({_figures(each)})"
+        rival = f"the best baseline{finished}, {best}"
+        if best == "chance":
+            rival = f"chance, which no baseline{finished} beats"
+        text += f", {_standing(each)} {rival} ({_figures(each)})"
+    if COMPACT in own and (each := found.get(COMPACT)):
+        text += f", {_standing(each)} the compact decoder ({_figures(each)})"
     if gain := found.get(SCRATCH):
         effect = "helps" if gain.difference > 0 else "does harm"
         text += (
@@ -128,6 +136,12 @@ def verdict(rows: Mapping[str, Scored], comparisons: list[Comparison]) -> str:
     if failures:
         text += f"; {failures} of this table's runs failed"
     return f"{text}."
+
+
+def _standing(comparison: Comparison) -> str:
+    if not comparison.is_clear:
+        return "not clearly different from"
+    return "clearly above" if comparison.difference > 0 else "clearly below"
 
 
 def _too_few(people: int, tests: int) -> str:

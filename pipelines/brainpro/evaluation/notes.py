@@ -17,7 +17,7 @@ from brainpro.models.card import positive_of
 from brainpro.store.index import read_table, write_table
 
 MARKDOWN = "results.md"
-DROPPED, CALIBRATION = "dropped_electrodes", "calibration"
+DROPPED, CALIBRATION, PEOPLE = "dropped_electrodes", "calibration", "training_people"
 
 
 class Failure(BaseModel):
@@ -77,6 +77,8 @@ def about_pretraining(summary: Mapping[str, Any]) -> list[str]:
     text = f"Pretrained for {summary['steps']} steps on {summary['windows']} windows of {data}"
     if earlier := summary.get("earlier_datasets"):
         text += f", after {summary['earlier_steps']} steps on {', '.join(earlier)}"
+    if summary.get("objective", "signal") != "signal":
+        text += f", with our {summary['objective']} objective in place of the paper's"
     if ablation := summary.get("ablation"):
         text += f", with the ablation {ablation}"
     lines = [text + (" (simulated)." if summary["simulated"] else ".")]

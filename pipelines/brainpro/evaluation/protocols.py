@@ -3,7 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
@@ -33,6 +34,10 @@ class Fold:
 
     def windows(self, index: pl.DataFrame, role: str) -> pl.DataFrame:
         return index.filter(self.holds(role))
+
+    def without_validation(self) -> Self:
+        """Return the fold for a model that has nothing to choose, and so trains on both splits."""
+        return replace(self, train=sorted([*self.train, *self.validation]), validation=[])
 
 
 class TrialFold(Fold):
@@ -111,6 +116,32 @@ def folds_of(split: Split, people: People, lost: Sequence[str] = ()) -> list[Fol
         if absent:
             raise BrainProError(f"{role} names subject {abbreviate(absent)}, who has no windows.")
     return [Fold(*lists)]
+
+
+def with_few_people(fold: Fold, index: pl.DataFrame, count: int, validates: bool) -> Fold:
+    """Return the fold with labels from only `count` people, for training and validation together.
+
+    They are drawn with the classes in turn, and a larger draw holds every smaller one.
+    """
+    people, left = _people(index), sorted([*fold.train, *fold.validation], key=fingerprint)
+    if count > len(left):
+        raise BrainProError(
+            f"studies.training_people asks for {count}, and a fold has {len(left)}."
+        )
+    chosen: dict[str, Collection[str]] = {}
+    held = Counter[str]()
+    while len(chosen) < count:
+        left.remove(subject := min(left, key=lambda s: min(held[label] for label in people[s])))
+        chosen[subject] = people[subject]
+        held.update(people[subject])
+    for groups in (_stratified(chosen, k) for k in ((4, 3, 2) if validates else (1,))):
+        if have_every_class(groups, people):
+            validation = groups.pop() if validates else []
+            return Fold(sorted(s for each in groups for s in each), validation, fold.test)
+    need = "for training, and again for validation" if validates else "to train on"
+    raise BrainProError(
+        f"studies.training_people: {count} cannot give every class {need}. Ask for more people."
+    )
 
 
 def _trial_fold(

@@ -1,10 +1,11 @@
 """The tables as a reader sees them, in plain text. Each format escapes them its own way."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from brainpro.config.rows import MAIN, PARTS
+from brainpro.config.profile import BRAINPRO, COMPACT, SCRATCH
+from brainpro.config.rows import MAIN, PARTS, network_of
 from brainpro.errors import abbreviate
 from brainpro.evaluation.comparisons import (
     Comparison,
@@ -13,7 +14,7 @@ from brainpro.evaluation.comparisons import (
     study_verdict,
     verdict,
 )
-from brainpro.evaluation.notes import CALIBRATION, DROPPED, TableNotes, about_pretraining
+from brainpro.evaluation.notes import CALIBRATION, DROPPED, PEOPLE, about_pretraining
 from brainpro.evaluation.results import ProtocolResults, Results, quoted_name
 from brainpro.evaluation.scores import MAIN_METRIC
 from brainpro.metrics import TITLES
@@ -29,6 +30,7 @@ STUDIES = {
     "linear_probe": "linear probe",
     DROPPED: "dropped electrodes",
     CALIBRATION: "calibration",
+    PEOPLE: "training people",
 }
 LEGEND = (
     "In brackets: the 95% interval from resampling test subjects, which is too narrow when they "
@@ -44,6 +46,8 @@ _ABOUT = {
     CALIBRATION: "Balanced accuracy after this many labelled trials of each class from the test "
     "person, on the later half of that person's trials. Above 0 it is within-subject, and trials "
     "of one recording may lie on both sides.",
+    PEOPLE: "Balanced accuracy when every model is trained with the labels of only this many "
+    "people. The same people are tested throughout.",
 }
 
 
@@ -53,11 +57,19 @@ class Table:
 
     source: ProtocolResults
     study: str
-    title: str
+    topic: str  # the study in words, or none for the main table
     verdict: str
     notes: list[str]
     header: list[str]
     rows: list[list[str]]
+
+    @property
+    def title(self) -> str:
+        notes = self.source.notes
+        within = " (within-subject)" if notes.within_subject else ""
+        simulated = " (simulated)" if notes.simulated else ""
+        title = f"{notes.benchmark}, {notes.protocol} protocol{within}{simulated}"
+        return f"{title}: {self.topic}" if self.topic else title
 
 
 def tables_of(results: Results) -> list[Table]:
@@ -67,16 +79,16 @@ def tables_of(results: Results) -> list[Table]:
     }
     tables = []
     for own in (each for each in results.protocols if each.notes.study == MAIN):
-        studies = dict.fromkeys(each.study for each in own.notes.rows)
-        tables += [_scores_table(own, study, cells) for study in studies]
-        for study in (DROPPED, CALIBRATION):
+        studies = dict.fromkeys((each.study, each.versus) for each in own.notes.rows)
+        tables += [_scores_table(own, study, versus, cells) for study, versus in studies]
+        for study in (DROPPED, CALIBRATION, PEOPLE):
             if curve := curve_of(results, own, study):
                 tables.append(_curve_table(own, study, curve, cells))
     return tables
 
 
 def curve_of(results: Results, own: ProtocolResults, study: str) -> list[ProtocolResults]:
-    """Return the protocols of a study that tests `own`'s models again, by rising level."""
+    """Return the protocols of a study that repeats `own`'s main table, by rising level."""
     wanted = own.notes.benchmark, own.notes.protocol, study
     found = [
         each
@@ -91,18 +103,13 @@ def level_in_words(study: str, level: float | None) -> str:
     return f"{100 * (level or 0):g}%" if study == DROPPED else f"{level:g}"
 
 
-def _title(notes: TableNotes, study: str) -> str:
-    within = " (within-subject)" if notes.within_subject else ""
-    simulated = " (simulated)" if notes.simulated else ""
-    title = f"{notes.benchmark}, {notes.protocol} protocol{within}{simulated}"
-    return title if study == MAIN else f"{title}: {STUDIES[study]}"
-
-
-def _scores_table(own: ProtocolResults, study: str, cells: Mapping[Any, str]) -> Table:
+def _scores_table(
+    own: ProtocolResults, study: str, versus: str | None, cells: Mapping[Any, str]
+) -> Table:
     notes = own.notes
     shown = SHOWN_FOR_TWO_CLASSES if len(notes.classes) == 2 else SHOWN_FOR_MORE
-    members = [each for each in notes.rows if each.study == study]
-    versus = members[0].versus or best_baseline(own.rows)
+    members = [each for each in notes.rows if (each.study, each.versus) == (study, versus)]
+    versus = versus or best_baseline(own.rows)
     compared = {c.model: c for c in own.comparisons if (c.study, c.versus) == (study, versus)}
     models = [each.model for each in members]
     if study == MAIN:
@@ -115,7 +122,7 @@ def _scores_table(own: ProtocolResults, study: str, cells: Mapping[Any, str]) ->
         remarks += [
             f"Pretraining gives the network {each.difference:+.3f} ({p_in_words(each.p)})."
             for each in family
-            if each.versus != versus
+            if each.versus == network_of(SCRATCH) and each.model in models
         ]
     header = ["Model", *(TITLES[metric] for metric in shown)]
     rows = [
@@ -125,7 +132,9 @@ def _scores_table(own: ProtocolResults, study: str, cells: Mapping[Any, str]) ->
     if compared:
         header.append(f"Against {versus}")
         rows = [[*row, _difference(compared.get(row[0]))] for row in rows]
-    return _table([own], own, study, sentence, remarks, header, rows)
+    table = _table([own], own, study, sentence, remarks, header, rows)
+    is_compact = (study, versus) == (PARTS, COMPACT)
+    return replace(table, topic="the compact decoder's parts") if is_compact else table
 
 
 def _curve_table(
@@ -137,7 +146,20 @@ def _curve_table(
         [model, *(cells[notes.benchmark, p.notes.protocol, model, MAIN_METRIC] for p in curve)]
         for model in models
     ]
-    return _table(curve, own, study, "", [_ABOUT[study]], header, rows)
+    remarks = [_ABOUT[study], _gains(curve) if study == PEOPLE else ""]
+    return _table(curve, own, study, "", remarks, header, rows)
+
+
+def _gains(curve: list[ProtocolResults]) -> str:
+    """Say what pretraining gives the network, at each number of people."""
+    model = network_of(BRAINPRO) if network_of(BRAINPRO) in curve[0].rows else BRAINPRO
+    gains = [
+        f"{each.difference:+.3f} with {protocol.notes.level:g} ({p_in_words(each.p)})"
+        for protocol in curve
+        for each in protocol.comparisons
+        if each.model == model and each.versus in (SCRATCH, network_of(SCRATCH))
+    ]
+    return f"Pretraining gives the network {', '.join(gains)}." if gains else ""
 
 
 def _table(
@@ -153,7 +175,9 @@ def _table(
     notes, failures = own.notes, _failures(shown, [row[0] for row in rows])
     simulated = SIMULATED if notes.simulated else ""
     remarks = [*remarks, about_positive(notes.classes), *failures, simulated]
-    return Table(own, study, _title(notes, study), sentence, [*filter(None, remarks)], header, rows)
+    return Table(
+        own, study, STUDIES.get(study, ""), sentence, [*filter(None, remarks)], header, rows
+    )
 
 
 def _facts(own: ProtocolResults) -> Iterator[str]:

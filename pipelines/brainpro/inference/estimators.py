@@ -18,26 +18,24 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from brainpro.artifacts import fingerprint
 from brainpro.config.benchmark import Benchmark
-from brainpro.config.files import checked, load
+from brainpro.config.files import checked, lineage, load
 from brainpro.config.launcher import Launcher
 from brainpro.config.preprocessing import SignalSettings, Windows
+from brainpro.config.profile import COMPACT
 from brainpro.config.reading import AUTO, Reading
 from brainpro.config.training import Finetuning, RecipeFile
 from brainpro.datasets.advice import for_keywords
 from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.inference.model import Model, as_names
-from brainpro.inference.trials import Trials, as_epochs, cut_trials, has_clock, narrowed
+from brainpro.inference.trials import Trials, as_epochs, cut_trials, has_clock
 from brainpro.models.card import describe
 from brainpro.models.domain import domain_of, some_of_each_class
-from brainpro.models.measures import DRIFT
 from brainpro.models.metadata import Domain, ModelMetadata, require_free
-from brainpro.models.spectral_head import EQUAL
 from brainpro.progress import Callbacks
 from brainpro.store.shards import write_windows
-from brainpro.training.finetune import head_of
-from brainpro.training.refit import Choices, train_on_all
-from brainpro_core import SITES, SIZES, BrainPro, Classifier
-from brainpro_core.config import SHARED
+from brainpro.training.refit import train_on_all
+from brainpro_core import SITES, SIZES, BrainPro, Classifier, Compact
+from brainpro_core.config import SHARED, Backbone
 from brainpro_core.template import MAX_SAMPLES, PATCH_SAMPLES, SFREQ
 
 
@@ -65,8 +63,11 @@ class _OnTrials(BaseEstimator):  # type: ignore[misc]
         if "mains" not in reading.model_fields_set or reading.mains == AUTO:
             reading = reading.model_copy(update={"mains": mains})
         start = self.tmin_ if has_clock(X) else None
+        domain = None if has_clock(X) else metadata.domain
+        band = domain.widest if domain and domain.bands else None
         try:
-            trials = cut_trials(as_epochs(X, self.ch_names, self.sfreq), reading, metadata, start)
+            epochs = as_epochs(X, self.ch_names, self.sfreq)
+            trials = cut_trials(epochs, reading, metadata, start, band)
         except SetAsideError as why:
             why.detail = f"{for_keywords(why.detail)} Settings go in the parameter `reading`."
             raise
@@ -125,23 +126,27 @@ class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
 
 
 class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
-    """A classifier that fine-tunes a pretrained `model` on whole trials, or trains a small one.
+    """A classifier that trains the compact decoder on whole trials, or fine-tunes a `model`.
 
-    `finetuning` overrides the recipe's settings, as in {"epochs": 10, "branches": ["motor"]}.
+    `finetuning` overrides the recipe's settings, as in {"epochs": 10}. Without a `model`, any
+    `recipe` but the compact one trains the paper's encoder, at size `small`. `mirrored` has
+    the pairs of classes that are each other's mirror image, as in ["left", "right"].
     Trials unlike the fitted ones get no answer, unless `score_anyway` is set.
     """
 
     def __init__(
         self,
         model: str | Path | None = None,
-        recipe: str = "laptop",
+        recipe: str | None = None,
         finetuning: Mapping[str, Any] | None = None,
         random_state: int = 0,
         ch_names: Sequence[str] | None = None,
         sfreq: float | None = None,
         reading: Mapping[str, Any] | None = None,
         score_anyway: bool = False,
+        mirrored: Sequence[Any] | None = None,
     ) -> None:
+        self.mirrored = mirrored
         self.model, self.recipe, self.finetuning = model, recipe, finetuning
         self.random_state, self.score_anyway = random_state, score_anyway
         self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
@@ -153,33 +158,36 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any) -> Self:
         check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_, targets = np.unique(y, return_inverse=True)
-        recipes, start = load(RecipeFile, Path.cwd(), "recipes", self.recipe), self._start()
-        plain = SignalSettings(windows=Windows(seconds=1))
-        default = ModelMetadata(sites=list(SITES), preprocessing=plain)
-        metadata = start.metadata if start else default
-        band = narrowed(metadata.preprocessing.filter, as_epochs(X, self.ch_names, self.sfreq))
-        own = {"preprocessing": metadata.preprocessing.model_copy(update={"filter": band})}
-        trials, metadata = self._first_trials(X, metadata.model_copy(update=own))
+        start = self._start()
+        name = self.recipe or ("laptop" if start else COMPACT)
+        recipes = load(RecipeFile, Path.cwd(), "recipes", name)
+        # A trial has no signal around it, so nothing that is done to it may need any.
+        own = {
+            "preprocessing": SignalSettings(filter=None, detrend=True, windows=Windows(seconds=1))
+        }
+        known = start.metadata.model_dump() if start else {"sites": list(SITES)}
+        trials, metadata = self._first_trials(X, ModelMetadata(**known | own))
         if len(targets) != len(trials.each) or len(self.classes_) < 2:
             raise BrainProError(
                 f"Give a label for each of the {len(trials.each)} trials, of two classes or more."
             )
-        facts = {"classes": [*map(str, self.classes_)], "domain": _domain(trials, targets)}
+        classes, recipe = [*map(str, self.classes_)], self._recipe(recipes, start)
+        facts = {"classes": classes, "domain": _domain(trials, targets, recipe)}
         metadata = metadata.model_copy(update=facts | {"branches": [], "imported": None})
         benchmark = Benchmark(
             dataset="trials",
             windows=metadata.preprocessing.windows,
-            classes={str(number): {} for number in range(len(self.classes_))},
-            finetuning=self._recipe(recipes, start),
+            classes={str(number): {} for number in range(len(classes))},
+            mirrored=self._mirrored_targets(classes),
+            finetuning=recipe,
         )
-
-        def initial() -> Classifier:
-            if start and isinstance(start.network, BrainPro):
-                keep = benchmark.finetuning.keep_positions
-                return Classifier.from_pretrained(start.network, head_of(benchmark), keep)
-            return Classifier(SIZES["small"], head_of(benchmark, recipes.pretraining.standardise))
-
-        self.model_ = Model(_trained(benchmark, initial, trials, targets), metadata)
+        initial: BrainPro | Backbone = SIZES["small"]
+        if start and isinstance(start.network, BrainPro):
+            initial = start.network
+        elif COMPACT in lineage(Path.cwd(), "recipes", name):
+            initial = Compact()
+        standardise = recipes.pretraining.standardise
+        self.model_ = Model(_trained(benchmark, initial, standardise, trials, targets), metadata)
         self.n_trials_ = len(targets)
         return self
 
@@ -211,7 +219,7 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         settings = settings.model_copy(update={"windows": windows, "keep_faults": False})
         update = {"preprocessing": settings, "events": events}
         self.model_.network.save(folder)
-        data = f"Fitted on {self.n_trials_:,} trials, each filtered by itself. It was not tested."
+        data = f"Fitted on {self.n_trials_:,} trials. It was not tested."
         metadata = self.model_.metadata.model_copy(update=update)
         describe(folder, metadata, "A BrainPro decoder", [data])
 
@@ -220,6 +228,18 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         if start and isinstance(start.network, Classifier):
             raise BrainProError(f"{self.model} is a decoder. Give a pretrained model, or None.")
         return start
+
+    def _mirrored_targets(self, classes: list[str]) -> list[list[str]]:
+        """Return the pairs by class number, as the trials' benchmark names its classes."""
+        names = [
+            *map(str, np.ravel(np.array(() if self.mirrored is None else self.mirrored, object)))
+        ]
+        if len(names) % 2 or len({*names} & {*classes}) < len(names):
+            raise BrainProError(
+                f"mirrored: give pairs of different classes, from {abbreviate(classes)}."
+            )
+        numbers = [str(classes.index(each)) for each in names]
+        return [numbers[first : first + 2] for first in range(0, len(numbers), 2)]
 
     def _recipe(self, recipes: RecipeFile, start: Model | None) -> Finetuning:
         values = {
@@ -238,13 +258,11 @@ def _window_samples(epochs: mne.BaseEpochs) -> int:
     return samples - samples % (PATCH_SAMPLES if samples <= MAX_SAMPLES else MAX_SAMPLES)
 
 
-def _domain(trials: Trials, targets: NDArray[Any]) -> Domain:
+def _domain(trials: Trials, targets: NDArray[Any], recipe: Finetuning) -> Domain:
     rows = some_of_each_class(pl.DataFrame({"target": targets}).with_row_index()).rows()
     chosen = ((trials.each[row], target) for row, target in rows)
     windows = ((np.asarray(each.window.signal), each.sites, target) for each, target in chosen)
-    domain = domain_of(windows, [each.band for each in trials.each])
-    del domain.limits[DRIFT]  # a trial that is filtered by itself has lost its recording's
-    return domain
+    return domain_of(windows, [each.band for each in trials.each], dropped=recipe.drop_electrodes)
 
 
 def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:
@@ -256,21 +274,24 @@ def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:
 
 
 def _trained(
-    benchmark: Benchmark, initial: Any, trials: Trials, targets: NDArray[Any]
+    benchmark: Benchmark,
+    initial: BrainPro | Backbone,
+    standardise: bool,
+    trials: Trials,
+    targets: NDArray[Any],
 ) -> Classifier:
     """Train with the pipeline's own loop, through a temporary shard for each cap."""
-    recipe, by_cap, places = benchmark.finetuning, defaultdict[Any, list[Any]](list), []
+    by_cap, places = defaultdict[Any, list[Any]](list), []
     for window, sites, _ in trials.each:
         places.append((fingerprint(sites), len(by_cap[sites])))
         by_cap[sites].append(window.signal)
-    share = EQUAL if recipe.spectral and not recipe.linear_probe else None
     index = pl.DataFrame(places, ["shard", "row"], orient="row").with_columns(target=targets)
     with TemporaryDirectory() as scratch:
         home = Path(scratch)
         for sites, signals in by_cap.items():
             shape, peak = (len(signals), benchmark.windows.samples), float(np.abs(signals).max())
             write_windows(home / fingerprint(sites), signals, shape, [*sites], peak)
-        choices, callbacks = Choices(recipe.last_epoch, share), Callbacks(lambda _: None)
+        callbacks = Callbacks(lambda _: None)
         return train_on_all(
-            home, benchmark, Launcher(), initial, index, choices, home / "steps", callbacks
+            home, benchmark, Launcher(), initial, standardise, index, home / "steps", callbacks
         )[0]

@@ -58,7 +58,9 @@ class Model:
         description = read_description(folder)
         kinds: dict[Any, Any] = {"pretrained": BrainPro, "fine-tuned": Classifier}
         if description.get("kind") not in kinds:
-            raise BrainProError(f"{folder} holds a baseline. Give a BrainPro model.")
+            raise BrainProError(
+                f"{folder} holds a baseline. Give a BrainPro model or a compact decoder."
+            )
         try:
             network = kinds[description["kind"]].load(folder)
         except (ValueError, TypeError, KeyError, RuntimeError, SafetensorError) as error:

@@ -1,6 +1,7 @@
 """A classifier for one cap, in operations that ONNX has: no FFT and no eigenvalues."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from brainpro_core.batch import standardised
 from brainpro_core.classifier import Classifier, piece_starts, pool
+from brainpro_core.compact import CompactEncoder, Fourier
 from brainpro_core.encoder import Encoder
 from brainpro_core.logits import to_probabilities
 from brainpro_core.spectra import FLOOR, SHRINKAGE, SpectralHead
@@ -19,19 +21,16 @@ LOG_ERROR = 1e-8
 class PortableClassifier(nn.Module):
     """A classifier from (window, channel, time) in µV to probabilities and logits."""
 
-    mixes: Tensor
-
     def __init__(self, classifier: Classifier, cap: Cap) -> None:
         super().__init__()
         self.classifier, samples = classifier, classifier.settings.n_times
         self.starts = piece_starts(samples, classifier.piece_samples)
-        mixes = [encoder.front_end.mix_of(cap) for encoder in self._encoders()]
-        self.register_buffer("mixes", torch.stack(mixes).detach())
+        self.encoders = nn.ModuleList(
+            _PORTABLE[type(each)](each, cap, classifier.piece_samples)
+            for each in classifier.encoders
+        )
         spectral = classifier.spectral
         self.spectral = spectral and _PortableSpectralHead(spectral, cap, samples)
-
-    def _encoders(self) -> list[Encoder]:
-        return [each for each in self.classifier.encoders if isinstance(each, Encoder)]
 
     def forward(self, microvolts: Tensor) -> tuple[Tensor, Tensor]:
         signal, length = microvolts / MICROVOLTS_PER_UNIT, self.classifier.piece_samples
@@ -45,13 +44,51 @@ class PortableClassifier(nn.Module):
         settings = self.classifier.settings
         if settings.standardise:
             piece = standardised(piece, piece.new_ones(1, piece.shape[1], 1))
-        tokens = [
-            encoder.transformer(
-                encoder.front_end.tokens(piece, mix.expand(piece.shape[0], -1, -1), None)
-            )
-            for encoder, mix in zip(self._encoders(), self.mixes, strict=True)
-        ]
-        return self.classifier.head(pool(torch.cat(tokens, dim=-1), settings.pooling))
+        tokens = torch.cat([encoder(piece) for encoder in self.encoders], dim=-1)
+        return self.classifier.head(pool(tokens, settings.pooling))
+
+
+class _PortableEncoder(nn.Module):
+    mix: Tensor
+
+    def __init__(self, encoder: Encoder, cap: Cap, samples: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.register_buffer("mix", encoder.front_end.mix_of(cap).detach())
+
+    def forward(self, piece: Tensor) -> Tensor:
+        mix = self.mix.expand(piece.shape[0], -1, -1)
+        return self.encoder.transformer(self.encoder.front_end.tokens(piece, mix, None))
+
+
+class _PortableCompactEncoder(nn.Module, Fourier):
+    """The compact encoder, with a matrix for each of its Fourier transforms."""
+
+    mix: Tensor
+
+    def __init__(self, encoder: CompactEncoder, cap: Cap, samples: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.register_buffer("mix", encoder.mix_of(torch.tensor([cap])).detach())
+        with torch.no_grad():  # which makes the matrices before the export traces anything
+            self(torch.zeros(1, len(cap), samples))
+
+    def forward(self, piece: Tensor) -> Tensor:
+        return self.encoder.tokens(piece, self.mix, piece.new_ones(1, piece.shape[1], 1), self)
+
+    def spectrum(self, signal: Tensor, size: int) -> Tensor:
+        return self._by_matrix(Fourier.spectrum, signal, size)
+
+    def waves(self, spectrum: Tensor, size: int) -> Tensor:
+        return self._by_matrix(Fourier.waves, spectrum, size)
+
+    def _by_matrix(self, transform: Callable[..., Tensor], values: Tensor, size: int) -> Tensor:
+        if not hasattr(self, name := f"{transform.__name__}_{size}"):
+            self.register_buffer(name, transform(self, torch.eye(values.shape[-1]), size))
+        return values @ getattr(self, name)
+
+
+_PORTABLE = {Encoder: _PortableEncoder, CompactEncoder: _PortableCompactEncoder}
 
 
 class _PortableSpectralHead(nn.Module):

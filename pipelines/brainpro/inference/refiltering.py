@@ -13,7 +13,7 @@ from brainpro.preprocess.band import (
     shows_low_pass,
 )
 from brainpro.preprocess.continuous import SIGNAL, Continuous, to_folder
-from brainpro.preprocess.filtering import band_passed
+from brainpro.preprocess.filtering import band_passed, reach_of
 from brainpro_core.template import SFREQ
 
 LOWEST_HZ = 0.05  # a lower cut-off is an amplifier's, and would need minutes of taps
@@ -21,10 +21,13 @@ LOWEST_HZ = 0.05  # a lower cut-off is an amplifier's, and would need minutes of
 
 def filter_as_in_training(
     folder: Path, continuous: Continuous, source: Source, present: Band, metadata: ModelMetadata
-) -> None:
-    """Replace the filtered signal in `folder`, if `source` is wider than the training data were."""
+) -> float:
+    """Replace the filtered signal in `folder`, if `source` is wider than the training data were.
+
+    Returns how many seconds this filter reaches.
+    """
     if not (metadata.domain and metadata.domain.bands):
-        return
+        return 0
     (low, high), method = metadata.domain.widest, metadata.domain.method
     # A cut-off outside the model's own filter would change little.
     own = metadata.preprocessing.filter or Band(0, SFREQ / 2)
@@ -33,7 +36,7 @@ def filter_as_in_training(
     l_freq = low if needs_low and not shows_high_pass(source, low) else None
     h_freq = high if needs_high and not shows_low_pass(source, high) else None
     if not (l_freq or h_freq):
-        return
+        return 0
 
     def blocks() -> Iterator[Block]:
         for first, last, _ in continuous.stretches:
@@ -44,3 +47,4 @@ def filter_as_in_training(
     (aside := folder / "refiltered").mkdir()
     to_folder(aside)(blocks())
     (aside / SIGNAL).replace(folder / SIGNAL)
+    return reach_of(l_freq, h_freq, None, method)

@@ -6,7 +6,7 @@ from statistics import mode
 import numpy as np
 
 from brainpro.errors import abbreviate
-from brainpro.models.domain import MIN_COVERAGE, covers
+from brainpro.models.domain import covers
 from brainpro.models.measures import (
     AMPLITUDE,
     COMMON,
@@ -33,14 +33,14 @@ USUAL_HZ = Band(0.55, 45)
 
 
 def about_sites(domain: Domain, sites: Sequence[str]) -> str | None:
-    if any(covers(sites, cap) for cap in domain.caps):
+    if any(covers(sites, cap, domain.min_coverage) for cap in domain.caps):
         return None
     cap = max(domain.caps, key=lambda each: len({*sites} & {*each}) / len(each))
     absent = [site for site in cap if site not in sites]
     return (
         f"too few electrodes: it has {len(cap) - len(absent)} of the decoder's {len(cap)} sites, "
-        f"and needs {MIN_COVERAGE:.0%}. It lacks {abbreviate(absent, ' ', 8)}. Train a decoder on "
-        "the electrodes that it has."
+        f"and needs {domain.min_coverage:.0%}. It lacks {abbreviate(absent, ' ', 8)}. Train a "
+        "decoder on the electrodes that it has."
     )
 
 
@@ -59,6 +59,14 @@ def about_band(domain: Domain, metadata: ModelMetadata, band: Band) -> str | Non
     return (
         f"another band: it has lost what lies {' and '.join(lacks)}, which the training data "
         f"{had}. Give it unfiltered and at its own rate, or train a decoder on this band."
+    )
+
+
+def about_margin(reach: float) -> str:
+    return (
+        f"too short for the filter: the decoder's filter reaches {reach:.2g} s to either side of a "
+        "window, and these epochs do not, so it would answer otherwise than for the recording. "
+        "Pass the Raw or the file."
     )
 
 

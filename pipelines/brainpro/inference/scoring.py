@@ -60,6 +60,10 @@ class Scorer:
         sample = trials.each[:: -(-len(trials.each) // refusals.WINDOWS_SAMPLED)]
         signals = [(e.window.signal, e.sites) for e in sample if e.window.signal is not None]
         of_all = refusals.about_signals(self.domain, signals) if self.domain else None
+        if self.domain and trials.unmet_reach:
+            of_all = refusals.about_margin(trials.unmet_reach)
+            if not self.anyway:
+                raise BrainProError(f"The epochs are {of_all}")
         parts: list[pl.DataFrame] = []
         for (sites, band), alike in groupby(trials.each, lambda each: (each.sites, each.band[:2])):
             refusal = self.refusal(sites, Band(*band)) or of_all

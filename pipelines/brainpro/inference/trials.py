@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import mne
 import numpy as np
-from pydantic import ValidationError
 
-from brainpro.config.preprocessing import Filter
 from brainpro.config.reading import Reading
 from brainpro.datasets.readers import configured, require_signal
 from brainpro.datasets.readers.mne_objects import from_epochs
@@ -18,12 +15,15 @@ from brainpro.datasets.readers.source import Source
 from brainpro.errors import BrainProError, SetAsideError, abbreviate
 from brainpro.inference.windows import WindowSignal, filtered
 from brainpro.models.metadata import ModelMetadata
-from brainpro.preprocess.band import Band, present_band, recorded_band
+from brainpro.preprocess.band import Band, present_band
 from brainpro.preprocess.pipeline import choose_mains
 from brainpro.preprocess.quality import MISSING
 from brainpro.preprocess.screening import EXCERPTS, screen
 from brainpro.preprocess.windows import SLACK_SECONDS
 from brainpro_core.template import SFREQ, SITES
+
+# A filter that reaches no further, such as a low-pass, differs only at the very edges of an epoch.
+SHORT_FILTER_SECONDS = 0.5
 
 
 class Trial(NamedTuple):
@@ -36,6 +36,7 @@ class Trial(NamedTuple):
 class Trials:
     each: list[Trial]
     notch: int | None
+    unmet_reach: float  # of a long filter for which some trial has no room, in seconds, or else 0
 
     @property
     def sites(self) -> list[str]:
@@ -81,16 +82,22 @@ def has_clock(trials: Any) -> bool:
 
 
 def cut_trials(
-    parts: Sequence[mne.BaseEpochs], reading: Reading, metadata: ModelMetadata, start: float | None
+    parts: Sequence[mne.BaseEpochs],
+    reading: Reading,
+    metadata: ModelMetadata,
+    start: float | None,
+    band: tuple[float, float] | None = None,
 ) -> Trials:
     """Cut each trial as a recording of its own, so that no other trial's faults change it.
 
-    Its window begins at `start` on the epochs' clock, or else with the trial.
+    Its window begins at `start` on the epochs' clock, or else with the trial. `band` stands in
+    for the filters that arrays cannot record.
     """
     if metadata.preprocessing.ica_eog:
         raise BrainProError("This model removes eye components, which needs a whole recording.")
+    recorded: dict[str, Any] = {"highpass": band[0], "lowpass": band[1]} if band else {}
     sources = [
-        (configured(source, reading), _seconds_before(start, epochs, metadata))
+        (configured(replace(source, **recorded), reading), _seconds_before(start, epochs, metadata))
         for epochs in parts
         for source in _one_by_one(epochs)
     ]
@@ -102,12 +109,15 @@ def cut_trials(
 
     mains = choose_mains(reading.mains, sources[0][0], usual_hum, metadata.fixed_mains)
     reading = reading.model_copy(update={"mains": mains})
-    trials, problems, notch = [], [], None
+    trials, problems, notch, unmet = [], [], None, 0.0
     for source, skipped in sources:
         try:
             with filtered(source, reading, metadata) as found:
                 notch, windows = found.notch, found.only_window(skipped)
                 trials.append(Trial(next(windows.each), tuple(windows.sites), found.band))
+            after = source.seconds - skipped - metadata.preprocessing.windows.seconds
+            if found.reach > max(min(skipped, after) + 2 * SLACK_SECONDS, SHORT_FILTER_SECONDS):
+                unmet = max(unmet, found.reach)
         except SetAsideError as why:
             problems.append(why)
             is_whole = np.isfinite(source.read(source.names, 0, source.n_times)).all()
@@ -115,19 +125,7 @@ def cut_trials(
             trials.append(Trial(window, (), present_band(source)))
     if len(problems) == len(trials):
         raise problems[0]
-    return Trials(trials, notch)
-
-
-def narrowed(band: Filter | None, parts: Sequence[mne.BaseEpochs]) -> Filter | None:
-    """Return what is left of a filter's band after the filters that the epochs record."""
-    if not band:
-        return None
-    lows, highs, _ = zip(*(recorded_band(next(_one_by_one(each))) for each in parts), strict=True)
-    low, high = max(band.low, *lows), min(band.high, *highs)
-    # Where no filter of ours has that band, the epochs' own is still applied to wider input.
-    with suppress(ValidationError):
-        return Filter(low=low, high=high, notch=band.notch)
-    return band
+    return Trials(trials, notch, unmet)
 
 
 def _one_by_one(epochs: mne.BaseEpochs) -> Iterator[Source]:

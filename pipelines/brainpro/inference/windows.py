@@ -21,6 +21,7 @@ from brainpro.inference.refusals import WINDOWS_SAMPLED
 from brainpro.models.metadata import ModelMetadata
 from brainpro.preprocess.band import Band, present_band
 from brainpro.preprocess.continuous import Continuous, Watcher
+from brainpro.preprocess.filtering import low_pass_for, reach_of
 from brainpro.preprocess.pipeline import choose_mains, preprocess_into
 from brainpro.preprocess.screening import screen
 from brainpro.preprocess.windows import SLACK_SECONDS, Window, at_events, cut_windows
@@ -53,6 +54,7 @@ class Filtered:
     folder: Path
     notch: int | None
     band: Band  # that it came with
+    reach: float  # of its filters to either side, in seconds
 
     def windows(self, events: Sequence[str], step: float | None) -> WindowSignals:
         """Cut windows at `events`, or else throughout."""
@@ -132,9 +134,11 @@ def filtered(
     with TemporaryDirectory() as scratch:
         folder, wanted = Path(scratch), [*metadata.events, *events]
         continuous = preprocess_into(folder, source, channels, settings, mains, wanted, watched)
-        filter_as_in_training(folder, continuous, source, present, metadata)
-        notch = mains if settings.filter and settings.filter.notch else None
-        yield Filtered(metadata, continuous, folder, notch, present)
+        reach, notch = filter_as_in_training(folder, continuous, source, present, metadata), None
+        if band := settings.filter:
+            notch = mains if band.notch else None
+            reach += reach_of(band.low, low_pass_for(band, source.sfreq), notch)
+        yield Filtered(metadata, continuous, folder, notch, present, reach)
 
 
 def _throughout(

@@ -13,10 +13,14 @@ from brainpro.text import escaped_line
 _ABSENT_DB = -40
 _FOR_THE_HUB = "---\nlibrary_name: brainpro\ntags: [eeg]\n---"
 _PAPER = (
-    'The architecture is that of Ding et al., "Process-conditioned Pretraining with Topographic '
-    'Retrieval for Large EEG Models", NeurIPS 2026, arXiv 2509.22050. It is for research, and no '
-    "medical device."
+    'Ding et al., "Process-conditioned Pretraining with Topographic Retrieval for Large EEG '
+    'Models", NeurIPS 2026, arXiv 2509.22050. It is for research, and no medical device.'
 )
+_ARCHITECTURES = {
+    "paper": f"The architecture is that of {_PAPER}",
+    "compact": "The architecture is this project's compact decoder, which is not pretrained. It is "
+    f"not the paper's model, and takes only its look-up of spatial filters from {_PAPER}",
+}
 SIMULATED = "It was trained on simulated data, which shows the wiring and says nothing of real EEG."
 
 
@@ -30,11 +34,12 @@ def describe(
     description = read_description(folder) | {"usage": metadata.model_dump(mode="json")}
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2))
     command = "predict" if metadata.classes else "embed"
+    architecture = _ARCHITECTURES[str(description.get("backbone", "paper"))]
     sections = {
         "Input": [*_input(metadata)],
         "Data": [SIMULATED if metadata.simulated else "", *data],
         "Scores": scores,
-        "Licence and credit": [metadata.licence, "The licences of its data apply.", _PAPER],
+        "Licence and credit": [metadata.licence, "The licences of its data apply.", architecture],
     }
     parts = [_FOR_THE_HUB, f"# {escaped_line(title)}"]
     parts.append(f"```sh\nbrainpro {command} FILE --model THIS_FOLDER -o out.parquet\n```")
@@ -74,6 +79,9 @@ def _input(metadata: ModelMetadata) -> Iterator[str]:
         "200 Hz",
         f"{band.low:g} to {band.high:g} Hz" if band else "no filter",
         "a notch at the mains frequency" if band and band.notch and metadata.mains else "",
+        "each window's linear trend and its hum at 50 and 60 Hz removed"
+        if settings.detrend
+        else "",
         "eye components removed" if settings.ica_eog else "",
         "average reference" if settings.average_reference else "",
     ]
@@ -81,13 +89,14 @@ def _input(metadata: ModelMetadata) -> Iterator[str]:
     start = f", from {windows.offset:g} s after the events {', '.join(metadata.events)}"
     yield f"Windows of {windows.seconds:g} s{start if metadata.events else ''}."
     if metadata.domain:
-        yield from _domain(metadata.domain, band or Filter())
+        yield from _domain(metadata.domain, band)
 
 
-def _domain(domain: Domain, band: Filter) -> Iterator[str]:
-    low, high = domain.widest if domain.bands else (band.low, band.high)
-    if low > band.low or high < band.high:
-        low, high = max(low, band.low), min(high, band.high)
+def _domain(domain: Domain, band: Filter | None) -> Iterator[str]:
+    own = (band.low, band.high) if band else (0, Filter().high)
+    low, high = domain.widest if domain.bands else own
+    if low > own[0] or high < own[1]:
+        low, high = max(low, own[0]), min(high, own[1])
         yield (
             f"Its recordings held at most {low:g} to {high:g} Hz, so wider ones are filtered to "
             "that."
@@ -95,6 +104,7 @@ def _domain(domain: Domain, band: Filter) -> Iterator[str]:
     if absent := [k for k, v in domain.limits.items() if k.endswith("Hz") and v.usual < _ABSENT_DB]:
         yield f"Its training windows had next to nothing from {', '.join(absent)}."
     yield (
-        "A window gets no label if its sites, band, amplitude, spectrum or reference are clearly "
-        "unlike those of the training data."
+        f"A window gets no label if it has under {domain.min_coverage:.0%} of a training cap's "
+        "sites, or if its band, amplitude, spectrum or reference are clearly unlike those of the "
+        "training data."
     )

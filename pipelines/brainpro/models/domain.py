@@ -11,7 +11,7 @@ import polars as pl
 
 from brainpro.models import measures
 from brainpro.models.measures import Values
-from brainpro.models.metadata import Domain, Limits
+from brainpro.models.metadata import MIN_COVERAGE, Domain, Limits
 from brainpro.preprocess.band import Band
 from brainpro_core.template import BAND_EDGES_HZ, MICROVOLTS_PER_UNIT, SFREQ
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from brainpro_core.spectra import SpectralHead
 
 WINDOWS_MEASURED, FEWEST_OF_A_CLASS = 1000, 20
-MIN_COVERAGE = 0.8  # of a training cap's sites
 RARE_CAP = 0.02  # of the training windows
 
 
@@ -55,12 +54,16 @@ def some_of_each_class(index: pl.DataFrame) -> pl.DataFrame:
 
 
 def domain_of(
-    windows: Iterable[tuple[Values, Sequence[str], int]], bands: Sequence[Band], people: int = 0
+    windows: Iterable[tuple[Values, Sequence[str], int]],
+    bands: Sequence[Band],
+    people: int = 0,
+    dropped: float = 0,
 ) -> Domain:
     """Describe training windows, each given with its sites and its class.
 
-    `people` is how many gave them, if that is known. The limits hold every class, so that
-    a rare one with its own look is not refused for it.
+    `people` is how many gave them, if that is known, and `dropped` the largest share of their
+    electrodes that training took away. The limits hold every class, so that a rare one with its
+    own look is not refused for it.
     """
     caps: Counter[tuple[str, ...]] = Counter()
     values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -78,11 +81,12 @@ def domain_of(
             for name in TOLERANCES
             if name in values
         },
+        min_coverage=min(MIN_COVERAGE, round(1 - dropped, 6)),
     )
 
 
-def covers(sites: Sequence[str], cap: Sequence[str]) -> bool:
-    return len({*sites} & {*cap}) / len(cap) >= MIN_COVERAGE
+def covers(sites: Sequence[str], cap: Sequence[str], least: float = MIN_COVERAGE) -> bool:
+    return len({*sites} & {*cap}) / len(cap) >= least
 
 
 def _usual_caps(counts: Counter[tuple[str, ...]]) -> list[list[str]]:

@@ -14,6 +14,7 @@ from brainpro.config.training import Imported
 from brainpro.errors import BrainProError
 
 WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
+MIN_COVERAGE = 0.8  # for a decoder that was trained on whole caps
 
 
 class Limits(Settings):
@@ -32,6 +33,7 @@ class Domain(Settings):
     bands: list[Annotated[list[float], Field(min_length=2, max_length=2)]]
     method: Literal["fir", "iir"] = "fir"  # of most of those filters
     limits: dict[str, Limits]
+    min_coverage: Annotated[float, Field(gt=0, le=1)] = MIN_COVERAGE  # of one of those caps
 
     @property
     def widest(self) -> tuple[float, float]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import polars as pl
 import torch
 
-from brainpro.metrics import merit_of
 from brainpro.models.arrays import Array
 from brainpro.models.baselines import Calibrator, Predictor
 from brainpro.models.baselines.linear import Linear
@@ -13,20 +12,13 @@ from brainpro.models.baselines.spectra import Spectra
 from brainpro_core import Classifier
 from brainpro_core.template import BANDS
 
-EQUAL = 0.5
-SHARES = (EQUAL, 0.25, 0.75, 0.0, 1.0)
-# A few validation people are a noisy judge, so only a clear gain moves the share.
-CLEAR_GAIN = 0.03
+
+def share_of(head: Linear) -> float:
+    """Return the head's share of the logits: from none up to half, by its reliability."""
+    return round(head.reliability.item() / (1 + head.reliability.item()), 4)
 
 
-def chosen_share(truth: Array, network: Array, spectra: Array) -> tuple[float, float]:
-    """Choose the spectral head's share and give its score, from both parts' validation logits."""
-    scores = {each: merit_of(truth, (1 - each) * network + each * spectra)[0] for each in SHARES}
-    share = max(scores, key=lambda each: scores[each] + CLEAR_GAIN * (each == EQUAL))
-    return share, scores[share]
-
-
-def with_spectral_head(network: Classifier, linear: Linear, share: float) -> Classifier:
+def with_spectral_head(network: Classifier, linear: Linear) -> Classifier:
     model = Classifier(network.architecture, replace(network.settings, spectral=True))
     model.load_state_dict(network.state_dict(), strict=False)
     head, features = model.spectral, linear.features
@@ -37,7 +29,7 @@ def with_spectral_head(network: Classifier, linear: Linear, share: float) -> Cla
     head.centre[pairs] = torch.from_numpy(linear.centre).float().unflatten(0, (-1, BANDS))
     head.known[pairs[0]] = True
     head.bias.copy_(torch.from_numpy(linear.bias))
-    head.share.fill_(share)
+    head.share.fill_(share_of(linear))
     return model.eval()
 
 

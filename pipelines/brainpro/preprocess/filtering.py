@@ -60,8 +60,19 @@ def band_passed(
     blocks: Iterable[Block], n_times: int, low: float | None, high: float | None, method: str
 ) -> Iterator[Block]:
     """Filter a stretch at 200 Hz as MNE's `filter(low, high, method=method)` does."""
-    taps = _butterworth_taps(low, high) if method == "iir" else _taps(low, high, None)
+    taps = _band_taps(low, high, method)
     return _convolved(_padded(blocks, len(taps) // 2), taps, n_times)
+
+
+def reach_of(
+    low: float | None, high: float | None, mains: int | None, method: str = "fir"
+) -> float:
+    """Return how many seconds of signal a filter needs on either side of a sample."""
+    return len(_taps(low, high, mains) if mains else _band_taps(low, high, method)) // 2 / SFREQ
+
+
+def _band_taps(low: float | None, high: float | None, method: str) -> NDArray[np.float32]:
+    return _butterworth_taps(low, high) if method == "iir" else _taps(low, high, None)
 
 
 @cache

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from brainpro.datasets.ledger import KEPT, LedgerEntry
 from brainpro.datasets.readers.source import Block
 from brainpro.errors import BrainProError
 from brainpro.preprocess.continuous import Continuous
+from brainpro.preprocess.detrending import detrended
 from brainpro.preprocess.quality import MARKED, costly
 from brainpro.preprocess.spans import Spans, merged, partition, touches
 from brainpro_core.template import SFREQ
@@ -62,7 +63,11 @@ def cut_windows(
     """
     samples, limit = settings.windows.samples, settings.windows.reject_uv or np.inf
     flaws, rows = _flaws(recording, events, settings.keep_faults), list(range(len(recording.sites)))
-    read, too_large = partial(recording.read, folder, length=samples), f"beyond ±{limit:g} µV"
+    too_large = f"beyond ±{limit:g} µV"
+
+    def read(start: int) -> Block:
+        window = recording.read(folder, start, samples)
+        return detrended(window) if settings.detrend else window
 
     @lru_cache(_PEAKS_REMEMBERED)
     def peaks(start: int) -> Block:

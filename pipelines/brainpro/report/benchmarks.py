@@ -7,9 +7,8 @@ from heapq import nlargest
 import polars as pl
 
 from brainpro.artifacts import Workspace
-from brainpro.config.profile import BRAINPRO, SCRATCH
 from brainpro.config.rows import MAIN
-from brainpro.evaluation.comparisons import best_baseline
+from brainpro.evaluation.comparisons import best_baseline, ours_among
 from brainpro.evaluation.results import ProtocolResults, Results
 from brainpro.evaluation.tables import Table, curve_of, tables_of
 from brainpro.report import scores
@@ -40,10 +39,9 @@ def sections_of(
             caption = "Scores with 95% intervals. Each faint dot is a person. Dashed: chance."
             figures = {caption: scores.intervals(own, models, results.scores, people)}
         if table.study == MAIN:
-            ours = [each for each in (BRAINPRO, SCRATCH) if each in own.rows]
             paired = [
                 model
-                for model in (*ours[:1], best_baseline(own.rows))
+                for model in (*ours_among(own.rows)[:1], best_baseline(own.rows))
                 if model and own.rows[model].counts.actual.any()
             ]
             if paired:

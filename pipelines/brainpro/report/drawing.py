@@ -8,20 +8,21 @@ from contextlib import AbstractContextManager
 import matplotlib
 from matplotlib.figure import Figure
 
-from brainpro.config.profile import BRAINPRO, SCRATCH
+from brainpro.config.profile import BRAINPRO, COMPACT, SCRATCH
 from brainpro.text import printable
 
 # In inches and points. A figure fills a phone's width, where the smallest text is then 11 px.
 WIDTH, SMALLEST_TEXT = 3.6, 8
 INK, FAINT = "#1c2430", "#9aa3af"
-BLUE, ORANGE = "#0b62a4", "#d9730d"
+BLUE, ORANGE, PURPLE = "#0b62a4", "#d9730d", "#5e3c99"
 # Okabe and Ito's colours stay apart for colour-blind readers.
 _COLOURS = {BRAINPRO: BLUE, SCRATCH: "#56b4e9", "eegnet": "#009e73", "riemann": "#cc79a7"}
-_COLOURS |= {"bandpower": ORANGE, "chance": FAINT}
+_COLOURS |= {"bandpower": ORANGE, "filterbank": "#8c6d31", "shallow": "#6b7280", "chance": FAINT}
 
 
 def colour_of(model: str) -> str:
-    return _COLOURS.get(model, BLUE if model.startswith(BRAINPRO) else INK)
+    family = {BRAINPRO: BLUE, COMPACT: PURPLE}.get(model.partition("-")[0], INK)
+    return _COLOURS.get(model, family)
 
 
 def new_figure(height: float) -> Figure:

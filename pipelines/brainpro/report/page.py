@@ -18,7 +18,7 @@ from brainpro.config.rows import MAIN
 from brainpro.config.training import Pretraining
 from brainpro.evaluation.notes import read_predictions
 from brainpro.evaluation.results import Results
-from brainpro.evaluation.tables import LEGEND, STUDIES, introduction
+from brainpro.evaluation.tables import LEGEND, introduction
 from brainpro.models.metadata import WEIGHTS, read_description
 from brainpro.report.benchmarks import sections_of
 from brainpro.report.curves import curves_figure
@@ -58,7 +58,6 @@ def page(
             name=plan.name,
             texts=texts,
             main=MAIN,
-            studies=STUDIES,
             legend=LEGEND,
             introduction=introduction(results),
             sections=[*sections_of(workspace, results, predictions)],

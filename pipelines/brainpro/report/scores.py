@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from brainpro.evaluation.notes import DROPPED
+from brainpro.evaluation.notes import CALIBRATION, DROPPED, PEOPLE
 from brainpro.evaluation.results import ProtocolResults
 from brainpro.evaluation.scores import MAIN_METRIC
 from brainpro.evaluation.tables import level_in_words
@@ -17,6 +17,11 @@ from brainpro.report.drawing import BLUE, FAINT, colour_of, new_figure, shortene
 MOST_NAMED_PEOPLE = 45
 LONGEST_PERSON, LONGEST_MODEL = 14, 40
 LINE_INCHES = 0.14
+_LEVELS = {
+    DROPPED: "Electrodes dropped",
+    CALIBRATION: "Labelled trials of each class",
+    PEOPLE: "People with labels",
+}
 
 
 def _chance(own: ProtocolResults) -> float:
@@ -88,8 +93,7 @@ def curve(study: str, protocols: Sequence[ProtocolResults], scores: pl.DataFrame
             axes.fill_between(own["level"], *limits, color=colour, alpha=0.08, linewidth=0)
     levels = [each.notes.level or 0 for each in protocols]
     axes.set_xticks(levels, [level_in_words(study, each) for each in levels])
-    what = "Electrodes dropped" if study == DROPPED else "Labelled trials of each class"
-    axes.set(xlabel=what, ylabel=TITLES[MAIN_METRIC])
+    axes.set(xlabel=_LEVELS[study], ylabel=TITLES[MAIN_METRIC])
     figure.legend(loc="outside upper left", ncols=2)
     return figure
 
@@ -105,6 +109,7 @@ def training_losses(histories: Mapping[str, Sequence[pl.DataFrame]]) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         axes.set(title=shortened(model, LONGEST_MODEL), ylabel="Loss")
     panels[-1].set(xlabel="Epoch")
-    labels = ["Training", "Validation"]
-    figure.legend(panels[0].lines[:2], labels, loc="outside upper left", ncols=2)
+    validated = any(runs[0]["validation_loss"].count() for runs in histories.values())
+    labels = ["Training", "Validation"][: 1 + validated]
+    figure.legend(panels[0].lines[: len(labels)], labels, loc="outside upper left", ncols=2)
     return figure

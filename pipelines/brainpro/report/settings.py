@@ -9,6 +9,7 @@ from typing import Any
 
 from brainpro.artifacts import Artifact, Summary, Workspace
 from brainpro.config import Plan
+from brainpro.config.profile import BRAINPRO, SCRATCH
 from brainpro.models.metadata import WEIGHTS, read_description
 from brainpro.report.upstream import Upstream, inputs_of, preparations
 
@@ -18,7 +19,7 @@ OTHER_SETTINGS = (
 )
 _OF_READING = ("headset", "cap", "unit", "scale")
 _OF_FILTERING = ("filter", "mains", "average_reference", "ica_eog", "keep_faults")
-_OF_A_ROW = ("factory", "arguments", "standardise")
+_OF_A_ROW = ("factory", "arguments", "standardise", "mirrored")
 
 
 def settings_behind(workspace: Workspace, upstream: Upstream) -> Summary:
@@ -51,7 +52,8 @@ def about_profile(workspace: Workspace, plan: Plan, upstream: Upstream) -> str:
                 pairs.append((stored, row.recipe.in_use() | {"spectral": row.kind == "combined"}))
     if any(_compared(then) != _compared(now) for then, now in pairs):
         return OTHER_SETTINGS
-    return f"{profile.description} Model {profile.model}, {profile.recipe} recipe.".strip()
+    model = profile.model if {BRAINPRO, SCRATCH} & {*profile.table_rows} else profile.decoder_row
+    return f"{profile.description} Model {model or profile.model}, {profile.recipe} recipe.".strip()
 
 
 def _compared(settings: Summary) -> Summary:
@@ -80,7 +82,7 @@ def _pretraining(upstream: Upstream) -> Summary:
 def _model(pretrained: Artifact, benchmarks: Summary) -> Summary:
     if (pretrained.path / WEIGHTS).exists():
         return _among(read_description(pretrained.path), ("architecture", "processes"))
-    rows = (row for each in benchmarks.values() for row in each["rows"].values())
+    rows = (each["rows"].get(SCRATCH, {}) for each in benchmarks.values())
     return next((_among(row, ("architecture",)) for row in rows if "architecture" in row), {})
 
 
@@ -133,7 +135,7 @@ def _preparation(workspace: Workspace, windows: Artifact) -> Summary:
     for cut, filtered in preparations(workspace, windows):
         reading = inputs_of(workspace, filtered.get("montage")).get("reading", {})
         own = _among(reading, _OF_READING) | _among(filtered, _OF_FILTERING)
-        for key, value in (own | _among(cut, ("windows",))).items():
+        for key, value in (own | _among(cut, ("windows", "detrend"))).items():
             if value not in found[key]:
                 found[key].append(value)
     settings = {key: values[0] if len(values) == 1 else values for key, values in found.items()}

@@ -87,7 +87,10 @@ class StoredWindow(NamedTuple):
     microvolts_per_step: float
     cap: Cap
 
-    def read_into(self, target: NDArray[np.float32], microvolts_per_unit: float = 1.0) -> None:
+    def read_into(
+        self, target: NDArray[np.float32], microvolts_per_unit: float = 1.0, start: int = 0
+    ) -> None:
+        """Fill a (channel, time) array, from the sample `start` on."""
         size = self.shape[0] * self.shape[1] * self.dtype.itemsize
         # A file object would hand over the interpreter's lock twice as often, which stalls threads.
         file = os.open(self.file, _READING)
@@ -98,7 +101,9 @@ class StoredWindow(NamedTuple):
             os.close(file)
         if len(content) != size:
             raise BrainProError(f"{self.file} is cut short. `brainpro run` builds it again.")
-        stored = np.frombuffer(content, self.dtype).reshape(self.shape)
+        stored = np.frombuffer(content, self.dtype).reshape(self.shape)[:, start:][
+            :, : target.shape[1]
+        ]
         np.multiply(stored, np.float32(self.microvolts_per_step / microvolts_per_unit), out=target)
 
 

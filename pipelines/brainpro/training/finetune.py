@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,15 +24,16 @@ from brainpro.models.baselines.network import FixedCap
 from brainpro.progress import Callbacks
 from brainpro.training.augment import augmented
 from brainpro.training.checkpoints import Checkpoints, Part
-from brainpro.training.dataloader import Loader
+from brainpro.training.dataloader import Crops, Loader, Numbers, last_crop_starts
 from brainpro.training.device import choose_device
 from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser, Schedule
 from brainpro.training.steps import Stepper
-from brainpro_core import Architecture, Head
-from brainpro_core.batch import Batch
+from brainpro_core import Compact, Head
+from brainpro_core.batch import MIN_ELECTRODES_TO_AVERAGE, Batch
 from brainpro_core.classifier import Classifier, classification_loss, probabilities
 from brainpro_core.compiled import compile_if_worthwhile
+from brainpro_core.config import Backbone
 from brainpro_core.device import send
 from brainpro_core.model import BrainPro
 
@@ -86,7 +87,7 @@ class _Progress:
 
     def history(self) -> pl.DataFrame:
         epochs = pl.int_range(1, len(self.scores) + 1, eager=True).alias("epoch")
-        scores = pl.DataFrame(self.scores.numpy(), SCORES, orient="row")
+        scores = pl.DataFrame(self.scores.numpy(), SCORES, orient="row").fill_nan(None)
         return scores.insert_column(0, epochs).with_columns(chosen=epochs == self.best_epoch())
 
 
@@ -107,14 +108,15 @@ class Finetuner:
     def fit(
         self,
         train: pl.DataFrame,
-        validation: pl.DataFrame | None,
+        validation: pl.DataFrame,
         folder: Path,
         callbacks: Callbacks,
     ) -> pl.DataFrame:
         """Train with checkpoints in `folder`, and return every epoch's scores.
 
         The model is left as of the epoch with the best validation kappa, or AUROC for two classes.
-        Seed torch before building it, since dropout draws on from there.
+        With `keep_last`, `validation` may be empty. Seed torch before building the model, since
+        dropout draws on from there.
         """
         recipe, launcher, device = self._recipe, self._launcher, self._ranks.device
         model = self.model.to(device)
@@ -125,9 +127,10 @@ class Finetuner:
         has_lone_window = windows > 1 and windows % recipe.batch_size == 1
         used = windows - 1 if has_lone_window and isinstance(model, FixedCap) else windows
         steps = math.ceil(used / recipe.batch_size)
-        warmup = round(min(recipe.warmup_epochs, recipe.epochs / 2) * steps)
-        optimiser = self._optimiser(recipe.learning_rate, recipe.epochs * steps, warmup)
-        progress = _Progress(recipe.last_epoch, recipe.keep_last, device)
+        epochs, last_epoch = recipe.epochs_for(windows)
+        warmup = round(min(recipe.warmup_epochs, epochs / 2) * steps)
+        optimiser = self._optimiser(recipe.learning_rate, epochs * steps, warmup)
+        progress = _Progress(last_epoch, recipe.keep_last, device)
         parts: dict[str, Part] = {"model": model, "optimiser": optimiser, "progress": progress}
         checkpoints = Checkpoints(
             folder, launcher.checkpoint_minutes, self._ranks, callbacks, parts
@@ -135,16 +138,16 @@ class Finetuner:
         if checkpoints.resume():
             callbacks.report(f"resuming after step {optimiser.steps}")
         if launcher.compile:
-            compile_if_worthwhile(model, device, recipe.last_epoch * len(train))
+            compile_if_worthwhile(model, device, last_epoch * len(train))
         metric, weights = choice_metric(len(self._benchmark.classes)), self._class_weights(train)
 
         reported = time.monotonic()
-        for epoch in range(optimiser.steps // steps + 1, recipe.last_epoch + 1):
+        for epoch in range(optimiser.steps // steps + 1, last_epoch + 1):
             model.train()
-            order = np.random.default_rng([self._seed, epoch]).permutation(windows) % len(train)
-            order = order[optimiser.steps % steps * recipe.batch_size : used]
-            for batch, rows in self._loader.batches(train, recipe.batch_size, order):
-                progress.sums += self._step(optimiser, batch, rows, weights)
+            rng = np.random.default_rng([self._seed, epoch])
+            order, done = rng.permutation(windows)[:used] % len(train), optimiser.steps % steps
+            for batch, targets in self._batches(train, recipe.batch_size, order, rng, done):
+                progress.sums += self._step(optimiser, batch, targets, weights)
                 if optimiser.steps % steps == 0:
                     progress.require_finite(epoch)
                     loss, merit = self._validated(validation, metric)
@@ -153,8 +156,8 @@ class Finetuner:
                     progress.require_finite(epoch)
                     checkpoints.save(optimiser.steps)
             if time.monotonic() - reported > REPORT_SECONDS:
-                validated = "" if validation is None else f", validation {metric} {merit:.3f}"
-                callbacks.report(f"epoch {epoch}/{recipe.last_epoch}{validated}")
+                validated = f", validation {metric} {merit:.3f}" if len(validation) else ""
+                callbacks.report(f"epoch {epoch}/{last_epoch}{validated}")
                 reported = time.monotonic()
 
         model.load_state_dict(progress.best)
@@ -170,9 +173,9 @@ class Finetuner:
     def calibrator(self, train: pl.DataFrame) -> Calibrator:
         return partial(self._calibrated, train)
 
-    def _validated(self, validation: pl.DataFrame | None, metric: str) -> tuple[float, float]:
+    def _validated(self, validation: pl.DataFrame, metric: str) -> tuple[float, float]:
         """Return the loss and the score."""
-        if validation is None:
+        if validation.is_empty():
             return math.nan, math.nan
         logits, truth = self._logits(validation), validation["target"].to_numpy()
         loss = classification_loss(logits, torch.tensor(truth), 0.0).item()
@@ -193,9 +196,25 @@ class Finetuner:
         ]
         both, order = pl.concat([own, train]), np.hstack(drawn).ravel()
         weights = self._class_weights(both[order])
-        for batch, rows in self._loader.batches(both, 2 * half, order):
-            twin._step(optimiser, batch, rows, weights)
+        for batch, targets in self._batches(both, 2 * half, order, rng):
+            twin._step(optimiser, batch, targets, weights)
         return twin
+
+    def _batches(
+        self,
+        train: pl.DataFrame,
+        size: int,
+        order: Numbers,
+        rng: np.random.Generator,
+        done: int = 0,
+    ) -> Iterator[tuple[Batch, list[int]]]:
+        """Yield training batches with their targets, cropped, and without the first `done`."""
+        window, targets, crops = self._benchmark.windows.samples, train["target"].to_numpy(), None
+        if crop := self._recipe.crop_samples(window):
+            starts = rng.integers(last_crop_starts(train, window, crop)[order] + 1)
+            crops = Crops(starts[done * size :], crop, self._benchmark.detrend)
+        for batch, rows in self._loader.batches(train, size, order[done * size :], crops):
+            yield batch, targets[rows].tolist()
 
     def _logits(self, index: pl.DataFrame) -> Tensor:
         batches = self._loader.batches(index, self._recipe.batch_size)
@@ -216,19 +235,27 @@ class Finetuner:
         if not self._recipe.balance_classes:
             return None
         counts = np.bincount(train["target"], minlength=len(self._benchmark.classes))
+        if opposites := self._benchmark.mirror_targets:
+            counts = counts + counts[opposites]
         return send((counts.mean() / counts.clip(1)).tolist(), self._ranks.device)
 
     def _step(
-        self, optimiser: Optimiser, batch: Batch, rows: pl.DataFrame, class_weights: Tensor | None
+        self, optimiser: Optimiser, batch: Batch, targets: list[int], class_weights: Tensor | None
     ) -> Tensor:
-        recipe, targets = self._recipe, rows["target"].to_list()
+        recipe = self._recipe
         # By the step, so that a resumed run draws the same.
         rng = np.random.default_rng([self._seed, optimiser.steps, 1])
-        batch = augmented(batch, targets, recipe, rng)
+        batch, targets = augmented(batch, targets, recipe, rng, self._benchmark.mirror_targets)
         on_device = send(targets, self._ranks.device)
         return torch.stack(
             self._stepper.finetune(
-                self.model, optimiser, batch, on_device, recipe.label_smoothing, class_weights
+                self.model,
+                optimiser,
+                batch,
+                on_device,
+                recipe.label_smoothing,
+                class_weights,
+                recipe.smooth_binary,
             )
         )
 
@@ -249,13 +276,16 @@ def head_of(benchmark: Benchmark, standardise: bool = False) -> Head:
 
 
 def initial_classifier(
-    start: Path | Architecture, benchmark: Benchmark, standardise: bool
+    start: Path | BrainPro | Backbone, benchmark: Benchmark, standardise: bool, electrodes: int
 ) -> Classifier:
-    """Build an untrained classifier from a pretrained model's folder, or from scratch."""
+    """Build an untrained classifier for so many electrodes, from a pretrained model or scratch."""
     head = head_of(benchmark, standardise)
-    if isinstance(start, Architecture):
+    if isinstance(start, Compact):  # which scales its own input
+        own = replace(start, average_reference=electrodes >= MIN_ELECTRODES_TO_AVERAGE)
+        return Classifier(own, replace(head, branches=(), standardise=False))
+    if isinstance(start, Backbone):
         return Classifier(start, head)
-    pretrained = BrainPro.load(start)
+    pretrained = BrainPro.load(start) if isinstance(start, Path) else start
     if pretrained.single_encoder:
         head = replace(head, branches=())
     return Classifier.from_pretrained(pretrained, head, benchmark.finetuning.keep_positions)

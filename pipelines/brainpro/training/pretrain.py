@@ -42,7 +42,9 @@ def pretrain(
     batches = PretrainLoader(plan, paths.home, paths.index, ranks)
     held_out = Catalogue(paths.index, held_out=True)
     stepper = Stepper(ranks, recipe.mixed_precision, launcher.windows_per_pass)
-    model = initial_model(plan, paths.start).to(ranks.device)
+    model = initial_model(plan, paths.start)
+    model.objective.fit(batches.sample())
+    model.to(ranks.device)
     ablation = recipe.ablation
     weights = float(ablation != "no-reconstruction"), float(ablation != "no-separation")
     total = recipe.epochs * batches.steps_per_epoch
@@ -108,13 +110,16 @@ def initial_model(plan: Plan, start: Path | None) -> BrainPro:
     if single := recipe.ablation == "single-encoder":
         # Nearly all parameters grow with the width, so it has those of the two that it replaces.
         architecture = replace(architecture, width=2 * architecture.width)
-    if start:
-        model = BrainPro.load(start).train()
-    else:
-        model = BrainPro(architecture, processes, recipe.standardise, single)
-        for name, parameter in model.decoders.named_parameters():
-            if recipe.zero_output and ".output." in name:
-                torch.nn.init.zeros_(parameter)
+    earlier = BrainPro.load(start) if start else None
+    if earlier:
+        architecture, single = earlier.architecture, earlier.single_encoder
+    objective = recipe.objective_in_use
+    model = BrainPro(architecture, processes, recipe.standardise, single, objective=objective)
+    for name, parameter in model.decoders.named_parameters():
+        if recipe.zero_output and name.split(".")[1] in model.objective.widths:
+            torch.nn.init.zeros_(parameter)
+    if earlier:  # of another objective, it lacks an output layer or has one more
+        model.load_state_dict(earlier.state_dict(), strict=False)
     if recipe.ablation == "no-region-prior":
         # Neutral, since a prior of 1 everywhere would come to weigh this loss 1.5 times.
         model.priors.fill_(0.5)

@@ -17,6 +17,8 @@ from brainpro_core import SITES
 from brainpro_core.batch import Batch
 from brainpro_core.masking import seeded_mask
 
+WINDOWS_IN_A_SAMPLE = 128
+
 
 class _Order(NamedTuple):
     epoch: int
@@ -40,6 +42,12 @@ class PretrainLoader:
         device = self._ranks.device
         for order, (sources, local) in self.loader.ahead(self._load, self._orders(first, total)):
             yield order.epoch, sources, local and local.to(device)
+
+    def sample(self) -> Batch:
+        """Return a few windows as the model gets them, which are the same on every rank."""
+        windows = self.sampler.epoch(0)[0][:WINDOWS_IN_A_SAMPLE]
+        batch = self.loader.read(self._catalogue.places(windows))
+        return masked_batch(self._recipe, range(len(batch)), batch, windows.tolist()).batch
 
     def _orders(self, first: int, total: int) -> Iterator[_Order]:
         size = self._recipe.batch_size

@@ -13,7 +13,7 @@ from brainpro.training.optimiser import Optimiser
 from brainpro_core import Architecture
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import Classifier, classification_loss
-from brainpro_core.config import SHARED
+from brainpro_core.config import SHARED, Backbone
 from brainpro_core.device import send, take
 from brainpro_core.model import BrainPro
 from brainpro_core.template import Cap
@@ -51,12 +51,12 @@ class Stepper:
     mixed_precision: bool = True
     windows_per_pass: int | None = None
 
-    def passes(self, batch: Batch, architecture: Architecture | None) -> list[range]:
+    def passes(self, batch: Batch, architecture: Backbone | None) -> list[range]:
         """Split a batch's rows, so that a step's memory does not grow with the batch size.
 
-        Any model but BrainPro takes them whole, since it may normalise over the batch.
+        Any encoder but the paper's takes them whole, since it may normalise over the batch.
         """
-        if architecture is None:
+        if not isinstance(architecture, Architecture):
             return [range(len(batch))]
         _, channels, samples = batch.signal.shape
         values = architecture.temporal_features * max(channels, 2 * architecture.filters) * samples
@@ -107,12 +107,17 @@ class Stepper:
         targets: Tensor,
         label_smoothing: float,
         class_weights: Tensor | None = None,
+        smooth_binary: bool = False,
     ) -> tuple[Tensor, Tensor]:
         """Take one step, and return the sum of the windows' losses, and the gradient's norm."""
         total = torch.zeros((), device=self.ranks.device)
         for rows in self.passes(batch, model.architecture):
             with self.precision():
                 logits = model(batch.select(rows))
+            if (
+                smooth_binary and logits.shape[1] == 1
+            ):  # as two logits, which the paper does not smooth
+                logits = nn.functional.pad(logits, (1, 0))
             own = take(targets, rows)
             loss = len(rows) * classification_loss(logits, own, label_smoothing, class_weights)
             (loss / len(batch)).backward()

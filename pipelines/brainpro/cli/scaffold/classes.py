@@ -65,6 +65,13 @@ class Classes:
         other = as_options({"positive": names[0]})
         return names[1], f"The positive class is {names[1]}, since {why}. {other} changes that."
 
+    def pairs(self, given: Sequence[str]) -> list[list[str]]:
+        """Return the classes of `--mirrored`, two by two."""
+        names = [_spelled(each, list(self.recordings), "--mirrored") for each in given]
+        if len(names) % 2 or len(set(names)) < len(names):
+            raise BrainProError("--mirrored: give pairs of different classes, as in left,right.")
+        return [names[first : first + 2] for first in range(0, len(names), 2)]
+
     def require_enough_people(self) -> None:
         """Require three people in each class, for training, validation and test."""
         if len(self.people) < len(ROLES):

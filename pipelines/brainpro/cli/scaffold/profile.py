@@ -8,10 +8,12 @@ from typing import Any
 from brainpro.artifacts import Workspace, fingerprint, write_together
 from brainpro.cli.scaffold.classes import LABEL_FIELDS, Classes, by_events, by_field
 from brainpro.cli.scaffold.dataset import Proposal, as_yaml, free_file, included, proposal
+from brainpro.config.base import suggestion
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT
 from brainpro.config.files import all_names, checked, load
 from brainpro.config.preprocessing import Windows
+from brainpro.config.profile import BRAINPRO, COMPACT, SCRATCH
 from brainpro.config.training import ModelSettings
 from brainpro.datasets.advice import as_options, errors_name_options
 from brainpro.datasets.ambiguity import as_question, guesses
@@ -25,6 +27,7 @@ from brainpro.models.metadata import read_description
 from brainpro.text import printable
 
 FOLDS = (5, 4, 3)  # the first that gives each fold every class
+BASELINES = ["eegnet", "filterbank", "bandpower", "chance"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,15 @@ class Task:
     positive: str | None
     seconds: float
     offset: float
+    mirrored: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Training:
+    model: str | None = None
+    pretrained: str | None = None
+    epochs: int | None = None
+    seeds: int | None = None
 
 
 @errors_name_options()
@@ -43,7 +55,7 @@ def set_up(
     name: str,
     project: Path,
     task: Task,
-    pretrained: str | None,
+    training: Training,
     settings: Mapping[str, Any],
     overwrite: bool,
 ) -> str:
@@ -54,7 +66,7 @@ def set_up(
     except BrainProError as error:
         raise BrainProError(f"{error} `brainpro run --profile {name}` runs it as it is.") from None
     stem = files[0].stem
-    profile, trained = _profile(project, stem.lower(), pretrained)
+    profile, trained = _profile(project, stem.lower(), training)
     process = "other" if "other" in trained or not trained else trained[0]
     windows = {"seconds": task.seconds} | ({"offset": task.offset} if task.offset else {})
     checked(Windows, windows, "The options")
@@ -62,7 +74,7 @@ def set_up(
     proposed = proposal(folder, project, {"process": process, **settings}, asked)
     if trained and proposed.dataset.process not in trained:
         raise BrainProError(
-            f"--process: {pretrained} was trained for {abbreviate(trained, ' and ')}."
+            f"--process: {training.pretrained} was trained for {abbreviate(trained, ' and ')}."
         )
     if proposed.dataset.subjects_unknown:
         raise BrainProError(_whose(proposed))
@@ -70,9 +82,13 @@ def set_up(
     (positive, why), folds = classes.positive(task.positive), _folds(classes)
     benchmark = {
         "dataset": stem.lower(),
+        # Nothing outside a window then changes its answer, so that epochs and files agree.
+        "filter": None,
+        "detrend": True,
         "windows": windows,
         "classes": {name: {classes.field: name} for name in classes.recordings},
         **({"positive": positive} if positive else {}),
+        **({"mirrored": classes.pairs(task.mirrored)} if task.mirrored else {}),
         "protocols": {"sound": {"folds": folds}},
     }
     checked(Benchmark, benchmark, "The options")
@@ -85,22 +101,45 @@ def set_up(
     return "\n".join(map(printable, lines)) + "\n"
 
 
-def _profile(project: Path, name: str, pretrained: str | None) -> tuple[dict[str, Any], list[str]]:
+def _profile(project: Path, name: str, training: Training) -> tuple[dict[str, Any], list[str]]:
     """Return the profile's settings, and the branches that the pretrained model has trained."""
-    profile: dict[str, Any] = {"model": "small", "recipe": "laptop", "benchmarks": [name]}
-    if not pretrained:
-        return profile | {"rows": ["brainpro-scratch", "bandpower", "chance"]}, []
+    model, known = training.model or COMPACT, [COMPACT, *all_names(project, "models")]
+    trained: list[str] = []
+    if model not in known:
+        raise BrainProError(f"--model {model}: there is no such model. {suggestion(model, known)}")
+    profile: dict[str, Any] = {"recipe": COMPACT, "rows": [COMPACT, *BASELINES]}
+    if training.pretrained:
+        model, trained = _model_like(project, training.pretrained, training.model)
+        rows = [BRAINPRO, SCRATCH, *profile["rows"]]
+        profile = {
+            "model": model,
+            "pretrained": training.pretrained,
+            "recipe": "laptop",
+            "rows": rows,
+        }
+    elif model != COMPACT:
+        profile = {"model": model, "recipe": "laptop", "rows": [SCRATCH, *profile["rows"]]}
+    changes: dict[str, Any] = {"epochs": training.epochs} if training.epochs else {}
+    if changes and model != COMPACT:
+        profile[COMPACT] = dict(changes)
+    if training.seeds:
+        changes["seeds"] = list(range(training.seeds))
+    return profile | {"benchmarks": [name]} | ({"finetuning": changes} if changes else {}), trained
+
+
+def _model_like(project: Path, pretrained: str, asked: str | None) -> tuple[str, list[str]]:
+    """Name the file in `configs/models` that fits a pretrained model, and list its branches."""
     folder = find_model(pretrained, [project, Workspace.from_environment().home])
     description = read_description(folder)
     if description.get("kind") != "pretrained":
         raise BrainProError(f"--pretrained: {folder} is a decoder. Give a pretrained model.")
     own = fingerprint([description["architecture"], description["processes"]])
-    for each in all_names(project, "models"):
+    for each in (name for name in all_names(project, "models") if asked in (None, name)):
         model = load(ModelSettings, project, "models", each)
         if fingerprint([model.core_architecture(), model.core_processes()]) == own:
-            rows = ["brainpro", "bandpower", "chance"]
-            profile |= {"model": each, "pretrained": pretrained, "rows": rows}
-            return profile, description.get("usage", {}).get("branches", [])
+            return each, description.get("usage", {}).get("branches", [])
+    if asked:
+        raise BrainProError(f"--model {asked}: {folder} is another model. Leave --model out.")
     raise BrainProError(f"--pretrained: no file in configs/models has the sizes of {folder}.")
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from brainpro.artifacts import Workspace
 from brainpro.config.rows import MAIN
+from brainpro.config.training import Finetuning
 from brainpro.evaluation.notes import RowNotes, TableNotes, about_pretraining
 from brainpro.evaluation.runs.run import Run, Splits
 from brainpro.evaluation.scores import Scored
@@ -51,7 +52,7 @@ def describe_decoder(
         classes=list(benchmark.classes),
         simulated=bool(dataset.simulate) or summary.get("simulated", False),
         licence=before.get("licence", ""),
-        domain=domain or _domain(context.workspace, train),
+        domain=domain or _domain(context.workspace, train, run.benchmark.finetuning),
     )
     verb = "Fine-tuned" if isinstance(start, Path) else "Trained from scratch"
     data = [
@@ -63,7 +64,7 @@ def describe_decoder(
     describe(folder, metadata, title, data, scores)
 
 
-def _domain(workspace: Workspace, train: pl.DataFrame) -> Domain:
+def _domain(workspace: Workspace, train: pl.DataFrame, recipe: Finetuning) -> Domain:
     from brainpro.models.domain import domain_of, some_of_each_class
     from brainpro.preprocess.band import Band
 
@@ -71,7 +72,7 @@ def _domain(workspace: Workspace, train: pl.DataFrame) -> Domain:
     chosen = some_of_each_class(train)
     pairs = zip(windows_of(workspace.home, chosen), chosen["target"], strict=True)
     windows = ((signal, [SITES[n] for n in cap], target) for (signal, cap), target in pairs)
-    return domain_of(windows, bands, train["subject"].n_unique())
+    return domain_of(windows, bands, train["subject"].n_unique(), recipe.drop_electrodes)
 
 
 def _extent(windows: pl.DataFrame) -> str:
@@ -93,5 +94,5 @@ def score_lines(run: Run, predictions: pl.DataFrame) -> Iterator[str]:
     yield f"Chance is {1 / len(classes):.3f} in balanced accuracy."
     if scored.may_be_chance:
         yield "The score is not clearly above it, so the model may only be guessing."
-    if context.benchmark.protocols[key.protocol].within_subject:
+    if context.benchmark.protocols[context.protocol].within_subject:
         yield "The people tested were also trained on, so this says nothing about new ones."

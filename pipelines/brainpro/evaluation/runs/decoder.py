@@ -1,6 +1,5 @@
 """The run that trains a benchmark's decoder on all its people, for use on new ones."""
 
-from functools import partial
 from pathlib import Path
 from statistics import median_low
 
@@ -14,31 +13,32 @@ from brainpro.store.index import HISTORY, PREDICTIONS, read_table, write_table
 
 
 def train_decoder(run: Run, callbacks: Callbacks, folder: Path) -> Summary:
-    """Train on everyone. With nobody to validate on, take the median of what the folds chose."""
-    from brainpro.training.finetune import initial_classifier
-    from brainpro.training.refit import Choices, train_on_all
+    """Train on everyone. With nobody to validate on, stop at the median of the folds' epochs."""
+    from brainpro.training.refit import train_on_all
 
     assert run.start
-    folds, context, share = run.needs, run.context, None
-    networks = [each.needs[0] if each.needs else each for each in folds]
-    if run.row.kind == "combined":
-        share = median_low(each.built().summary["spectral_share"] for each in folds)
-    choices = Choices(median_low(each.built().summary["epoch"] for each in networks), share)
+    context, benchmark = run.context, run.benchmark
+    if not benchmark.finetuning.keep_last:
+        networks = [each.needs[0] if each.needs else each for each in run.needs]
+        epoch = median_low(each.built().summary["epoch"] for each in networks)
+        recipe = benchmark.finetuning.model_copy(update={"stop_after": epoch})
+        benchmark = benchmark.model_copy(update={"finetuning": recipe})
     train, workspace = context.splits().train, context.workspace
     model, history = train_on_all(
         workspace.home,
-        run.benchmark,
+        benchmark,
         context.launcher,
-        partial(initial_classifier, run.start, run.benchmark, run.standardise),
+        run.start,
+        run.standardise,
         train,
-        choices,
         workspace.checkpoints(run.name),
         callbacks,
     )
     model.save(folder)
     write_table(folder / HISTORY, history)
     describe_decoder(folder, f"A decoder for {run.key.benchmark}", run, train, _scores(run))
-    return {"train": len(train), "choices": vars(choices)}
+    share = model.spectral and model.spectral.share.item()
+    return {"train": len(train), "choices": {"epochs": len(history), "spectral_share": share}}
 
 
 def _scores(run: Run) -> list[str]:

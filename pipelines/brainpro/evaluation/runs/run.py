@@ -18,7 +18,7 @@ from brainpro.config.rows import Row
 from brainpro.evaluation import permutation
 from brainpro.evaluation.protocols import Fold, with_targets
 from brainpro.store.index import read_index
-from brainpro_core import Architecture
+from brainpro_core.config import Backbone
 
 DECODER = "final decoder"  # with its space, no row can have this name
 
@@ -56,6 +56,7 @@ class FoldContext:
     launcher: Launcher
     benchmark: Benchmark
     dataset: Dataset
+    protocol: str  # the benchmark's own, which a study's is based on
     windows: Artifact
     fold: Fold
     folds: Sequence[Fold]  # all of the protocol's
@@ -72,7 +73,7 @@ class Run:
     row: Row
     kind: str  # of its artifact
     needs: tuple["Run", ...] = ()  # the runs whose results it starts from
-    start: Path | Architecture | None = None  # BrainPro's: a pretrained model, or from scratch
+    start: Path | Backbone | None = None  # of our own: a pretrained model, or from scratch
     standardise: bool = False
     code: NetworkCode | None = None  # a network baseline's
     level: float | None = None  # a study's: the fraction dropped, or the trials to calibrate on
@@ -119,4 +120,8 @@ class Run:
             values, unused = self.row.recipe.in_use(), ("seeds", "spectral")
             recipe = {k: v for k, v in values.items() if v is not None and k not in unused}
             inputs |= {"recipe": recipe, "seed": self.key.seed}
+            if mirrored := self.benchmark.mirror_targets:
+                inputs["mirrored"] = mirrored
+            if self.row.recipe.crop_samples(context.benchmark.windows.samples):
+                inputs["crops"] = "continuous"
         return inputs | {"standardise": True} if self.standardise else inputs

@@ -14,6 +14,7 @@ from brainpro.artifacts import Summary
 from brainpro.evaluation.runs.cards import describe_fold
 from brainpro.evaluation.runs.run import Run
 from brainpro.metrics import probabilities_of
+from brainpro.models.arrays import sites_of
 from brainpro.models.baselines import Chance, Fitted, Predictor
 from brainpro.models.baselines.linear import Linear
 from brainpro.progress import Callbacks
@@ -38,9 +39,10 @@ def train_and_test(run: Run, callbacks: Callbacks, folder: Path) -> Summary:
             model = finetuner = _untrained_network(run, train)
             history = finetuner.fit(train, validation, workspace.checkpoints(run.name), callbacks)
             write_table(folder / HISTORY, history)
-            choices = history.filter("chosen").drop("chosen").row(0, named=True)
-        case "combined":  # BrainPro and its spectral head, which two earlier runs have fitted
-            model, choices = _joined_parts(run, validation)
+            chosen = history.filter("chosen").drop("chosen").row(0, named=True)
+            choices = {key: value for key, value in chosen.items() if value is not None}
+        case "combined":  # a network and its spectral head, which two earlier runs have fitted
+            model, choices = _joined_parts(run)
             shutil.copy(run.needs[0].built().path / HISTORY, folder)
         case "linear":
             features = resolve_name(run.row.baseline.factory)
@@ -54,7 +56,7 @@ def train_and_test(run: Run, callbacks: Callbacks, folder: Path) -> Summary:
     predictions = predict(model, test, classes)
     write_table(folder / PREDICTIONS, predictions)
 
-    # 4. Write the card and the metadata that let a BrainPro model be used by itself.
+    # 4. Write the card and the metadata that let one of our models be used by itself.
     if run.start:
         describe_fold(folder, run, splits, predictions)
     return splits.counts() | choices
@@ -99,7 +101,9 @@ def _untrained_network(run: Run, train: pl.DataFrame) -> "Finetuner":
         model = FixedCap.for_windows(run.code, home, benchmark, train)
     else:
         assert run.start
-        model = initial_classifier(run.start, benchmark, run.standardise)
+        model = initial_classifier(
+            run.start, benchmark, run.standardise, len(sites_of(home, train))
+        )
     return Finetuner(model, home, benchmark, run.context.launcher, run.key.seed)
 
 
@@ -113,15 +117,13 @@ def _trained_network(run: Run) -> "Finetuner":
     return Finetuner(model, context.workspace.home, run.benchmark, context.launcher, seed)
 
 
-def _joined_parts(run: Run, validation: pl.DataFrame) -> tuple["Finetuner", Summary]:
-    """Choose the spectral head's share, and join it with the network into one classifier."""
-    from brainpro.models.spectral_head import chosen_share, with_spectral_head
+def _joined_parts(run: Run) -> tuple["Finetuner", Summary]:
+    """Join the network and the spectral head into one classifier."""
+    from brainpro.models.spectral_head import share_of, with_spectral_head
     from brainpro_core import Classifier
 
     network, head = _trained_network(run.needs[0]), load_model(run.needs[1])
     assert isinstance(network.model, Classifier)
     assert isinstance(head, Linear)
-    truth = validation["target"].to_numpy()
-    share, merit = chosen_share(truth, network.logits(validation), head.logits(validation))
-    network.model = with_spectral_head(network.model, head, share)
-    return network, {"spectral_share": share, "validation_score": merit}
+    network.model = with_spectral_head(network.model, head)
+    return network, {"spectral_share": share_of(head)}

@@ -1,7 +1,7 @@
 """Logistic regression on standardised features: the linear baselines and the spectral head."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import ClassVar, Self
@@ -14,11 +14,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from brainpro.artifacts import FORMAT_VERSION
-from brainpro.metrics import merit_of
+from brainpro.metrics import merit_of, probabilities_of
 from brainpro.models.arrays import Array, sites_of, windows_of
 from brainpro_core.template import Cap
 
 WEIGHTS = "linear.safetensors"
+INNER_FOLDS = 3
 VALUES_AT_ONCE = 2**21  # of a table of features, in any step that copies them
 
 
@@ -29,6 +30,7 @@ class Features:
     sites: Array
     # Logistic regression's C: those of which validation data choose one.
     inverse_penalties: ClassVar[tuple[float, ...]] = (0.001, 0.01, 0.1, 1.0)
+    cross_validated: ClassVar[bool] = False  # whether its model's `reliability` is measured
 
     @classmethod
     def candidates(cls, home: Path, train: pl.DataFrame) -> list[Self]:
@@ -74,6 +76,35 @@ def _standardise(table: Array, importance: Array | float) -> tuple[Array, Array]
     return centre, factor
 
 
+def _regression(table: Array, targets: Array, weights: Array, c: float) -> LogisticRegression:
+    return LogisticRegression(C=c, max_iter=1000).fit(table, targets, weights)
+
+
+def _inner_folds(train: pl.DataFrame) -> Array:
+    """Deal the windows into folds by person, or without enough people in runs of each class."""
+    if "subject" in train and train["subject"].n_unique() >= INNER_FOLDS:
+        person = pl.struct(pl.min("target").over("subject"), "subject").rank("dense")
+        return train.select(person % INNER_FOLDS).to_series().to_numpy()
+    run = pl.int_range(pl.len()) * INNER_FOLDS // pl.len()
+    return train.select(run.over("target")).to_series().to_numpy()
+
+
+def _reliability(table: Array, train: pl.DataFrame, c: float) -> Array:
+    """Return the factor on cross-validated logits that gives the lowest loss."""
+    targets, folds, factors = train["target"].to_numpy(), _inner_folds(train), np.linspace(0, 1, 21)
+    weights, losses = compute_sample_weight("balanced", targets), np.zeros(len(factors))
+    for held_out in (folds == each for each in np.unique(folds)):
+        if {*targets[~held_out]} != {*targets}:
+            continue
+        own = np.zeros(len(targets))  # a weight of zero leaves a row out, and copies nothing
+        own[~held_out] = compute_sample_weight("balanced", targets[~held_out])
+        logits = _regression(table, targets, own, c).decision_function(table)
+        logits, truth = logits.reshape(len(table), -1)[held_out], targets[held_out]
+        chances = [probabilities_of(each * logits)[range(len(truth)), truth] for each in factors]
+        losses -= np.log(np.clip(chances, 1e-12, 1)) @ weights[held_out]
+    return factors[[losses.argmin()]] if losses.any() else np.ones(1)
+
+
 @dataclass(frozen=True)
 class Linear:
     home: Path
@@ -82,31 +113,38 @@ class Linear:
     centre: Array
     weight: Array  # (feature, logit), on features as they come
     bias: Array
+    # From 0 to 1, the factor on its logits that suits people whom it was not fitted on.
+    reliability: Array = field(default_factory=lambda: np.ones(1))
 
     @classmethod
     def fit(
         cls, home: Path, kind: type[Features], train: pl.DataFrame, validation: pl.DataFrame
     ) -> Self:
-        """Fit with the features and penalty that do best on `validation`, by the networks' rule."""
-        scored = []
-        for features in kind.candidates(home, train):
-            models = cls._fitted_on(home, features, train)
-            unknown, truth = features.table(home, validation), validation["target"].to_numpy()
+        """Fit with the features and penalty that do best on `validation`, by the networks' rule.
+
+        Where there is only one of each, `validation` may be empty.
+        """
+        candidates = kind.candidates(home, train)
+        fitted = [cls._fitted_on(home, features, train) for features in candidates]
+        if len(candidates) == len(kind.inverse_penalties) == 1:
+            return fitted[0][0]
+        scored, truth = [], validation["target"].to_numpy()
+        for features, models in zip(candidates, fitted, strict=True):
+            unknown = features.table(home, validation)
             scored += [(merit_of(truth, each._apply(unknown)), each) for each in models]
         return max(scored, key=lambda each: each[0])[1]
-
-    @classmethod
-    def fit_unvalidated(cls, home: Path, kind: type[Features], train: pl.DataFrame) -> Self:
-        """Fit features that leave nothing to choose, and so need nobody to validate on."""
-        (features,) = kind.candidates(home, train)
-        (model,) = cls._fitted_on(home, features, train)
-        return model
 
     @classmethod
     def _fitted_on(cls, home: Path, features: Features, train: pl.DataFrame) -> list[Self]:
         table, targets = features.table(home, train), train["target"].to_numpy()
         weights = compute_sample_weight("balanced", targets)
-        return [*cls._fitted(home, features, features.inverse_penalties, table, targets, weights)]
+        models = [*cls._fitted(home, features, features.inverse_penalties, table, targets, weights)]
+        if not features.cross_validated:
+            return models
+        return [
+            replace(each, reliability=_reliability(table, train, each.inverse_penalty.item()))
+            for each in models
+        ]
 
     @classmethod
     def _fitted(
@@ -121,7 +159,7 @@ class Linear:
         """Fit a model for each penalty, overwriting the table so that it is held only once."""
         centre, factor = _standardise(table, features.importance())
         for each in inverse_penalties:
-            model = LogisticRegression(C=each, max_iter=1000).fit(table, targets, weights)
+            model = _regression(table, targets, weights, each)
             weight = np.ascontiguousarray((model.coef_ * factor).T)
             yield cls(home, features, np.array([each]), centre, weight, model.intercept_)
 

@@ -1,4 +1,4 @@
-"""The features of BrainPro's spectral head, for each pair of sites and each band."""
+"""The features of the spectral head and of `filterbank`, for each pair of sites and band."""
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from brainpro_core.template import BANDS, MICROVOLTS_PER_UNIT
 
 class Spectra(Features):
     inverse_penalties = (0.003,)
+    cross_validated = True  # since that sets its share beside a network
 
     @property
     def pairs(self) -> tuple[Array, ...]:

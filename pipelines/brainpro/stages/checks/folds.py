@@ -16,7 +16,13 @@ from brainpro.evaluation.leakage import (
     require_no_copies,
     require_unseen,
 )
-from brainpro.evaluation.protocols import Fold, folds_for, require_usable, with_targets
+from brainpro.evaluation.protocols import (
+    Fold,
+    folds_for,
+    require_usable,
+    with_few_people,
+    with_targets,
+)
 from brainpro.evaluation.retests import require_enough_trials, without_electrodes
 from brainpro.stages.checks.subjects import traced
 from brainpro.store.index import read_index
@@ -56,6 +62,9 @@ def checked_folds(
                 without_electrodes(workspace.home, tested, share)
             if (trials := plan.studies(name).calibration) and not split.within_subject:
                 require_enough_trials(benchmark, tested, max(trials))
+            for count in [] if split.within_subject else plan.studies(name).training_people:
+                for fold in folds[protocol]:
+                    with_few_people(fold, index, count, plan.validates(name, protocol))
         except BrainProError as error:
             raise BrainProError(f"Benchmark {name}, {protocol} protocol: {error}") from None
     return folds

@@ -10,31 +10,39 @@ from brainpro.artifacts import Artifact, Workspace
 from brainpro.artifacts.upstream import for_use
 from brainpro.config import Plan
 from brainpro.config.baselines import Network, NetworkCode
-from brainpro.config.profile import BRAINPRO, SCRATCH
-from brainpro.config.rows import FULL, MAIN, SPECTRA, Row, network_of
+from brainpro.config.rows import FULL, MAIN, PARTS, SPECTRAL_HEAD, Row, network_of
 from brainpro.errors import BrainProError, abbreviate
-from brainpro.evaluation.notes import CALIBRATION, DROPPED
-from brainpro.evaluation.protocols import Fold
+from brainpro.evaluation.notes import CALIBRATION, DROPPED, PEOPLE
+from brainpro.evaluation.protocols import Fold, with_few_people
 from brainpro.evaluation.runs.run import DECODER, FoldContext, Run, RunKey
 from brainpro.stages.checks.folds import checked_folds
 from brainpro.store.index import SEEN, read_index, read_table
+from brainpro_core import Compact
 
 
 class Variation(NamedTuple):
-    """A protocol that tests another's models again."""
+    """A protocol that repeats another's main table, with another test or fewer training people."""
 
     protocol: str
     study: str
     level: float
+
+    def rows_among(self, rows: list[Row]) -> list[Row]:
+        """Return the rows that it repeats. Training again makes their parts too."""
+        studies = (MAIN, PARTS) if self.study == PEOPLE else (MAIN,)
+        return [row for row in rows if row.study in studies]
 
 
 def variations_of(plan: Plan, name: str, protocol: str) -> Iterator[Variation]:
     studies = plan.studies(name)
     for fraction in studies.dropped_electrodes:
         yield Variation(f"{protocol}-dropped-{100 * fraction:g}", DROPPED, fraction)
-    if studies.calibration and not plan.benchmarks[name].protocols[protocol].within_subject:
-        for trials in sorted({0, *studies.calibration}):
-            yield Variation(f"{protocol}-calibrated-{trials}", CALIBRATION, trials)
+    if plan.benchmarks[name].protocols[protocol].within_subject:
+        return
+    for trials in sorted({0, *studies.calibration}) if studies.calibration else []:
+        yield Variation(f"{protocol}-calibrated-{trials}", CALIBRATION, trials)
+    for count in studies.training_people:
+        yield Variation(f"{protocol}-people-{count}", PEOPLE, count)
 
 
 def runs_of(
@@ -53,22 +61,44 @@ def runs_of(
     seen = pl.concat(read_table(each.path / SEEN) for each in models.values())
     folds = checked_folds(workspace, plan, name, windows, seen.unique(maintain_order=True))
     versions, runs = plan.network_versions(), list[Run]()
-    for protocol, use in plan.uses(name).items():
-        benchmark = plan.benchmarks[name].under(protocol)
-        dataset = plan.datasets[benchmark.dataset]
-        shared = workspace, plan.profile.launcher, benchmark, dataset, for_use(windows, use)
-        contexts = [FoldContext(*shared, fold, folds[protocol]) for fold in folds[protocol]]
-        fitted = [
+
+    def planned(rows: list[Row], protocol: str, contexts: list[FoldContext]) -> list[Run]:
+        return [
             _run(plan, models, versions, row, RunKey(name, protocol, row.model, seed, n), context)
-            for row in plan.rows(name)
+            for row in rows
             for seed in row.seeds
             for n, context in enumerate(contexts)
         ]
-        runs += fitted
+
+    for protocol, use in plan.uses(name).items():
+        benchmark = plan.benchmarks[name].under(protocol)
+        dataset = plan.datasets[benchmark.dataset]
+        shared = (
+            workspace,
+            plan.profile.launcher,
+            benchmark,
+            dataset,
+            protocol,
+            for_use(windows, use),
+        )
+        contexts = [FoldContext(*shared, fold, folds[protocol]) for fold in folds[protocol]]
+        runs += (fitted := planned(plan.rows(name), protocol, contexts))
         if protocol == plan.decoder_protocol(name):
-            runs.append(_decoder_run(fitted))
+            runs.append(
+                _decoder_run([r for r in fitted if r.row.model == plan.profile.decoder_row])
+            )
         for each in variations_of(plan, name, protocol):
-            runs += [_study_run(run, each) for run in fitted if run.row.study == MAIN]
+            rows = each.rows_among(plan.rows(name))
+            if each.study == PEOPLE:
+                size = (
+                    read_index(contexts[0].windows),
+                    int(each.level),
+                    plan.validates(name, protocol),
+                )
+                few = [replace(c, fold=with_few_people(c.fold, *size)) for c in contexts]
+                runs += planned(rows, each.protocol, few)
+            else:
+                runs += [_study_run(run, each) for run in fitted if run.row in rows]
     return {str(run.key): run for run in runs}
 
 
@@ -78,8 +108,10 @@ def _run(
     code_versions: Mapping[str, str],
     row: Row,
     key: RunKey,
-    context: FoldContext,
+    given: FoldContext,
 ) -> Run:
+    fold = given.fold if row.validates(given.protocol) else given.fold.without_validation()
+    context = replace(given, fold=fold)
     if row.recipe is None:
         return Run(key, context, row, row.baseline.stored_as)
     if row.kind == "network":
@@ -89,26 +121,29 @@ def _run(
         factory = settings.factory or row.baseline.factory
         code = NetworkCode(settings, factory, plan.project, version)
         return Run(key, context, row, "networks", code=code)
-    start = models[row.pretrained].path if row.pretrained else plan.model.core_architecture()
-    # From scratch it takes the input that the pretrained model does.
-    standardise = models[FULL].summary.get("standardise", plan.profile.pretraining.standardise)
-    run = Run(key, context, row, "finetuned", start=start, standardise=standardise)
+    if row.is_compact:
+        run = Run(key, context, row, "finetuned", start=Compact())
+    else:
+        start = models[row.pretrained].path if row.pretrained else plan.model.core_architecture()
+        # From scratch it takes the input that the pretrained model does.
+        standardise = models[FULL].summary.get("standardise", plan.profile.pretraining.standardise)
+        run = Run(key, context, row, "finetuned", start=start, standardise=standardise)
     if row.kind == "brainpro":
         return run
-    alone, head = replace(row, model=network_of(row.model), kind="brainpro"), Row(SPECTRA, "linear")
-    network = replace(run, key=replace(key, model=alone.model), row=alone)
-    spectra = Run(replace(key, model=SPECTRA, seed=0), context, head, head.baseline.stored_as)
-    return replace(run, needs=(network, spectra))
+    parts = replace(row, model=network_of(row.model), kind="brainpro"), Row(SPECTRAL_HEAD, "linear")
+    needs = (
+        _run(plan, models, code_versions, each, replace(key, model=each.model), given)
+        for each in parts
+    )
+    return replace(run, needs=tuple(needs))
 
 
-def _decoder_run(fitted: list[Run]) -> Run:
-    """Plan the decoder, from the folds of BrainPro or else of BrainPro from scratch."""
-    model = BRAINPRO if any(run.row.model == BRAINPRO for run in fitted) else SCRATCH
-    folds = tuple(run for run in fitted if run.row.model == model)
+def _decoder_run(folds: list[Run]) -> Run:
+    """Plan the decoder, from the runs of the row that it is."""
     key, context = replace(folds[0].key, model=DECODER), folds[0].context
     everyone = Fold(read_index(context.windows)["subject"].unique().sort().to_list(), [], [])
     context = replace(context, fold=everyone)
-    return replace(folds[0], key=key, context=context, kind="decoders", needs=folds)
+    return replace(folds[0], key=key, context=context, kind="decoders", needs=tuple(folds))
 
 
 def _study_run(run: Run, variation: Variation) -> Run:

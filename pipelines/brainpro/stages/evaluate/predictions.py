@@ -10,7 +10,7 @@ from brainpro.artifacts import Artifact, BuildSpec, Log, Summary, Workspace
 from brainpro.artifacts.kinds import KINDS
 from brainpro.artifacts.upstream import for_use
 from brainpro.config import Plan
-from brainpro.config.rows import MAIN
+from brainpro.config.rows import Row
 from brainpro.errors import abbreviate
 from brainpro.evaluation.counts import compare_counts
 from brainpro.evaluation.notes import CALIBRATION, Failure, RowNotes, TableNotes
@@ -111,7 +111,7 @@ def _notes(
     if differences := compare_counts(benchmark, protocol, windows):
         caveats.append(f"Not the expected counts: {abbreviate(differences, '; ')}.")
 
-    def rows_under(tested: str) -> list[RowNotes]:
+    def rows_under(tested: str, rows: list[Row]) -> list[RowNotes]:
         return [
             RowNotes(
                 model=row.model,
@@ -130,8 +130,7 @@ def _notes(
                     if (key.protocol, key.model) == (tested, row.model)
                 ],
             )
-            for row in plan.rows(name)
-            if tested == protocol or row.study == MAIN
+            for row in rows
         ]
 
     table = TableNotes(
@@ -147,10 +146,11 @@ def _notes(
         recordings_lost=windows.summary.get("recordings_lost"),
         caveat=" ".join(filter(None, caveats)) or None,
         quoted={} if benchmark.shuffle_labels else own.quoted,
-        rows=rows_under(protocol),
+        rows=rows_under(protocol, plan.rows(name)),
     )
     yield table
     for each in variations_of(plan, name, protocol):
         trained_on = own.within_subject or (each.study == CALIBRATION and each.level > 0)
-        changes = {"within_subject": trained_on, "quoted": {}, "rows": rows_under(each.protocol)}
+        rows = rows_under(each.protocol, each.rows_among(plan.rows(name)))
+        changes = {"within_subject": trained_on, "quoted": {}, "rows": rows}
         yield table.model_copy(update=each._asdict() | changes | {"level": float(each.level)})

@@ -90,8 +90,8 @@ def _make(run: Run, callbacks: Callbacks, folder: Path) -> Summary:
 def outcome_of(made: Artifact) -> str:
     facts = made.summary
     if "spectral_share" in facts:
-        return f"spectral share {facts['spectral_share']:g}"
-    if "epoch" in facts:
+        return f"spectral share {facts['spectral_share']:.2g}"
+    if "validation_score" in facts:
         return f"chose epoch {facts['epoch']}, validation {facts['validation_score']:.3f}"
     return "done"
 

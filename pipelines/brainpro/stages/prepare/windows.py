@@ -66,6 +66,8 @@ def windows(
             }
             if classes:
                 inputs["keep_faults"] = cut.keep_faults
+            if cut.detrend:
+                inputs["detrend"] = True
             return inputs, partial(_cut, workspace, recording, cut, classes)
 
         recordings = read_listing(for_use(filtered, use))

@@ -130,6 +130,7 @@ class PretrainingRun:
             "simulated": simulated,
             "corpus_lacks": own.get("lacks", []),
             "ablation": plan.profile.pretraining.ablation,
+            "objective": plan.profile.pretraining.objective_in_use,
             "imported": before.get("imported"),
             "software": software(),
         }

@@ -1,0 +1,3 @@
+extends: adhd
+protocols:
+  sound: {folds: 3}

@@ -1,0 +1,3 @@
+extends: arithmetic
+protocols:
+  sound: {folds: 3}

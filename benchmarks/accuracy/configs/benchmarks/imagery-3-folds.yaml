@@ -1,0 +1,3 @@
+extends: imagery
+protocols:
+  sound: {folds: 3}

@@ -1,0 +1,3 @@
+extends: stress
+protocols:
+  sound: {folds: 3}

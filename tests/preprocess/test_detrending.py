@@ -1,0 +1,18 @@
+"""Drift and hum go, and the EEG stays."""
+
+import numpy as np
+import pytest
+from scipy.signal import butter, detrend, sosfiltfilt
+
+from brainpro.preprocess.detrending import detrended
+
+
+@pytest.mark.parametrize("samples", [100, 200, 800, 6000])
+@pytest.mark.parametrize("hertz", [49.7, 50, 60.2])
+def test_millivolts_of_drift_and_hum_leave_microvolts_of_eeg_as_they_were(samples, hertz):
+    rng, seconds = np.random.default_rng(samples), np.arange(samples) / 200
+    eeg = sosfiltfilt(butter(6, 30, fs=200, output="sos"), rng.normal(0, 20, (3, samples + 200)))
+    eeg = eeg[:, 100:-100]
+    hum = 1000 * np.sin(2 * np.pi * hertz * seconds + rng.uniform(0, 6, (3, 1)))
+    found = detrended(np.float32(eeg + hum + 80_000 + 300 * seconds))
+    assert (found - detrend(eeg)).std() < 2 < eeg.std() / 4  # so the hum is 50 dB down
