@@ -19,6 +19,7 @@ from brainpro_core.template import PATCH_SAMPLES, REGIONS, SFREQ, SITES, region_
 REACH = 40  # of a temporal filter to either side, in samples
 CENTRES_HZ = (3, 40)  # where the first and the last band-pass start
 SIZE_HZ = (2, 45)  # a window's size is measured here, so that drift and blinks do not set it
+FFT_MULTIPLE = 80  # so that every band has an even number of samples
 POWER_TOKENS, POWER_FLOOR = 5, 0.01
 
 
@@ -85,7 +86,8 @@ class CompactEncoder(nn.Module):
         """Mix and filter the spectrum, and return to time at the rate of each map's band."""
         samples, device = signal.shape[-1], signal.device
         size, lines, cosines = _constants(samples, device)
-        spectrum = fourier.spectrum(signal - (lines @ signal.mT).mT @ lines, size)
+        spectrum = fourier.spectrum(signal, size)[..., : lines.shape[1]]
+        spectrum = spectrum - (lines @ spectrum.mT).mT @ lines
         power = self._power(spectrum, present, size) * (2 / size / samples)
         mixes, gains, parts = (
             mix.split(self._maps, 1),
@@ -135,9 +137,13 @@ def _first_kernels(evoked_maps: int, centres: Tensor) -> Tensor:
 
 @lru_cache(16)
 def _constants(samples: int, device: torch.device) -> tuple[int, Tensor, Tensor]:
-    """Return the FFT's length, a basis of straight lines, and each tap's frequency response."""
-    size = min(n << k for n in (64, 80, 96, 112) for k in range(6) if n << k >= samples + REACH)
-    lines = F.normalize(torch.stack([torch.ones(samples), torch.linspace(-1, 1, samples)]))
+    """Return the FFT's length, and the spectra to 50 Hz of straight lines and of each tap.
+
+    A filter may wrap around the window's ends, which costs less than padding and does no harm.
+    """
+    size = math.ceil(samples / FFT_MULTIPLE) * FFT_MULTIPLE
+    lines = torch.stack([torch.ones(samples), torch.linspace(-1, 1, samples)])
+    lines = torch.linalg.qr(Fourier().spectrum(lines, size)[:, : size // 2 + 2].T)[0].T.contiguous()
     taps, bins = torch.arange(REACH + 1)[:, None], torch.arange(size // 4 + 1).repeat_interleave(2)
     cosines = torch.cos(2 * math.pi / size * (taps * bins % size)) * (1 + (taps > 0))
     return size, send(lines, device), send(cosines, device)

@@ -8,6 +8,7 @@ pretraining:
   electrodes: 20
   standardise: true
   zero_output: true
+  objective: spectra
 finetuning:
   epochs: 12
   warmup_epochs: 1

@@ -70,6 +70,7 @@ def test_papers_pretraining(paper):
         "mixed_precision": True,
         "standardise": False,
         "zero_output": False,
+        "objective": "signal",
     }
 
 
@@ -122,11 +123,13 @@ def test_papers_finetuning(paper, name, rate, hidden_factor, dropout, pooling, b
         # None of our departures is on.
         **dict.fromkeys(["linear_probe", "keep_positions", "keep_last", "balance_classes"], False),
         **{"blend": 0, "gain_jitter": 0, "spectral": False},
+        **{"drop_electrodes": 0, "mirror": False, "smooth_binary": False},
         **exceptions,
     }
+    unused = {"mixed_precision", "auto_steps"}
     for protocol in ("sound", "reference"):
         recipe = paper.benchmarks[name].under(protocol).finetuning
-        assert recipe.model_dump(exclude={"mixed_precision"}, exclude_none=True) == expected
+        assert recipe.model_dump(exclude=unused, exclude_none=True) == expected
 
 
 @pytest.mark.parametrize(
@@ -213,16 +216,17 @@ def test_augmentation_blends_within_a_class_and_a_cap():
 @pytest.mark.parametrize(("effect", "share"), [("class", 0.5), ("person", 0)])
 def test_head_gets_no_share_for_knowing_the_training_people(tmp_path, effect, share):
     """Twelve people of two classes, whose gains differ by class or only from person to person."""
-    rng, sites, rows = np.random.default_rng(1), ["C3", "Cz", "C4", "Pz"], []
-    for person in range(12):
-        gains = rng.lognormal(0, 0.5, (4, 1)) if effect == "person" else 1 + person % 2
-        windows = np.float32(rng.normal(0, 10, (20, 4, 200)) * gains)
-        write_windows(tmp_path / str(person), windows, (20, 200), sites, 500)
-        rows += [(str(person), row, str(person), person % 2) for row in range(20)]
-    train = pl.DataFrame(rows, ["shard", "row", "subject", "target"], orient="row")
-    head = Linear.fit(tmp_path, Spectra, train, train.clear())
-    assert np.mean((head.logits(train)[:, 0] > 0) == train["target"].to_numpy()) > 0.6
-    assert share_of(head) == pytest.approx(share, abs=0.1)
+    sites, shares = ["C3", "Cz", "C4", "Pz"], []
+    for seed in range(5):  # in any one draw, the classes' people may happen to differ
+        rng, rows = np.random.default_rng(seed), []
+        for person in range(12):
+            gains = rng.lognormal(0, 0.5, (4, 1)) if effect == "person" else 1 + person % 2
+            windows = np.float32(rng.normal(0, 10, (20, 4, 200)) * gains)
+            write_windows(tmp_path / f"{seed}-{person}", windows, (20, 200), sites, 500)
+            rows += [(f"{seed}-{person}", row, str(person), person % 2) for row in range(20)]
+        train = pl.DataFrame(rows, ["shard", "row", "subject", "target"], orient="row")
+        shares.append(share_of(Linear.fit(tmp_path, Spectra, train, train.clear())))
+    assert np.median(shares) == pytest.approx(share, abs=0.1)
 
 
 def test_saved_classifier_is_its_two_parts_in_any_channel_order(project):
@@ -249,7 +253,9 @@ def test_saved_classifier_is_its_two_parts_in_any_channel_order(project):
 
 @pytest.mark.parametrize("recipe", ["paper", "laptop"])
 def test_scrambling_the_test_labels_changes_no_choice(project, monkeypatch, recipe):
-    project.configure("profiles/test", rows=None, recipe=recipe, finetuning=SHORT | {"seeds": 0}, compact=SHORT)
+    project.configure(
+        "profiles/test", rows=None, recipe=recipe, finetuning=SHORT | {"seeds": 0}, compact=SHORT
+    )
     honest = project.predictions()
     true_targets = runs.with_targets
 

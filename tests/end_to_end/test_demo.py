@@ -27,7 +27,7 @@ def test_prints_its_table_and_where_it_is(demo):
 
 def test_learns_from_labels_and_not_from_shuffled_ones(demo):
     scores = scores_of(demo[0] / "data", "demo")
-    for model in ("brainpro", "eegnet", "riemann", "bandpower"):
+    for model in ("brainpro", "compact", "eegnet", "shallow", "filterbank", "riemann", "bandpower"):
         assert scores["simulated-motor", "sound", model] >= 0.75
         assert scores["simulated-affect", "sound", model] >= 0.75
     for model in ROWS:

@@ -16,7 +16,7 @@ from support import Project, scores_of
 
 pytestmark = pytest.mark.slow
 PROFILE = "studies"
-# Seven models are pretrained, and half of the demo's corpus shows what each switch does.
+# Eight models are pretrained, and half of the demo's corpus shows what each switch does.
 CORPUS = {
     "simulated-motor": {"select": {"subject": "1..2"}},
     "simulated-affect": {"select": {"subject": "1..2"}},
@@ -59,7 +59,7 @@ def studied(tmp_path_factory):
 
 
 def test_each_ablated_model_is_the_one_that_its_row_starts_from(studied):
-    assert len(studied.plan.ablations) == 6
+    assert len(studied.plan.ablations) == 7
     for ablation in studied.plan.ablations:
         manifest = json.loads((studied.run(ablation) / "manifest.json").read_text())
         assert manifest["inputs"]["start"] == studied.folder(ablation).name
@@ -72,6 +72,16 @@ def test_no_reconstruction(studied):
     zeros = full["held_out_zero_fill_error"]
     assert full["held_out_masked_error"] < 0.9 * zeros
     assert ablated["held_out_masked_error"] == pytest.approx(zeros)
+
+
+def test_other_objective_is_the_papers(studied):
+    names = [studied.model(each).objective_name for each in (None, "signal-objective")]
+    assert names == ["spectra", "signal"]
+    assert studied.model().objective.means.all()
+
+
+def test_few_training_people_score_less(studied):
+    assert studied.score("sound-people-3", "eegnet") < studied.score("sound", "eegnet")
 
 
 def test_no_separation(studied):
@@ -144,6 +154,7 @@ def test_report_has_every_study(studied):
     page = (studied.home / f"results/{PROFILE}/report.html").read_text()
     for study in ("ablations", "branches", "linear probe", "dropped electrodes", "calibration"):
         assert f"sound: {study}</h3>" in page
+    assert "sound: training people</h3>" in page
     assert "ablation: no-separation" in page
     assert "Model tiny, laptop recipe." in page
 

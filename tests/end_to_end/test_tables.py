@@ -40,7 +40,7 @@ def results(tmp_path_factory):
         protocols={"sound": split, "reference": split | {"quoted": {QUOTED: {"auroc": 0.8512}}}},
     )
     entry = {"task": {"protocols": ["sound", "reference"]}}
-    project.configure("profiles/test", rows=None, benchmarks=entry)
+    project.configure("profiles/test", rows=None, benchmarks=entry, compact={"epochs": 2})
     with project.start("all") as run:
         run.finish()
     return project.workspace.home / "results/test"
@@ -66,7 +66,7 @@ def test_quoted_figures_stand_only_beside_the_reference(results):
         ("reference", f"{QUOTED} (quoted)", 0.8512)
     ]
     for name in ("results.md", "results.tex"):
-        sound, reference = (results / name).read_text().split("task, reference protocol")
+        sound, reference = (results / name).read_text().split("task, reference protocol", 1)
         assert "quoted" not in sound.lower()
         assert "0.851" in reference
 
@@ -115,7 +115,7 @@ def test_report_in_a_browser(results, tmp_path):
         assert (len(asked), complaints, page.title()) == (1, [], "BrainPro results: test")
         assert page.locator("script, i").count() == 0
         widths = page.eval_on_selector_all("img", "all => all.map(each => each.naturalWidth)")
-        assert len(widths) == 10  # three for each protocol, two of pretraining and two caps
+        assert len(widths) == 12  # four for each protocol, two of pretraining and two caps
         assert all(widths)
         require_readable_on_a_phone(page)
         assert page.locator(".verdict").count() == 2

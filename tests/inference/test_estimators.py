@@ -68,7 +68,7 @@ def with_faults():
     return mne.EpochsArray(volts, mne.create_info(CAP, 250, "eeg"), tmin=0.2, verbose="error")
 
 
-def test_faults_of_other_trials_change_no_answer(trained, pretrained, epochs):
+def test_faults_of_other_trials_change_no_answer(pretrained, epochs):
     faulty, features = with_faults(), BrainProFeatures(pretrained).fit(epochs)
     with pytest.warns(UserWarning, match="10 of 12 trials lack some of Fp1 T7 Cz"):
         together = features.transform(faulty)
@@ -80,7 +80,7 @@ def test_faults_of_other_trials_change_no_answer(trained, pretrained, epochs):
         assert features.transform([epochs[0], marked]) == pytest.approx(together[:2], abs=1e-5)
     assert together == pytest.approx(alone, abs=1e-5)
 
-    model, faulty = Model.load(trained.decoder("cued")), faulty.shift_time(-0.2, relative=False)
+    model = BrainProClassifier(finetuning=QUICK).fit(epochs, LABELS).model_
     faulty.get_data(copy=False)[11] = 0
     table = model.predict(faulty, mains=50)
     assert table["reason"].to_list() == [None] * 11 + ["no signal"]

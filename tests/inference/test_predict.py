@@ -258,7 +258,7 @@ def test_raw_epochs_and_files_agree(trained, tmp_path):
 
     epochs = mne.Epochs(raw, tmin=-0.4, tmax=1, baseline=None, preload=True, verbose="error")[1:]
     epochs.save(tmp_path / "some-epo.fif", fmt="double", verbose="error")
-    found = model.predict(epochs)
+    found = model.predict(epochs, score_anyway=True)  # they are too short for its filter
     assert found["epoch"].to_list() == [1, 2]
     assert chances(found) == pytest.approx(
         chances(model.predict(tmp_path / "some-epo.fif")), abs=1e-6
@@ -289,7 +289,7 @@ def test_model_folders_are_complete(trained, pretrained):
         trained.workspace.home
         / trained.saved().filter(benchmark="task", model="brainpro")["run"][0]
     )
-    for folder, people in ((trained.decoder(), 4), (fold, 2)):
+    for folder, people in ((trained.decoder(), 4), (fold, 3)):
         description, card = (
             json.loads((folder / "model.json").read_text()),
             (folder / "README.md").read_text(),

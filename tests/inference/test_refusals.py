@@ -191,7 +191,7 @@ def test_clash_of_events_and_a_bad_file_cost_no_other_rows(classifier, tmp_path,
 def test_band_of_the_epochs_is_in_the_card_and_applied_to_a_raw_file(tmp_path, method):
     fitted(lambda raw: raw.filter(8, 30, method=method)).save(tmp_path / "narrow")
     model = Model.load(tmp_path / "narrow")
-    assert "200 Hz, 8 to 30 Hz" in (tmp_path / "narrow/README.md").read_text()
+    assert "held at most 8 to 30 Hz" in (tmp_path / "narrow/README.md").read_text()
     assert (model.domain.bands, model.domain.method) == ([[8, 30]], method)
     for task in TASKS:
         theirs = raw_of(7, task).filter(8, 30, method=method)

@@ -89,7 +89,9 @@ def test_shallow_equals_its_layers_in_the_published_order(samples):
     model, signal = ShallowFBCSPNet(5, 3, samples, 200, dropout=0), torch.randn(6, 5, samples)
     maps = F.conv2d(F.conv2d(signal[:, None], model.temporal[:, None]), model.spatial[..., None])
     power = F.batch_norm(maps[:, :, 0], None, None, training=True).square()
-    expected = model.output(F.avg_pool1d(power, min(60, samples - 19), 12).clamp(min=1e-6).log().flatten(1))
+    expected = model.output(
+        F.avg_pool1d(power, min(60, samples - 19), 12).clamp(min=1e-6).log().flatten(1)
+    )
     torch.testing.assert_close(model(signal), expected, atol=2e-3, rtol=0)
 
 
@@ -110,7 +112,9 @@ def test_riemann_equals_pyriemanns_pipeline(project, monkeypatch):
 def test_every_default_row_is_tested_on_the_same_windows_though_caps_differ(project):
     project.record("exam/1_calm.edf", noise(50, channels=4), ["C3", "Cz", "C4", "O1"])
     project.record("exam/4_calm.edf", noise(51), ["C3", "Cz", "Fz"])
-    project.configure("profiles/test", rows=None, finetuning={"epochs": 1, "seeds": 0})
+    project.configure(
+        "profiles/test", rows=None, finetuning={"epochs": 1, "seeds": 0}, compact={"epochs": 1}
+    )
     rows = project.predictions().partition_by("model", as_dict=True)
     names = ["brainpro", "brainpro-scratch", "eegnet", "riemann", "bandpower", "chance"]
     assert [name for (name,) in rows] == names

@@ -37,11 +37,11 @@ def supply_tusl(project, patients):
 
 
 def test_the_papers_recipes(tmp_path):
-    benchmarks = load_plan("paper", tmp_path).benchmarks
-    keys = ("learning_rate", "hidden_factor", "dropout", "pooling", "weight_decay", "last_epoch")
+    recipes = {k: each.finetuning for k, each in load_plan("paper", tmp_path).benchmarks.items()}
+    keys = ("learning_rate", "hidden_factor", "dropout", "pooling", "weight_decay")
     assert {
-        name: (*each.finetuning.branches, *(getattr(each.finetuning, key) for key in keys))
-        for name, each in benchmarks.items()
+        name: (*own.branches, *(getattr(own, key) for key in keys), own.epochs_for(1)[1])
+        for name, own in recipes.items()
     } == {
         "faced": ("affective", 5e-4, 8, 0.1, "all", 0.05, 50),
         "seed-v": ("affective", 3e-4, 1, 0.1, "all", 0.05, 50),

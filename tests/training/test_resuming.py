@@ -79,14 +79,17 @@ def test_checkpoints_are_taken_by_time_too(project, monkeypatch):
         shutil.rmtree(project.workspace.home / "checkpoints")
 
 
-def test_paused_fine_tuning_ends_the_same_despite_dropout(project):
+@pytest.mark.parametrize("row", ["brainpro", "compact-network"])
+def test_paused_fine_tuning_ends_the_same_despite_dropout(project, row):
     project.add_corpus()
     project.add_benchmark()
     project.configure("profiles/test", finetuning={"epochs": 3, "batch_size": 12, "seeds": [0]})
+    compact = {"epochs": 3, "batch_size": 24, "crop_seconds": 0.5}
+    project.configure("profiles/test", rows=["brainpro", "compact"], compact=compact)
     made = []
     for own, pauses in ((project, (2, 1, 4, 2)), (project.elsewhere("twin"), ())):
         runs = runs_of(own.workspace, own.plan, "task", own.windows("exam"), own.pretrained())
-        run = runs["sound, brainpro, seed 0, fold 0"]
+        run = runs[f"sound, {row}, seed 0, fold 0"]
         for steps in pauses:
             with pytest.raises(PausedError):
                 own.workspace.build(spec_of(run, after(steps)))
@@ -118,6 +121,20 @@ def test_grown_corpus_starts_from_the_earlier_weights_and_validates_on_unseen_fi
 
     start_from(project, shutil.copytree(earlier.path, project.folder / "moved"), learning_rate=1e-7)
     assert project.pretrained().reused
+
+
+def test_model_of_the_papers_objective_goes_on_with_spectra(project):
+    project.add_corpus()
+    project.configure("profiles/test", pretraining={"epochs": 1, "standardise": True})
+    earlier = project.pretrained()
+    start_from(project, earlier.name, learning_rate=1e-7, objective="Spectra")
+    before, after = (BrainPro.load(each.path) for each in (earlier, project.pretrained()))
+    assert (after.objective_name, after.standardise) == ("spectra", True)
+    kept = {name: after.state_dict()[name] for name in before.state_dict()}
+    torch.testing.assert_close(kept, dict(before.state_dict()), atol=1e-5, rtol=0)
+    start_from(project, earlier.name, objective="spectra", standardise=False)
+    with pytest.raises(BrainProError, match="needs standardised input"):
+        project.pretrained()
 
 
 def test_test_subject_whom_only_the_earlier_model_saw_is_a_leak(project):

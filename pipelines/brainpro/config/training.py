@@ -45,7 +45,7 @@ PretrainingAblation = Literal[
     "signal-objective",
     "spectra-objective",
 ]
-AUTO_EPOCHS = 10
+AUTO_STEPS_FACTOR = 25  # times the root of the examples, as more of them need fewer passes
 Distinct = AfterValidator(_distinct)
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
@@ -161,7 +161,7 @@ class Finetuning(Optimisation):
     linear_probe: bool = False
     epochs: PositiveInt | AnyCase[Literal["auto"]] = 50
     auto_steps: Annotated[list[PositiveInt], Field(min_length=2, max_length=2)] = Field(
-        default=[300, 1500]
+        default=[300, 3000]
     )
     stop_after: PositiveInt | None = None  # epochs, while the schedule still spans them all
     batch_size: PositiveInt = 64
@@ -203,10 +203,9 @@ class Finetuning(Optimisation):
     def epochs_for(self, examples: int) -> tuple[int, int]:
         """Return how many epochs the schedule spans, and the last one that is trained."""
         if (epochs := self.epochs) == "auto":
-            steps = math.ceil(examples / self.batch_size)
-            epochs = math.ceil(
-                min(max(AUTO_EPOCHS * steps, min(self.auto_steps)), max(self.auto_steps)) / steps
-            )
+            fewest, most = sorted(self.auto_steps)
+            steps = min(max(AUTO_STEPS_FACTOR * math.sqrt(examples), fewest), most)
+            epochs = math.ceil(steps / math.ceil(examples / self.batch_size))
         return epochs, min(epochs, self.stop_after or epochs)
 
 

@@ -39,7 +39,8 @@ def augmented(
     if recipe.drop_electrodes:
         signal, caps = _with_fewer_electrodes(signal, caps, recipe.drop_electrodes, rng)
     if recipe.gain_jitter:
-        signal = signal * on_device(rng.lognormal(0, recipe.gain_jitter, (windows, channels, 1)))
+        gains = on_device(rng.lognormal(0, recipe.gain_jitter, (windows, channels, 1)))
+        signal = signal * gains if signal is batch.signal else signal.mul_(gains)
     if mirror_targets:
         for row in np.flatnonzero(rng.random(windows) < 0.5):
             caps[row] = tuple(_OPPOSITE[site] for site in caps[row])

@@ -6,7 +6,6 @@ pretraining: {epochs: 3, objective: spectra}
 benchmarks:
   arithmetic-3-folds: &few {studies: {training_people: [6]}}
   imagery-3-folds: *few
-  stress-3-folds:
   adhd-3-folds:
 # Six people get as many steps as all do.
 finetuning: {branches: [motor], spectral: false, epochs: auto, auto_steps: [400, 400]}

@@ -18,7 +18,7 @@ from brainpro.models.arrays import sites_of, windows_of
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import pieces_of
 from brainpro_core.device import send
-from brainpro_core.template import MICROVOLTS_PER_UNIT, SFREQ, SITES, Cap
+from brainpro_core.template import MICROVOLTS_PER_UNIT, SFREQ, Cap
 from brainpro_core.weights import DESCRIPTION, read_model, write_model
 
 KIND = "baseline"
@@ -69,10 +69,14 @@ class FixedCap(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """Return logits as a `Classifier` does, averaged over the crops that cover a window."""
-        windows, _, samples = batch.signal.shape
-        placed = batch.signal.new_zeros(windows, len(SITES) + 1, samples)  # padding goes last
-        placed[torch.arange(windows, device=placed.device)[:, None], batch.sites()] = batch.signal
-        signal = placed.index_select(1, send(self._cap, placed.device)) / self._scale
+        windows, channels, samples = batch.signal.shape
+        device = batch.signal.device
+        present, channel = (send(self._cap, device)[:, None] == batch.sites()[:, None]).max(2)
+        rows = channel + channels * torch.arange(windows, device=device)[:, None]
+        signal = (
+            batch.signal.flatten(0, 1).index_select(0, rows.flatten()).view(windows, -1, samples)
+        )
+        signal *= present[..., None] / self._scale
         crops = pieces_of(Batch(signal, (tuple(self._cap),) * windows), self._samples)
         logits = [self._logits(each.signal.contiguous()) for each in crops]
         return torch.stack(logits).float().mean(0)

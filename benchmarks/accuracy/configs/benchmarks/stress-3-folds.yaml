@@ -1,3 +1,0 @@
-extends: stress
-protocols:
-  sound: {folds: 3}
