@@ -45,6 +45,18 @@ class Fourier:
         return torch.fft.irfft(torch.view_as_complex(spectrum.unflatten(-1, (-1, 2))), size)
 
 
+class _BatchNorm(nn.BatchNorm1d):
+    """A batch norm whose running statistics are right after a few steps, as Adam's moments are."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        mean, variance, steps = self.running_mean, self.running_var, self.num_batches_tracked
+        if self.training or mean is None or variance is None or steps is None:
+            return super().forward(input)
+        first = (1 - (self.momentum or 0)) ** steps.float() * (steps > 0)  # what is left of 0 and 1
+        mean, variance = mean / (1 - first), (variance - first).clamp(min=0) / (1 - first)
+        return F.batch_norm(input, mean, variance, self.weight, self.bias, eps=self.eps)
+
+
 class CompactEncoder(nn.Module):
     members: Tensor
 
@@ -59,7 +71,7 @@ class CompactEncoder(nn.Module):
         self.kernels = nn.Parameter(_first_kernels(architecture.evoked_maps, centres))
         within = [(centres >= low) & (centres < high) for *_, (low, high) in BANDS]
         self._maps = [architecture.evoked_maps, *(int(each.sum()) for each in within)]
-        self.token_norm = nn.BatchNorm1d(width)
+        self.token_norm = _BatchNorm(width)
         members = [[float(region_of(site) == each) for each in REGIONS] for site in SITES]
         self.register_buffer("members", torch.tensor(members), persistent=False)
 

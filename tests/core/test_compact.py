@@ -48,6 +48,11 @@ def test_answer_depends_on_no_order_neighbour_gain_drift_or_reference(seed):
         assert torch.allclose(model(Batch(changed[None], (cap[::-1],)))[0], expected, atol=2e-3)
 
 
+def test_one_step_of_training_is_enough_for_the_batch_norm():
+    encoder, batch = CompactEncoder(Compact()), Batch(torch.randn(64, 3, 400), ((0, 9, 30),) * 64)
+    assert torch.allclose(encoder(batch), encoder.eval()(batch), atol=0.02)
+
+
 def test_small_cap_keeps_what_its_electrodes_have_in_common():
     model, signal = classifier(200, average_reference=False), torch.randn(2, 1, 200)
     first, second = model(Batch.from_names(signal, ["Cz"]))

@@ -37,7 +37,8 @@ def supply_tusl(project, patients):
 
 
 def test_the_papers_recipes(tmp_path):
-    recipes = {k: each.finetuning for k, each in load_plan("paper", tmp_path).benchmarks.items()}
+    benchmarks = load_plan("paper", tmp_path).benchmarks
+    recipes = {name: each.finetuning for name, each in benchmarks.items()}
     keys = ("learning_rate", "hidden_factor", "dropout", "pooling", "weight_decay")
     assert {
         name: (*own.branches, *(getattr(own, key) for key in keys), own.epochs_for(1)[1])
