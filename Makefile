@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION = $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.installed
@@ -45,7 +46,7 @@ pin:
 	  $(BIN)/pip freeze --exclude-editable | sed 's/+.*//'; } > constraints.txt
 
 $(READY): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -V 2>&1 | grep -qF 'Python $(PYTHON_VERSION).' || { echo "Python $(PYTHON_VERSION) is needed. Install it, or name it: make PYTHON=/path/to/python"; exit 1; }
 	@echo "Installing into $(VENV), which takes a few minutes the first time."
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
