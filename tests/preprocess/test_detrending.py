@@ -15,4 +15,15 @@ def test_millivolts_of_drift_and_hum_leave_microvolts_of_eeg_as_they_were(sample
     eeg = eeg[:, 100:-100]
     hum = 1000 * np.sin(2 * np.pi * hertz * seconds + rng.uniform(0, 6, (3, 1)))
     found = detrended(np.float32(eeg + hum + 80_000 + 300 * seconds))
-    assert (found - detrend(eeg)).std() < 2 < eeg.std() / 4  # so the hum is 50 dB down
+    assert detrend((found - eeg)[:, 6:-6]).std() < 2 < eeg.std() / 4  # so the hum is 50 dB down
+
+
+@pytest.mark.parametrize("late", [-0.5, 0.2])
+def test_window_can_start_between_samples_and_ignores_its_very_edges(late):
+    def waves(start):
+        phases = 2 * np.pi * np.outer([3, 20, 44], (start + np.arange(200)) / 200)
+        return np.float32(np.sin(phases))
+
+    spoiled = waves(late)
+    spoiled[:, [0, -1]] += 1
+    assert detrended(waves(0), late) == pytest.approx(detrended(spoiled), abs=0.02)

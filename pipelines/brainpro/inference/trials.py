@@ -151,4 +151,7 @@ def _seconds_before(start: float | None, epochs: mne.BaseEpochs, metadata: Model
             f"run from {first:g} to {last:g} s."
         )
     spare = round((last - first) * SFREQ) - metadata.preprocessing.windows.samples
+    if metadata.preprocessing.detrend:  # whose windows start at the recording's own samples
+        skipped = round((start - first) * epochs.info["sfreq"]) / epochs.info["sfreq"]
+        return min(max(skipped, 0), (spare + 0.499) / SFREQ)
     return min(max(round((start - first) * SFREQ), 0), spare) / SFREQ

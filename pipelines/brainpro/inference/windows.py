@@ -74,7 +74,7 @@ class Filtered:
         """Cut the window of a recording that is one trial."""
         samples, starts = self.metadata.preprocessing.windows.samples, []
         for first, last, begins in self.continuous.stretches:
-            if first <= (start := first + round((onset - begins) * SFREQ)) <= last - samples:
+            if first <= round(start := first + (onset - begins) * SFREQ) <= last - samples:
                 starts.append(start)
         return self._cut(lambda: [Window(onset, min(starts, default=None), None, 0)])
 
@@ -87,7 +87,7 @@ class Filtered:
         settings = self.metadata.preprocessing
         cutting = cut_windows(self.continuous, self.folder, placed, settings, events, drop_noisy)
 
-        def read(start: int) -> Block:
+        def read(start: float) -> Block:
             return as_stored(cutting.read(start), cutting.peak)
 
         def each() -> Iterator[WindowSignal]:

@@ -79,7 +79,7 @@ def _input(metadata: ModelMetadata) -> Iterator[str]:
         "200 Hz",
         f"{band.low:g} to {band.high:g} Hz" if band else "no filter",
         "a notch at the mains frequency" if band and band.notch and metadata.mains else "",
-        "each window's linear trend and its hum at 50 and 60 Hz removed"
+        "each window's linear trend, its hum and what lies above 70 Hz removed"
         if settings.detrend
         else "",
         "eye components removed" if settings.ica_eog else "",

@@ -40,6 +40,8 @@ class Continuous:
     left_out: dict[str, str]  # channels, with the reason
     samples_digest: str
     signature: str = ""  # in base 64
+    # With `detrend`, the recording's own rate. Windows then start at its samples, as epochs do.
+    source_sfreq: float | None = None
 
     def save(self, folder: Path) -> None:
         (folder / FACTS).write_bytes(to_json(self))
@@ -132,6 +134,7 @@ def prepare(
         left_out={each.name: each.reason for each in channels if not each.site} | dead,
         samples_digest=digest.text(),
         signature=b64encode(signature.encoded()).decode(),
+        source_sfreq=source.sfreq if settings.detrend else None,
     )
     return continuous, chains
 

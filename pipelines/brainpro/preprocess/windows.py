@@ -33,7 +33,9 @@ _PAST_MAXIMUM, _ACROSS = "past max_per_recording", "across a gap or an end"
 
 class Window(NamedTuple):
     onset: float  # seconds from the start of the recording
-    start: int | None  # in the filtered signal; None if no stretch holds all of it
+    # In the filtered signal, and with `detrend` perhaps between two of its samples. None if no
+    # stretch holds all of it.
+    start: float | None
     label: str | None
     part: int  # which of the recording's unbroken parts, from 1
     event_number: int | None = None  # among all its events in time order, from 1
@@ -41,10 +43,10 @@ class Window(NamedTuple):
 
 class Cutting(NamedTuple):
     outcomes: list[str]  # for each window: KEPT, or why not
-    starts: Sequence[int]  # of the kept windows
+    starts: Sequence[float]  # of the kept windows
     sites: list[str]  # of the electrodes in use
     peak: float  # of the kept windows, in µV
-    read: Callable[[int], Block]  # a window's (site, time) signal in µV, by its start
+    read: Callable[[float], Block]  # a window's (site, time) signal in µV, by its start
 
 
 def cut_windows(
@@ -65,12 +67,12 @@ def cut_windows(
     flaws, rows = _flaws(recording, events, settings.keep_faults), list(range(len(recording.sites)))
     too_large = f"beyond ±{limit:g} µV"
 
-    def read(start: int) -> Block:
-        window = recording.read(folder, start, samples)
-        return detrended(window) if settings.detrend else window
+    def read(start: float) -> Block:
+        window = recording.read(folder, round(start), samples)
+        return detrended(window, start - round(start)) if settings.detrend else window
 
     @lru_cache(_PEAKS_REMEMBERED)
-    def peaks(start: int) -> Block:
+    def peaks(start: float) -> Block:
         return np.abs(read(start)).max(1)
 
     if drop_noisy and settings.windows.reject_uv:
@@ -79,7 +81,7 @@ def cut_windows(
             noisy = costly(beyond.T, np.ones(count, int), count, MAX_SHARE_REJECTED)
             rows = [row for row in rows if row not in noisy]
 
-    outcomes, starts, peak = [], array("q"), 0.0
+    outcomes, starts, peak = [], array("d"), 0.0
     for onset, start, *_ in windows():
         inside = (onset + SLACK_SECONDS, onset + settings.windows.seconds - SLACK_SECONDS)
         if len(starts) == most:
@@ -182,8 +184,11 @@ def at_events(
         before = begins, time, label
         own = max(bisect_right(onsets, time + SLACK_SECONDS) - 1, 0)
         first, last, onset = recording.stretches[own]
-        offset = round((time - onset) * SFREQ)
-        fits = offset >= 0 and first + offset + settings.samples <= last
+        offset: float = round((time - onset) * SFREQ)
+        if rate := recording.source_sfreq:
+            event = round((time - settings.offset - begins) * rate)
+            offset = (begins + (event + round(settings.offset * rate)) / rate - onset) * SFREQ
+        fits = first <= round(first + offset) <= last - settings.samples
         # Beyond its event's own epoch or run, a window would hold another trial.
         fits &= begins - SLACK_SECONDS <= onset < ends - SLACK_SECONDS
         start = first + offset if fits else None

@@ -14,7 +14,7 @@ from brainpro.stages.prepare.dataset_files import DatasetFiles, RecordingFiles
 from brainpro.stages.prepare.per_recording import Work, each_recording, gather
 from brainpro.store.index import CHANNELS
 
-_CHANGES_THE_SIGNAL = {"keep_faults", "average_reference", "ica_eog"}
+_CHANGES_THE_SIGNAL = {"keep_faults", "average_reference", "ica_eog", "detrend"}
 
 
 def filtered(
