@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.installed
 
-.PHONY: run install test test-slow durations bench lint pin
+.PHONY: run install test test-gpu test-slow durations bench lint pin
 
 # make run [PROFILE=physionet] [JOB=pretrain]
 run: $(READY)
@@ -14,6 +14,10 @@ install: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -m "not slow" -n 2
+
+# Without an installation, it takes the machine's own python3, which needs torch, Triton and pytest.
+test-gpu:
+	PYTHONPATH=.:pipelines:$$PYTHONPATH $(if $(wildcard $(READY)),$(BIN)/python,python3) -m pytest --confcutdir=tests/gpu tests/gpu
 
 # Three at a time suit two cores, since many of these wait for Slurm or for Dagster's daemon.
 test-slow: $(READY)

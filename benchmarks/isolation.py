@@ -4,13 +4,11 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 from unittest import mock
 
-T = TypeVar("T")
 
-
-def in_own_process(function: Callable[..., T], *arguments: Any, **variables: str) -> T:
+def in_own_process[T](function: Callable[..., T], *arguments: Any, **variables: str) -> T:
     spawn = multiprocessing.get_context("spawn")
     with mock.patch.dict(os.environ, variables), ProcessPoolExecutor(1, spawn) as process:
         return process.submit(function, *arguments).result()

@@ -50,23 +50,26 @@ def literal_step(device: torch.device) -> Step:
     return step
 
 
-def measure(is_literal: bool, our_allocator: bool, compiled: bool) -> tuple[float, float, float]:
-    """Measure windows a second, the matrix-multiply rate, and peak memory in GB."""
+def measure(is_literal: bool, our_allocator: bool, fast: bool) -> tuple[float, str, float]:
+    """Measure windows a second, their share of a CPU's matrix rate, and peak memory in GB."""
     device = choose_device() if ON_GPU else torch.device("cpu")
     if our_allocator:
         keep_freed_memory()
-    timer = Timer(Stepper(Ranks(device)), compiled)
+    timer = Timer(Stepper(Ranks(device), fast=fast))
     step = literal_step(device) if is_literal else timer.pretraining(CASE)
-    seconds, product = timer.seconds([step, timer.matrix_product()], ROUNDS)
+    seconds, limit = timer.seconds([step, timer.ceiling()], ROUNDS)
     peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak = torch.cuda.max_memory_allocated() if ON_GPU else peak
-    return len(CASE.electrodes) / seconds, steps.matrix_gflops(product), peak / 1e9
+    rate = len(CASE.electrodes) / seconds
+    ceiling, share = timer.share_of_ceiling(rate, limit).values()
+    # The share holds only for 60-channel windows.
+    return rate, "" if ON_GPU else f"{share:.0%} of {ceiling:.0f}", peak / 1e9
 
 
 def main() -> None:
     variants = {"Literal": ({}, True, False, False)}
     if ON_GPU:
-        variants["Ours, not compiled"] = ({}, False, True, False)
+        variants["Ours, on the plain route"] = ({}, False, True, False)
     else:
         variants["Literal, with our allocator settings"] = ({}, True, True, False)
         variants["Literal, with glibc keeping all memory"] = (KEEP_EVERYTHING, True, False, False)
@@ -78,9 +81,7 @@ def main() -> None:
     }
 
     rows = [["Step", "Windows a second", "× literal", "Share of matmul rate", "Peak memory"]]
-    for name, (rate, gflops, peak) in figures.items():
-        # Only 60-channel windows cost 24 GFLOP.
-        share = "" if ON_GPU else f"{rate * steps.GFLOP_PER_WINDOW / gflops:.0%} of {gflops:.0f}"
+    for name, (rate, share, peak) in figures.items():
         faster = rate / figures["Literal"][0]
         rows.append([name, f"{rate:,.2f}", f"{faster:.1f}", share, f"{peak:.1f} GB"])
     print(f"Base model, batch {len(CASE.electrodes)}, on {describe(choose_device())}\n")

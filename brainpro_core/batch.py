@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import torch
@@ -25,6 +26,7 @@ class Batch:
 
     signal: Tensor
     caps: tuple[Cap, ...]
+    fixed_sites: Tensor | None = None  # see `from_sites`
 
     def __post_init__(self) -> None:
         windows, channels, samples = self.signal.shape
@@ -50,6 +52,11 @@ class Batch:
         """Build a batch from (channel, time) windows, each with its own cap."""
         return cls(torch.nn.utils.rnn.pad_sequence(list(windows), batch_first=True), tuple(caps))
 
+    @classmethod
+    def from_sites(cls, signal: Tensor, sites: Tensor) -> Self:
+        """Build a batch whose caps only the device knows, so that a CUDA graph can take others."""
+        return cls(signal, (tuple(range(sites.shape[1])),) * len(signal), sites)
+
     def __len__(self) -> int:
         return len(self.caps)
 
@@ -73,9 +80,15 @@ class Batch:
 
     def sites(self) -> Tensor:
         """Return the template indices as (window, channel), with -1 for padding."""
+        if self.fixed_sites is not None:
+            return self.fixed_sites
         width = self.signal.shape[1]
-        padded = [cap + (-1,) * (width - len(cap)) for cap in self.caps]
-        return send(padded, self.signal.device)
+        return send(torch.stack([_padded(cap, width) for cap in self.caps]), self.signal.device)
+
+
+@lru_cache(1024)
+def _padded(cap: Cap, width: int) -> Tensor:
+    return torch.tensor(cap + (-1,) * (width - len(cap)), device="cpu")
 
 
 def standardised(signal: Tensor, present: Tensor) -> Tensor:

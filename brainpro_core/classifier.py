@@ -47,7 +47,7 @@ def piece_starts(samples: int, length: int) -> list[int]:
 
 def pieces_of(batch: Batch, length: int) -> list[Batch]:
     starts = piece_starts(batch.signal.shape[-1], length)
-    return [Batch(batch.signal[..., start : start + length], batch.caps) for start in starts]
+    return [replace(batch, signal=batch.signal[..., start : start + length]) for start in starts]
 
 
 class Classifier(nn.Module):

@@ -4,7 +4,7 @@ It is our own departure from the paper, whose front end it turns around.
 """
 
 import math
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -14,7 +14,8 @@ from torch.nn import functional as F
 from brainpro_core.batch import SILENCE, Batch
 from brainpro_core.config import Compact
 from brainpro_core.device import send
-from brainpro_core.template import PATCH_SAMPLES, REGIONS, SFREQ, SITES, region_of
+from brainpro_core.retrieval import lookup_of
+from brainpro_core.template import PATCH_SAMPLES, REGIONS, SFREQ, SITES
 
 REACH = 40  # of a temporal filter to either side, in samples
 CENTRES_HZ = (3, 40)  # where the first and the last band-pass start
@@ -58,8 +59,6 @@ class _BatchNorm(nn.BatchNorm1d):
 
 
 class CompactEncoder(nn.Module):
-    members: Tensor
-
     def __init__(self, architecture: Compact) -> None:
         super().__init__()
         self.architecture, width = architecture, architecture.width
@@ -72,24 +71,22 @@ class CompactEncoder(nn.Module):
         within = [(centres >= low) & (centres < high) for *_, (low, high) in BANDS]
         self._maps = [architecture.evoked_maps, *(int(each.sum()) for each in within)]
         self.token_norm = _BatchNorm(width)
-        members = [[float(region_of(site) == each) for each in REGIONS] for site in SITES]
-        self.register_buffer("members", torch.tensor(members), persistent=False)
 
     def forward(self, batch: Batch) -> Tensor:
         """Encode a batch into tokens of shape (window, patch, width)."""
-        caps = {cap: number for number, cap in enumerate(dict.fromkeys(batch.caps))}
-        sites = Batch(batch.signal[: len(caps)], tuple(caps)).sites()
-        rows = send([caps[cap] for cap in batch.caps], sites.device)
+        sites = batch.sites()
         with torch.autocast(sites.device.type, enabled=False):
-            mix, present = self.mix_of(sites).index_select(0, rows), (sites >= 0)[rows, :, None]
-            return self.tokens(batch.signal, mix, present.float(), Fourier())
+            if sites.is_cpu:  # where each cap's filters are worth making only once
+                caps, rows = sites.unique(dim=0, return_inverse=True)
+                mix = self.mix_of(caps).index_select(0, rows)
+            else:
+                mix = self.mix_of(sites)
+            return self.tokens(batch.signal, mix, (sites >= 0)[..., None].float(), Fourier())
 
     def mix_of(self, sites: Tensor) -> Tensor:
         """Return spatial filters of unit length, as (cap, map, channel). Site -1 is padding."""
         present = (sites >= 0)[:, None].float()
-        members = self.members[sites].mT * present
-        mix = self.region_filters.T @ (members / members.sum(2, keepdim=True).clamp(min=1))
-        mix = mix + F.embedding(sites.clamp(min=0), self.channel_filters).mT * present
+        mix = torch.cat([self.region_filters, self.channel_filters]).T @ lookup_of(sites).mT
         if self.architecture.average_reference:
             mix = mix - present * (mix.sum(2, keepdim=True) / present.sum(2, keepdim=True))
         return mix * ((mix * mix).sum(2, keepdim=True) + SILENCE).rsqrt()
@@ -147,7 +144,7 @@ def _first_kernels(evoked_maps: int, centres: Tensor) -> Tensor:
     return torch.cat([slow / slow.sum(1, keepdim=True), bands])[:, REACH:].contiguous()
 
 
-@lru_cache(16)
+@cache  # and never dropped, since a CUDA graph may read them
 def _constants(samples: int, device: torch.device) -> tuple[int, Tensor, Tensor]:
     """Return the FFT's length, and the spectra to 50 Hz of straight lines and of each tap.
 
@@ -161,7 +158,7 @@ def _constants(samples: int, device: torch.device) -> tuple[int, Tensor, Tensor]
     return size, send(lines, device), send(cosines, device)
 
 
-@lru_cache(64)
+@cache
 def _pooling(length: int, step: int, samples: int, tokens: int, device: torch.device) -> Tensor:
     """Return the (time, patch) matrix that averages over so many tokens, without the padding."""
     own, patches = torch.arange(length)[:, None] * step // PATCH_SAMPLES, samples // PATCH_SAMPLES

@@ -9,7 +9,7 @@ from brainpro_core.batch import Batch
 from brainpro_core.config import Architecture
 from brainpro_core.frontend import FrontEnd
 from brainpro_core.template import MAX_SAMPLES, SITES
-from brainpro_core.transformer import Transformer
+from brainpro_core.transformer import Linear, Transformer
 
 
 class Encoder(nn.Module):
@@ -38,7 +38,7 @@ class Decoder(nn.Module):
         width, self.targets = encoders * architecture.width, list(widths)
         self.transformer = Transformer(width, architecture.decoder_blocks, architecture)
         for name, values in widths.items():
-            self.add_module(name, nn.Linear(width, len(SITES) * values))
+            self.add_module(name, Linear(width, len(SITES) * values))
 
     def forward(self, tokens: Tensor, sites: Tensor) -> dict[str, Tensor]:
         """Predict each target at `sites`, as (window, channel, token × width)."""

@@ -7,7 +7,9 @@ from torch.nn import functional as F
 SEPARATION_MARGIN = 0.1
 
 
-def reconstruction_loss(error: Tensor, prior: Tensor, present: Tensor, epoch: int) -> Tensor:
+def reconstruction_loss(
+    error: Tensor, prior: Tensor, present: Tensor, epoch: int | Tensor
+) -> Tensor:
     """Average the squared `error`, moving weight towards the prior's sites as epochs pass.
 
     `error` is (window, channel, time); `prior` and `present` are (window, channel).

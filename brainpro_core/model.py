@@ -1,6 +1,6 @@
 """The pretraining model: a shared encoder, and an encoder and a decoder for each process."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -145,13 +145,20 @@ class BrainPro(nn.Module):
         self, process: int, tokens: Tensor, target: Batch, epoch: int
     ) -> tuple[Tensor, Tensor]:
         sites = target.sites()
-        present, prior = sites >= 0, self.priors[process][sites]
-        predicted, wanted = self.decoders[process](tokens, sites), self.objective(target)
+        predicted = self.decoders[process](tokens, sites)
+        loss = self.reconstruction_loss(predicted, target, self.priors[process][sites], epoch)
+        return predicted["output"] * (sites >= 0)[..., None], loss
+
+    def reconstruction_loss(
+        self, predicted: Mapping[str, Tensor], target: Batch, prior: Tensor, epoch: int | Tensor
+    ) -> Tensor:
+        """Return each window's loss, over all of the objective's targets."""
+        wanted, present = self.objective(target), target.sites() >= 0
         losses = [
             weight * reconstruction_loss(predicted[name] - wanted[name], prior, present, epoch)
             for name, weight in self.objective.weights.items()
         ]
-        return predicted["output"] * present[..., None], torch.stack(losses).sum(0)
+        return torch.stack(losses).sum(0)
 
     def save(self, folder: str | Path) -> None:
         options = {

@@ -10,6 +10,8 @@ from hypothesis import settings
 # Tests run side by side, so each takes one core unless it asks for more. A process that does have
 # two threads must not spin while it waits. NumPy and torch read these as they load.
 os.environ.update(OMP_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1", OMP_WAIT_POLICY="passive")
+# They expect a CPU's float32, so they see no GPU. `make test-gpu` runs without this file.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 # Without a bytecode cache, each of the hundreds of processes would compile our source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
@@ -20,6 +22,7 @@ from support import Project
 settings.register_profile("quick", max_examples=20, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+collect_ignore = ["gpu"]
 DURATIONS = Path(__file__).with_name("durations.json")  # seconds by file; see `make durations`
 
 

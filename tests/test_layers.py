@@ -56,7 +56,9 @@ def test_a_folder_imports_only_those_before_it(folder):
 
 
 def test_core_needs_only_torch_and_safetensors():
-    assert packages_imported_by("brainpro_core") == {"brainpro_core", "torch", "safetensors"}
+    """Triton comes with torch's CUDA build, and only a GPU loads it."""
+    needed = {"brainpro_core", "torch", "safetensors", "triton"}
+    assert packages_imported_by("brainpro_core") == needed
 
 
 def test_pipeline_knows_nothing_of_dagster():

@@ -9,14 +9,12 @@ import signal
 import tempfile
 import warnings
 from collections.abc import Callable
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from brainpro.errors import SetAsideError
 
-T = TypeVar("T")
 
-
-def isolated(function: Callable[..., T], *arguments: Any) -> T:
+def isolated[T](function: Callable[..., T], *arguments: Any) -> T:
     """Call a function in a forked copy of this process, and return or raise what it does.
 
     A copy starts in milliseconds. It has none of our threads, so it must not use polars or torch.

@@ -9,7 +9,7 @@ import torch
 
 import literal
 from authors import authors_tensors
-from brainpro.models.import_checkpoint import converted
+from brainpro.models.authors_layout import converted
 from brainpro_core import SIZES, Classifier, Head
 from brainpro_core.batch import Batch
 

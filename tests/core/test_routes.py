@@ -111,13 +111,13 @@ def test_kernels_are_right_at_other_processors_vector_widths(monkeypatch, tmp_pa
 @needs_compiler
 def test_kernels_are_the_default_and_ignore_the_number_of_threads():
     front_end = shaken(SIZES["small"]).encoders[0].front_end
-    signal, mix = torch.randn(3, 5, 200), torch.randn(3, 5, 16)
+    batch = Batch.from_names(torch.randn(3, 5, 200), SITES[:5])
     before, results = torch.get_num_threads(), []
     try:
         for threads in (1, 3):
             torch.set_num_threads(threads)
             with torch.profiler.profile() as profile:
-                results.append(front_end.tokens(signal, mix, None))
+                results.append(front_end(batch))
             assert "FusedFrontEnd" in {event.name for event in profile.events()}
     finally:
         torch.set_num_threads(before)

@@ -3,17 +3,15 @@ import math
 
 import pytest
 import torch
-from torch._inductor import config as inductor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from brainpro.training import steps
 from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser, Schedule
-from brainpro.training.steps import LocalBatch, Stepper
-from brainpro_core import SIZES, BrainPro, Classifier, Head, frontend
+from brainpro.training.steps import Criterion, LocalBatch, Stepper
+from brainpro_core import SIZES, BrainPro, Classifier, Head
 from brainpro_core.batch import Batch
-from brainpro_core.compiled import compile_front_ends, compile_if_worthwhile
 from brainpro_core.masking import random_mask, seeded_mask
 from processes import shell
 from support import REPOSITORY
@@ -91,13 +89,12 @@ def test_step_on_a_device_never_waits_for_it():
         batch = share.batch.to("meta")
         on_device = LocalBatch(share.places, batch, seeded_mask(batch, range(5)))
         losses, _ = stepper.pretrain(model, optimiser, [2, 0, 2, 1, 0], on_device, 1)
-        stepper.finetune(classifier, optimiser, batch, targets, 0.1)
+        stepper.finetune(classifier, optimiser, batch, targets, Criterion(0.1))
     assert losses.is_meta
     assert waits.found == []
 
 
 def test_bfloat16_follows_float32s_loss_curve(monkeypatch):
-    monkeypatch.setattr(frontend, "pads", lambda signal: True)
     monkeypatch.setattr(
         steps, "precision", lambda _, mixed: torch.autocast("cpu", torch.bfloat16, mixed)
     )
@@ -116,37 +113,34 @@ def test_bfloat16_follows_float32s_loss_curve(monkeypatch):
     torch.testing.assert_close(*curves, rtol=0, atol=0.01 * curves[0][0].item())
 
 
-def test_only_long_runs_on_a_gpu_wait_for_torch_compile():
-    assert not compile_if_worthwhile(start()[0], torch.device("cpu"), 10**8)
-    assert not compile_if_worthwhile(start()[0], torch.device("cuda"), 10_000)
+@pytest.mark.slow
+def test_gpu_kernels_and_fixed_buffers_under_tritons_interpreter():
+    done = shell("pytest -q --confcutdir=tests/gpu tests/gpu", REPOSITORY, TRITON_INTERPRET="1")
+    assert done.returncode == 0, done.stdout
+    assert "7 passed" in done.stdout
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("has_compiler", [True, False])
-def test_compiled_front_end_agrees_and_new_caps_compile_nothing(
-    monkeypatch, tmp_path, recwarn, has_compiler
-):
-    monkeypatch.setattr(frontend, "pads", lambda signal: True)
-    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
-    # Vector instructions are slow to probe for and to compile.
-    settings = {"cpp.vec_isa_ok": False} if has_compiler else {"cpp.cxx": ("no-such-compiler",)}
-    torch.compiler.reset()
-    (compiled, _), (eager, _) = start(), start()
-    compile_front_ends(compiled)
-    counts = torch._dynamo.utils.counters["stats"]
-    counts.clear()
-    for sizes in ([2, 5, 7, 9, 30], [3, 60, 19, 21, 22, 25, 26, 50, 58, 33], [1] * 9, [40] * 7):
-        share, y_proc = share_of(*sizes), [n % 2 for n in range(len(sizes))]
-        found = []
-        for model in (compiled, eager):
-            model.zero_grad()
-            with inductor.patch(settings | {"compile_threads": 1}):
-                (loss := model(share.batch, y_proc, share.mask, 1).loss).backward()
-            found.append([loss, *(parameter.grad for parameter in model.parameters())])
-        torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)
-    assert counts["unique_graphs"] == (6 if has_compiler else 0)
-    assert sum("without torch.compile" in str(each.message) for each in recwarn) == 1 - has_compiler
-    assert not torch._dynamo.config.suppress_errors
+@pytest.mark.parametrize(("capability", "most_shared"), [(80, 163 * 1024), (90, 227 * 1024)])
+def test_gpu_kernels_compile_for_an_a800_and_an_h100(capability, most_shared):
+    triton = pytest.importorskip("triton")
+    from triton.backends.compiler import GPUTarget
+
+    from brainpro_core.kernels.gpu import functions, kernels
+
+    in_float32 = dict.fromkeys(["sums", "d_sums", "norm", "d_norm", "d_weight", "d_mix"], "*fp32")
+    for name, by_rows in functions.LAUNCH.items():
+        for rows, (warps, stages) in by_rows.items():
+            kernel, sizes = getattr(kernels, name), {"N": 32, "K": 64, "CHUNK": 40, "EXACT": False}
+            sizes |= {"ROWS": rows, "STAGES": stages}
+            constants = {key: value for key, value in sizes.items() if key in kernel.arg_names}
+            types = in_float32 | {"counts": "*i32", "T": "i32"} | dict.fromkeys(sizes, "constexpr")
+            signature = {each: types.get(each, "*bf16") for each in kernel.arg_names}
+            pointers = (n for n, kind in enumerate(signature.values()) if kind.startswith("*"))
+            aligned = {(n,): [["tt.divisibility", 16]] for n in pointers}
+            source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
+            built = triton.compile(source, GPUTarget("cuda", capability, 32), {"num_warps": warps})
+            assert built.metadata.shared <= most_shared, name
 
 
 def test_step_benchmark_needs_only_torch_and_numpy():

@@ -5,7 +5,7 @@ from typing import Any
 
 from brainpro.artifacts import Workspace
 from brainpro.bench import workload
-from brainpro.bench.steps import GFLOP_PER_WINDOW, Case, Timer, machine_speed
+from brainpro.bench.steps import GB_PER_WINDOW, GFLOP_PER_WINDOW, Case, Timer, machine_speed
 from brainpro.bench.workload import Workload
 from brainpro.config import Plan
 from brainpro.config.profile import COMPACT
@@ -23,7 +23,7 @@ _RATES = {"pretrain": "Pretraining", "finetune": "Fine-tuning", "inference": "In
 
 def measure_costs(workspace: Workspace, plan: Plan) -> dict[str, Any]:
     launcher = plan.profile.launcher.on_this_machine()
-    timer = Timer(Stepper(Ranks(choose_device(launcher.gpus and 1))), launcher.compile)
+    timer = Timer(Stepper(Ranks(choose_device(launcher.gpus and 1)), fast=launcher.compile))
     speed = machine_speed(timer)
     costs = [_pretraining(workspace, plan, timer)] if plan.pretrains else []
     for name in plan.benchmarks:
@@ -86,6 +86,19 @@ def _cost(
     }
 
 
+def _against_ceiling(facts: Mapping[str, Any]) -> str:
+    if "share_of_bandwidth" in facts:
+        share, rate = facts["share_of_bandwidth"], facts["memory_gb_per_s"]
+        return (
+            f"At {GB_PER_WINDOW} GB a window, pretraining reaches {share:.0%} of its memory "
+            f"bandwidth of {rate:,.0f} GB/s."
+        )
+    return (
+        f"At {GFLOP_PER_WINDOW} GFLOP a window, pretraining reaches {facts['share_of_matmul']:.0%} "
+        f"of its float32 matrix-multiply rate of {facts['matmul_gflops']:,.0f} GFLOP/s."
+    )
+
+
 def as_text(facts: Mapping[str, Any]) -> str:
     rates = [
         [f"  {label}", f"{facts[f'{key}_windows_per_s']:,.1f} windows a second"]
@@ -106,8 +119,7 @@ def as_text(facts: Mapping[str, Any]) -> str:
     lines = [
         f"The base model on 60-channel, 10 s windows, on {facts['device']}:",
         plain_table(rates),
-        f"At {GFLOP_PER_WINDOW} GFLOP a window, pretraining reaches {facts['share_of_matmul']:.0%} "
-        f"of its float32 matrix-multiply rate of {facts['matmul_gflops']:,.0f} GFLOP/s.",
+        _against_ceiling(facts),
         "",
         f"Profile {facts['profile']} (model {facts['model']}), one run at a time on that device:",
         plain_table(rows),

@@ -99,6 +99,7 @@ folder_options = _together(
 scoring_options = _together(
     click.argument("path", metavar="FILE_OR_DIR", type=click.Path(exists=True, path_type=Path)),
     click.option("--model", required=True, help="A model's folder, or its id on the hub."),
+    click.option("--device", default="cpu", show_default=True, help="Or cuda, or cuda:N."),
     out_option("A .parquet or .csv file.", dir_okay=False),
     list_option("--events", "Cut a window at each of these, as in T1,T2. Default: the model's."),
     click.option("--step", type=float, help="Cut a window every so many seconds instead."),

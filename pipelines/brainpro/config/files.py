@@ -5,7 +5,7 @@ import re
 from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -14,8 +14,6 @@ from ruamel.yaml.error import YAMLError
 from brainpro.config.base import Settings, lower_keys, merged, problems_in, suggestion
 from brainpro.config.preprocessing import WindowSelection
 from brainpro.errors import BrainProError
-
-S = TypeVar("S", bound=Settings)
 
 _IN_WHEEL = Path(__file__).parents[1] / "configs"
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "configs"
@@ -69,7 +67,9 @@ def is_public_dataset(name: str) -> bool:
     return name in all_names(SHIPPED.parent, "datasets") or bool(_OPENNEURO_ID.fullmatch(name))
 
 
-def load(schema: type[S], project: Path, kind: str, name: str, named_by: str = "") -> S:
+def load[S: Settings](
+    schema: type[S], project: Path, kind: str, name: str, named_by: str = ""
+) -> S:
     """Read and check a YAML file. `named_by` is the file and the key that ask for it."""
     try:
         chain = [find(project, kind, name)]
@@ -91,7 +91,7 @@ def lineage(project: Path, kind: str, name: str) -> list[str]:
     return [file.stem.lower() for file in reversed(chain)]
 
 
-def checked(schema: type[S], values: dict[str, Any], origin: str) -> S:
+def checked[S: Settings](schema: type[S], values: dict[str, Any], origin: str) -> S:
     try:
         return schema.model_validate(values)
     except ValidationError as error:

@@ -9,7 +9,7 @@ from typing import Any
 from brainpro.config.base import Settings, is_name, merged, suggestion
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import SUBJECT, Dataset
-from brainpro.config.files import S, all_names, checked, find, lineage, load
+from brainpro.config.files import all_names, checked, find, lineage, load
 from brainpro.config.plan import Broken, Plan
 from brainpro.config.profile import BRAINPRO, COMPACT, OURS, CorpusEntry, Profile
 from brainpro.config.registered import registered_folders
@@ -108,7 +108,7 @@ def with_changes(plan: Plan, changes: dict[str, Any], origin: str) -> Plan:
     `benchmarks` gives fine-tuning settings by benchmark, which override those of `finetuning`.
     """
 
-    def changed(settings: S, values: dict[str, Any], key: str = "") -> S:
+    def changed[S: Settings](settings: S, values: dict[str, Any], key: str = "") -> S:
         return checked(type(settings), settings.model_dump() | values, f"{origin}{key}")
 
     pretraining = changed(plan.profile.pretraining, changes.get("pretraining", {}), ": pretraining")

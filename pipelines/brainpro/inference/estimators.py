@@ -33,6 +33,7 @@ from brainpro.models.domain import domain_of, some_of_each_class
 from brainpro.models.metadata import Domain, ModelMetadata, require_free
 from brainpro.progress import Callbacks
 from brainpro.store.shards import write_windows
+from brainpro.training.device import named_device
 from brainpro.training.refit import train_on_all
 from brainpro_core import SITES, SIZES, BrainPro, Classifier, Compact
 from brainpro_core.config import SHARED, Backbone
@@ -104,12 +105,13 @@ class BrainProFeatures(TransformerMixin, _OnTrials):  # type: ignore[misc]
         ch_names: Sequence[str] | None = None,
         sfreq: float | None = None,
         reading: Mapping[str, Any] | None = None,
+        device: str = "cpu",
     ) -> None:
-        self.model, self.branches = model, branches
+        self.model, self.branches, self.device = model, branches, device
         self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        model = Model.load(self.model)
+        model = Model.load(self.model, self.device)
         self.branches_ = model.branches(self.branches)
         self.model_ = Model(model.network, self._first_trials(X, model.metadata)[1])
         return self
@@ -131,7 +133,8 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
     `finetuning` overrides the recipe's settings, as in {"epochs": 10}. Without a `model`, any
     `recipe` but the compact one trains the paper's encoder, at size `small`. `mirrored` has
     the pairs of classes that are each other's mirror image, as in ["left", "right"].
-    Trials unlike the fitted ones get no answer, unless `score_anyway` is set.
+    Trials unlike the fitted ones get no answer, unless `score_anyway` is set. Without a
+    `device`, it trains on a GPU if there is one, and predicts on the CPU.
     """
 
     def __init__(
@@ -145,8 +148,9 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         reading: Mapping[str, Any] | None = None,
         score_anyway: bool = False,
         mirrored: Sequence[Any] | None = None,
+        device: str | None = None,
     ) -> None:
-        self.mirrored = mirrored
+        self.mirrored, self.device = mirrored, device
         self.model, self.recipe, self.finetuning = model, recipe, finetuning
         self.random_state, self.score_anyway = random_state, score_anyway
         self.ch_names, self.sfreq, self.reading = ch_names, sfreq, reading
@@ -159,6 +163,8 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         check_classification_targets(y := column_or_1d(y, warn=True))
         self.classes_, targets = np.unique(y, return_inverse=True)
         start = self._start()
+        on_cpu = self.device is not None and named_device(self.device).type == "cpu"
+        launcher = Launcher(gpus=0) if on_cpu else Launcher()
         name = self.recipe or ("laptop" if start else COMPACT)
         recipes = load(RecipeFile, Path.cwd(), "recipes", name)
         # A trial has no signal around it, so nothing that is done to it may need any.
@@ -187,7 +193,8 @@ class BrainProClassifier(ClassifierMixin, _OnTrials):  # type: ignore[misc]
         elif COMPACT in lineage(Path.cwd(), "recipes", name):
             initial = Compact()
         standardise = recipes.pretraining.standardise
-        self.model_ = Model(_trained(benchmark, initial, standardise, trials, targets), metadata)
+        network = _trained(benchmark, launcher, initial, standardise, trials, targets)
+        self.model_ = Model(network, metadata).to(self.device or "cpu")
         self.n_trials_ = len(targets)
         return self
 
@@ -275,6 +282,7 @@ def _about(refused: pl.DataFrame, total: int, outcome: str) -> str:
 
 def _trained(
     benchmark: Benchmark,
+    launcher: Launcher,
     initial: BrainPro | Backbone,
     standardise: bool,
     trials: Trials,
@@ -293,5 +301,5 @@ def _trained(
             write_windows(home / fingerprint(sites), signals, shape, [*sites], peak)
         callbacks = Callbacks(lambda _: None)
         return train_on_all(
-            home, benchmark, Launcher(), initial, standardise, index, home / "steps", callbacks
+            home, benchmark, launcher, initial, standardise, index, home / "steps", callbacks
         )[0]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import mne
 import numpy as np
@@ -35,13 +35,14 @@ from brainpro.models.domain import inferred_domain
 from brainpro.models.hub import find_model
 from brainpro.models.metadata import Domain, ModelMetadata, read_description
 from brainpro.models.migration import recovered_usage
+from brainpro.training.device import named_device
 from brainpro_core import BrainPro, Classifier
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import pieces_of, probabilities
 from brainpro_core.config import SHARED
 from brainpro_core.template import MAX_SAMPLES, SFREQ
 
-Recorded: TypeAlias = str | Path | mne.io.BaseRaw | mne.BaseEpochs
+type Recorded = str | Path | mne.io.BaseRaw | mne.BaseEpochs
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,21 @@ class Model:
     metadata: ModelMetadata
 
     @classmethod
-    def load(cls, model: str | Path) -> Self:
+    def load(cls, model: str | Path, device: str = "cpu") -> Self:
         """Load a folder, here or under `$BRAINPRO_HOME`, or an id on the Hugging Face hub."""
+        return cls._loaded(model).to(device)
+
+    def to(self, device: str) -> Self:
+        """Move the network to `cpu`, `cuda` or `cuda:N`. It computes in float32 on each."""
+        self.network.to(named_device(device))
+        return self
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    @classmethod
+    def _loaded(cls, model: str | Path) -> Self:
         folder = find_model(model, [Path.cwd(), Workspace.from_environment().home])
         description = read_description(folder)
         kinds: dict[Any, Any] = {"pretrained": BrainPro, "fine-tuned": Classifier}
@@ -128,7 +142,7 @@ class Model:
             )
 
         def chances_of(batch: Batch) -> torch.Tensor:
-            return probabilities(network(batch))
+            return probabilities(network(batch.to(self.device)))
 
         def columns(chances: NDArray[np.float64]) -> pl.DataFrame:
             table = pl.DataFrame(chances, [f"p_{each}" for each in classes], orient="row")
@@ -146,7 +160,7 @@ class Model:
             longest, standardise = MAX_SAMPLES, network.standardise
 
         def mean_tokens(batch: Batch) -> torch.Tensor:
-            parts = pieces_of(batch, min(longest, batch.signal.shape[-1]))
+            parts = pieces_of(batch.to(self.device), min(longest, batch.signal.shape[-1]))
             parts = [each.standardised() if standardise else each for each in parts]
             means = [torch.cat([encode(each).mean(1) for encode in encoders], 1) for each in parts]
             return torch.stack(means).mean(0)

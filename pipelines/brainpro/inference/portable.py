@@ -58,7 +58,7 @@ class _PortableEncoder(nn.Module):
 
     def forward(self, piece: Tensor) -> Tensor:
         mix = self.mix.expand(piece.shape[0], -1, -1)
-        return self.encoder.transformer(self.encoder.front_end.tokens(piece, mix, None))
+        return self.encoder.transformer(self.encoder.front_end.tokens(piece, mix))
 
 
 class _PortableCompactEncoder(nn.Module, Fourier):

@@ -87,7 +87,7 @@ class Scorer:
             reasons[row] = doubt
         if (kept := np.array([self.anyway or not doubt for doubt in doubts])).any():
             batch = Batch.from_names(torch.from_numpy(signals[kept]) / MICROVOLTS_PER_UNIT, sites)
-            values[rows[kept]] = self.function(batch).numpy()
+            values[rows[kept]] = self.function(batch).cpu().numpy()
             if not np.isfinite(values[rows[kept]]).all():
                 raise BrainProError("The model's output is not finite, so its weights are damaged.")
         return values, reasons

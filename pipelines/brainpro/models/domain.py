@@ -128,7 +128,7 @@ def _measures_in(head: "SpectralHead") -> measures.Measures:
     from brainpro_core.spectra import SHRINKAGE
 
     bands = [f"{low} to {high} Hz" for low, high in pairwise(BAND_EDGES_HZ)]
-    centre = head.centre[head.known][:, head.known].double().numpy()
+    centre = head.centre[head.known][:, head.known].double().cpu().numpy()
     # It sums a second under a Hann taper, and averages over real and imaginary parts.
     power = 2 * np.exp(centre.diagonal()) * MICROVOLTS_PER_UNIT**2 / (3 / 8 * SFREQ)
     levels = dict(zip(bands, np.median(measures.decibels(power), 1, keepdims=True), strict=True))

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,6 @@ from brainpro_core.template import MICROVOLTS_PER_UNIT, SFREQ
 # Reading releases the interpreter's lock, so threads hide the latency of a shared file system.
 BATCHES_AHEAD = 4
 
-Order = TypeVar("Order")
-Loaded = TypeVar("Loaded")
 Numbers = np.typing.NDArray[np.int64]
 
 
@@ -69,7 +67,7 @@ class Loader:
             target[len(window.cap) :] = 0
         return Batch(signal, tuple(window.cap for window in found))
 
-    def ahead(
+    def ahead[Order, Loaded](
         self, load: Callable[[Order], Loaded], orders: Iterable[Order]
     ) -> Iterator[tuple[Order, Loaded]]:
         """Yield each order with what `load` makes of it, loading ahead in threads."""

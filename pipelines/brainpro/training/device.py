@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import re
 
 import torch
 
@@ -30,6 +31,18 @@ def choose_device(gpus: int | None = None, local_rank: int = 0) -> torch.device:
     return torch.device("cuda", local_rank)
 
 
+def named_device(name: str) -> torch.device:
+    """Return the device that a user names, and raise if this machine lacks it."""
+    if not (found := re.fullmatch(r"cpu|cuda(?::(\d{1,2}))?", str(name).strip().lower())):
+        raise BrainProError(f"The device is cpu, cuda or cuda:N, and not {name!r}.")
+    if found[0] != "cpu" and int(found[1] or 0) >= (count := torch.cuda.device_count()):
+        raise BrainProError(
+            f"There is no device {name}: torch {torch.__version__} finds {count} GPUs. Check the "
+            "driver, and that torch is a CUDA build."
+        )
+    return torch.device(found[0])
+
+
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
@@ -40,7 +53,10 @@ def describe(device: torch.device) -> str:
 def precision(device: torch.device, mixed: bool) -> torch.autocast:
     """Autocast to bfloat16 on GPUs that have it. With float32's range, it needs no loss scaling."""
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda" if native else "cpu", torch.bfloat16, enabled=mixed and native)
+    # A CUDA graph must cast the weights anew at each replay.
+    return torch.autocast(
+        "cuda" if native else "cpu", torch.bfloat16, mixed and native, cache_enabled=not native
+    )
 
 
 def keep_freed_memory() -> None:

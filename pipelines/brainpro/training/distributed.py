@@ -4,15 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch import distributed as dist
 
 from brainpro.training.device import choose_device
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Ranks:
         """Return whether any rank set each flag. It runs on the CPU, and so waits for no GPU."""
         return self.all_reduce(torch.tensor(flags, dtype=torch.int32)).bool().tolist()
 
-    def broadcast(self, value: T) -> T:
+    def broadcast[T](self, value: T) -> T:
         """Return the main rank's value on every rank."""
         box: list[Any] = [value]
         if self.world_size > 1:

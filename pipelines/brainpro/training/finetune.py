@@ -28,11 +28,10 @@ from brainpro.training.dataloader import Crops, Loader, Numbers, last_crop_start
 from brainpro.training.device import choose_device
 from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser, Schedule
-from brainpro.training.steps import Stepper
+from brainpro.training.steps import Criterion, Stepper
 from brainpro_core import Compact, Head
 from brainpro_core.batch import MIN_ELECTRODES_TO_AVERAGE, Batch
 from brainpro_core.classifier import Classifier, classification_loss, probabilities
-from brainpro_core.compiled import compile_if_worthwhile
 from brainpro_core.config import Backbone
 from brainpro_core.device import send
 from brainpro_core.model import BrainPro
@@ -102,7 +101,7 @@ class Finetuner:
         self._ranks = Ranks(choose_device(launcher.for_finetuning().required_gpus))
         self._loader = Loader(home, self._ranks.device)
         self._stepper = Stepper(
-            self._ranks, self._recipe.mixed_precision, launcher.windows_per_pass
+            self._ranks, self._recipe.mixed_precision, launcher.windows_per_pass, launcher.compile
         )
 
     def fit(
@@ -137,9 +136,8 @@ class Finetuner:
         )
         if checkpoints.resume():
             callbacks.report(f"resuming after step {optimiser.steps}")
-        if launcher.compile:
-            compile_if_worthwhile(model, device, last_epoch * len(train))
-        metric, weights = choice_metric(len(self._benchmark.classes)), self._class_weights(train)
+        metric, criterion = choice_metric(len(self._benchmark.classes)), self._criterion(train)
+        self._stepper.report = callbacks.report
 
         reported = time.monotonic()
         for epoch in range(optimiser.steps // steps + 1, last_epoch + 1):
@@ -147,7 +145,7 @@ class Finetuner:
             rng = np.random.default_rng([self._seed, epoch])
             order, done = rng.permutation(windows)[:used] % len(train), optimiser.steps % steps
             for batch, targets in self._batches(train, recipe.batch_size, order, rng, done):
-                progress.sums += self._step(optimiser, batch, targets, weights)
+                progress.sums += self._step(optimiser, batch, targets, criterion)
                 if optimiser.steps % steps == 0:
                     progress.require_finite(epoch)
                     loss, merit = self._validated(validation, metric)
@@ -165,7 +163,8 @@ class Finetuner:
         return progress.history()
 
     def logits(self, index: pl.DataFrame) -> Array:
-        return self._logits(index).double().numpy()
+        """Return logits from float32, as `predict` computes them."""
+        return self._logits(index, mixed=False).double().numpy()
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)
@@ -186,6 +185,7 @@ class Finetuner:
         torch.manual_seed(self._seed)
         rng, half = np.random.default_rng(self._seed), math.ceil(self._recipe.batch_size / 2)
         twin = copy.copy(self)
+        twin._stepper = replace(self._stepper, route=None)
         twin.model = copy.deepcopy(self.model).to(self._ranks.device).train()
         rate = CALIBRATION_RATE_FACTOR * self._recipe.learning_rate
         optimiser = twin._optimiser(rate, CALIBRATION_STEPS, CALIBRATION_STEPS // 10)
@@ -195,9 +195,9 @@ class Finetuner:
             len(own) + rng.integers(len(train), size=shape),
         ]
         both, order = pl.concat([own, train]), np.hstack(drawn).ravel()
-        weights = self._class_weights(both[order])
+        criterion = self._criterion(both[order])
         for batch, targets in self._batches(both, 2 * half, order, rng):
-            twin._step(optimiser, batch, targets, weights)
+            twin._step(optimiser, batch, targets, criterion)
         return twin
 
     def _batches(
@@ -216,10 +216,12 @@ class Finetuner:
         for batch, rows in self._loader.batches(train, size, order[done * size :], crops):
             yield batch, targets[rows].tolist()
 
-    def _logits(self, index: pl.DataFrame) -> Tensor:
+    def _logits(self, index: pl.DataFrame, mixed: bool = True) -> Tensor:
         batches = self._loader.batches(index, self._recipe.batch_size)
         model = self.model.to(self._ranks.device).eval()
-        logits = torch.cat([self._stepper.classify(model, batch) for batch, _ in batches]).cpu()
+        logits = torch.cat(
+            [self._stepper.classify(model, batch, mixed) for batch, _ in batches]
+        ).cpu()
         if not logits.isfinite().all():
             raise RunFailedError(
                 "Training diverged: the output is not finite. Lower learning_rate."
@@ -231,6 +233,10 @@ class Finetuner:
         schedule = Schedule(rate, recipe.final_learning_rate, steps, warmup)
         return Optimiser(self.model, schedule, recipe.weight_decay, recipe.max_gradient_norm)
 
+    def _criterion(self, train: pl.DataFrame) -> Criterion:
+        recipe = self._recipe
+        return Criterion(recipe.label_smoothing, self._class_weights(train), recipe.smooth_binary)
+
     def _class_weights(self, train: pl.DataFrame) -> Tensor | None:
         if not self._recipe.balance_classes:
             return None
@@ -240,7 +246,7 @@ class Finetuner:
         return send((counts.mean() / counts.clip(1)).tolist(), self._ranks.device)
 
     def _step(
-        self, optimiser: Optimiser, batch: Batch, targets: list[int], class_weights: Tensor | None
+        self, optimiser: Optimiser, batch: Batch, targets: list[int], criterion: Criterion
     ) -> Tensor:
         recipe = self._recipe
         # By the step, so that a resumed run draws the same.
@@ -248,15 +254,7 @@ class Finetuner:
         batch, targets = augmented(batch, targets, recipe, rng, self._benchmark.mirror_targets)
         on_device = send(targets, self._ranks.device)
         return torch.stack(
-            self._stepper.finetune(
-                self.model,
-                optimiser,
-                batch,
-                on_device,
-                recipe.label_smoothing,
-                class_weights,
-                recipe.smooth_binary,
-            )
+            self._stepper.finetune(self.model, optimiser, batch, on_device, criterion)
         )
 
 

@@ -19,7 +19,6 @@ from brainpro.training.pretrain_data import PretrainLoader
 from brainpro.training.sampler import Catalogue
 from brainpro.training.steps import Stepper
 from brainpro.training.validation import validate
-from brainpro_core.compiled import compile_if_worthwhile
 from brainpro_core.model import BrainPro
 
 REPORT_SECONDS = 30
@@ -41,7 +40,9 @@ def pretrain(
     recipe, launcher, report = plan.profile.pretraining, plan.profile.launcher, callbacks.report
     batches = PretrainLoader(plan, paths.home, paths.index, ranks)
     held_out = Catalogue(paths.index, held_out=True)
-    stepper = Stepper(ranks, recipe.mixed_precision, launcher.windows_per_pass)
+    stepper = Stepper(
+        ranks, recipe.mixed_precision, launcher.windows_per_pass, launcher.compile, report
+    )
     model = initial_model(plan, paths.start)
     model.objective.fit(batches.sample())
     model.to(ranks.device)
@@ -66,9 +67,6 @@ def pretrain(
     if checkpoints.resume():
         report(f"resuming after step {optimiser.steps}")
     first = optimiser.steps
-    left = (total - first) * recipe.batch_size // ranks.world_size
-    if launcher.compile and compile_if_worthwhile(model, ranks.device, left):
-        report("compiling, so the first steps take minutes")
     started = reported = time.monotonic()
 
     def announce(step: int, figures: dict[str, float]) -> None:

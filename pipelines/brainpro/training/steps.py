@@ -1,20 +1,27 @@
-"""One training step. Nothing here waits for the device, or needs more than torch."""
+"""One training step. After the first, none waits for the device. It needs no more than torch."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from brainpro.training.device import precision
 from brainpro.training.distributed import Ranks
+from brainpro.training.fast_route import WINDOWS_CHECKED, FastRoute, Loss, fixed_size
+from brainpro.training.graphs import RouteError
 from brainpro.training.optimiser import Optimiser
-from brainpro_core import Architecture
+from brainpro_core import Architecture, kernels
 from brainpro_core.batch import Batch
 from brainpro_core.classifier import Classifier, classification_loss
 from brainpro_core.config import SHARED, Backbone
 from brainpro_core.device import send, take
+from brainpro_core.kernels import plain_route
 from brainpro_core.model import BrainPro
 from brainpro_core.template import Cap
 
@@ -23,9 +30,10 @@ if TYPE_CHECKING:
 
 # Values in one activation of a pass.
 CPU_PASS_VALUES = 2**23
-GPU_PASS_VALUES = 2**28
-# A pass keeps 64 bytes for each such value in bfloat16 and 96 in float32, and needs room to work.
-GPU_BYTES_PER_VALUE = 256
+GPU_PASS_VALUES = 2**30
+# For each such value, the plain route keeps up to 96 bytes and the kernels 22, or 44 in float32.
+# Each needs room to work, too.
+PLAIN_BYTES_PER_VALUE, FAST_BYTES_PER_VALUE = 256, 96
 
 
 @dataclass(frozen=True)
@@ -45,11 +53,34 @@ class LocalBatch:
         return self.batch.select(rows), take(self.mask, rows), filter_rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Criterion:
+    """The settings of fine-tuning's loss."""
+
+    label_smoothing: float
+    class_weights: Tensor | None = None
+    smooth_binary: bool = False
+
+    def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Return the sum of the windows' losses."""
+        if self.smooth_binary and logits.shape[1] == 1:  # only two logits are smoothed
+            logits = F.pad(logits, (1, 0))
+        return len(logits) * classification_loss(
+            logits, targets, self.label_smoothing, self.class_weights
+        )
+
+
+@dataclass
 class Stepper:
+    """The steps of one run. On a GPU they take the fast route, until it fails or is not `fast`."""
+
     ranks: Ranks
     mixed_precision: bool = True
     windows_per_pass: int | None = None
+    fast: bool = True
+    report: Callable[[str], object] = warnings.warn
+    route: FastRoute | None = None
+    _route_key: object = None
 
     def passes(self, batch: Batch, architecture: Backbone | None) -> list[range]:
         """Split a batch's rows, so that a step's memory does not grow with the batch size.
@@ -59,16 +90,24 @@ class Stepper:
         if not isinstance(architecture, Architecture):
             return [range(len(batch))]
         _, channels, samples = batch.signal.shape
-        values = architecture.temporal_features * max(channels, 2 * architecture.filters) * samples
-        budget = CPU_PASS_VALUES
+        features, budget = architecture.temporal_features, CPU_PASS_VALUES
         if batch.signal.is_cuda:
             memory = torch.cuda.get_device_properties(batch.signal.device).total_memory
-            budget = min(GPU_PASS_VALUES, memory // GPU_BYTES_PER_VALUE)
+            each = FAST_BYTES_PER_VALUE if self.route else PLAIN_BYTES_PER_VALUE
+            # The kernels pad both.
+            features, channels, budget = max(features, 16), 64, min(GPU_PASS_VALUES, memory // each)
+        values = features * max(channels, 2 * architecture.filters) * samples
         size = self.windows_per_pass or max(1, budget // values)
         return [range(len(batch))[start : start + size] for start in range(0, len(batch), size)]
 
-    def precision(self) -> torch.autocast:
-        return precision(self.ranks.device, self.mixed_precision)
+    @contextmanager
+    def forward(self, mixed: bool = True) -> Iterator[None]:
+        """Set the precision and the route of a forward pass."""
+        with (
+            precision(self.ranks.device, self.mixed_precision and mixed),
+            plain_route(not self.fast),
+        ):
+            yield
 
     def pretrain(
         self,
@@ -84,20 +123,38 @@ class Stepper:
         Returns every window's reconstruction and separation loss, and the gradient's norm. The
         two losses count by their `weights`.
         """
-        device = self.ranks.device
+        device, used = self.ranks.device, _used_parameters(model, y_proc)
         losses = torch.zeros(len(y_proc), 2, device=device)
         if local:
-            for rows in self.passes(local.batch, model.architecture):
-                places = [local.places[row] for row in rows]
-                own = [y_proc[place] for place in places]
+            own = [y_proc[place] for place in local.places]
+            factors = send([each / len(y_proc) for each in weights], device)
+
+            def plain(rows: range) -> tuple[Tensor, Tensor]:
                 batch, mask, filter_rows = local.part(rows)
-                with self.precision():
-                    output = model(batch, own, mask, epoch, filter_rows)
+                output = model(batch, own[rows.start : rows.stop], mask, epoch, filter_rows)
                 both = torch.stack([output.reconstruction_loss, output.separation_loss], dim=1)
-                ((both * send(weights, device)).sum() / len(y_proc)).backward()
-                losses.index_copy_(0, send(places, device), both.detach())
-        losses = self.ranks.all_reduce_gradients(_used_parameters(model, y_proc), losses)
-        return losses, optimiser.step()
+                return (both * factors).sum(), both
+
+            def inputs(rows: range) -> tuple[Tensor, ...]:
+                batch, mask, filter_rows = local.part(rows)
+                batch = fixed_size(batch)
+                mask = F.pad(mask, (0, 0, 0, batch.signal.shape[1] - mask.shape[1]))
+                sites = batch.sites()
+                looked_up = (
+                    Batch(batch.signal, tuple(filter_rows)).sites() if filter_rows else sites
+                )
+                numbers = send([*own[rows.start : rows.stop], epoch], device)
+                return batch.signal, sites, looked_up, mask, numbers[:-1], numbers[-1], factors
+
+            parts = self._backward(
+                model, local.batch, plain, partial(_pretraining_loss, model), inputs
+            )
+            losses.index_copy_(0, send(local.places, device), torch.cat(parts))
+            if self.route and len(set(y_proc)) < len(model.processes):
+                # A graph gives an idle branch zeros, which AdamW would not pass over.
+                for each in set(model.parameters()) - set(used):
+                    each.grad = None
+        return self.ranks.all_reduce_gradients(used, losses), optimiser.step()
 
     def finetune(
         self,
@@ -105,30 +162,84 @@ class Stepper:
         optimiser: Optimiser,
         batch: Batch,
         targets: Tensor,
-        label_smoothing: float,
-        class_weights: Tensor | None = None,
-        smooth_binary: bool = False,
+        criterion: Criterion,
     ) -> tuple[Tensor, Tensor]:
         """Take one step, and return the sum of the windows' losses, and the gradient's norm."""
-        total = torch.zeros((), device=self.ranks.device)
-        for rows in self.passes(batch, model.architecture):
-            with self.precision():
-                logits = model(batch.select(rows))
-            if (
-                smooth_binary and logits.shape[1] == 1
-            ):  # as two logits, which the paper does not smooth
-                logits = nn.functional.pad(logits, (1, 0))
-            own = take(targets, rows)
-            loss = len(rows) * classification_loss(logits, own, label_smoothing, class_weights)
-            (loss / len(batch)).backward()
-            total += loss.detach()
-        return total, optimiser.step()
+        factor = send([1 / len(batch)], self.ranks.device)[0]
+
+        def plain(rows: range) -> tuple[Tensor, Tensor]:
+            loss = criterion(model(batch.select(rows)), take(targets, rows))
+            return loss * factor, loss
+
+        def fast(
+            signal: Tensor, sites: Tensor, own: Tensor, factor: Tensor
+        ) -> tuple[Tensor, Tensor]:
+            loss = criterion(model(Batch.from_sites(signal, sites)), own)
+            return loss * factor, loss
+
+        def inputs(rows: range) -> tuple[Tensor, ...]:
+            part = fixed_size(batch.select(rows))
+            return part.signal, part.sites(), take(targets, rows), factor
+
+        # A user's model may do what a graph cannot hold.
+        loss = fast if isinstance(model, Classifier) else None
+        parts = self._backward(model, batch, plain, loss, inputs, criterion)
+        return torch.stack(parts).sum(), optimiser.step()
 
     @torch.no_grad()
-    def classify(self, model: "Classifier | FixedCap", batch: Batch) -> Tensor:
-        with self.precision():
+    def classify(self, model: "Classifier | FixedCap", batch: Batch, mixed: bool = True) -> Tensor:
+        with self.forward(mixed):
             passes = self.passes(batch, model.architecture)
             return torch.cat([model(batch.select(rows)) for rows in passes])
+
+    def _backward(
+        self,
+        model: "BrainPro | Classifier | FixedCap",
+        batch: Batch,
+        plain: Callable[[range], tuple[Tensor, Tensor]],
+        fast: Loss | None,
+        inputs: Callable[[range], tuple[Tensor, ...]],
+        settings: object = None,
+    ) -> list[Tensor]:
+        """Give the parameters a batch's gradients, and return each pass's losses.
+
+        `plain` takes some rows. `fast` is the same loss, of the tensors that `inputs` gives.
+        """
+        if fast and self.fast and kernels.on_gpu(batch.signal):
+            try:
+                if not self.route or self._route_key != (model, settings):
+                    self.route, self._route_key = (
+                        FastRoute(model, fast, self.forward),
+                        (model, settings),
+                    )
+                    few = range(len(batch))[:WINDOWS_CHECKED]
+                    self.route.require_agreement(inputs(few), partial(plain, few))
+                passes = self.passes(batch, model.architecture)
+                return [self.route.accumulate(inputs(rows), len(passes) == 1) for rows in passes]
+            except (RouteError, RuntimeError) as error:
+                self.fast, self.route = False, None
+                model.zero_grad()
+                why = str(error).partition("\n")[0]
+                self.report(
+                    f"training takes the slow, plain route, since the fast one failed: {why}"
+                )
+        parts = []
+        for rows in self.passes(batch, model.architecture):
+            with self.forward():
+                total, losses = plain(rows)
+            total.backward()
+            parts.append(losses.detach())
+        return parts
+
+
+def _pretraining_loss(model: BrainPro, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+    from brainpro_core.any_mix import pretraining_losses
+
+    signal, sites, filter_rows, mask, y_proc, epoch, factors = inputs
+    both = pretraining_losses(
+        model, Batch.from_sites(signal, sites), y_proc, mask, epoch, filter_rows
+    )
+    return (both * factors).sum(), both
 
 
 def _used_parameters(model: BrainPro, y_proc: Sequence[int]) -> list[nn.Parameter]:

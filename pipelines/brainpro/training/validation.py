@@ -39,7 +39,7 @@ def validate(
             on_device = local.to(ranks.device)
             for rows in stepper.passes(on_device.batch, model.architecture):
                 part, hidden, filter_rows = on_device.part(rows)
-                with stepper.precision():
+                with stepper.forward():
                     rebuilt, *losses = model(part, y_proc[rows].tolist(), hidden, 0, filter_rows)
                 errors = [masked_mean_square(guess - part.signal, hidden) for guess in (rebuilt, 0)]
                 total += torch.stack([torch.ones_like(losses[0]), *losses, *errors]).sum(1)

@@ -77,7 +77,7 @@ def _standardise(table: Array, importance: Array | float) -> tuple[Array, Array]
 
 
 def _regression(table: Array, targets: Array, weights: Array, c: float) -> LogisticRegression:
-    return LogisticRegression(C=c, max_iter=1000).fit(table, targets, weights)
+    return LogisticRegression(alpha=1 / c, max_iter=1000).fit(table, targets, weights)
 
 
 def _inner_folds(train: pl.DataFrame) -> Array:

@@ -1,0 +1,1 @@
+"""The front end as Triton kernels. Only the modules in here import Triton."""
