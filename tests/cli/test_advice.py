@@ -11,7 +11,7 @@ from support import noise, write_recording
 
 def test_options_are_those_of_the_command():
     taken = {parameter.name for parameter in main.commands["predict"].params}
-    assert taken - {"path", "model", "out", "dataset", "score_anyway"} == OPTIONS
+    assert taken - {"path", "model", "device", "out", "dataset", "score_anyway"} == OPTIONS
     taken = {parameter.name for parameter in main.commands["add"].params}
     assert taken - OPTIONS - {"folder", "name", "process", "replace"} == FOLDER_OPTIONS
 

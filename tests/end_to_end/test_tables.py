@@ -122,6 +122,6 @@ def test_report_in_a_browser(results, tmp_path):
         text = page.inner_text("body")
         for words in (*CLASSES, CAVEAT, QUOTED, "<i>ECG", "exam, for task", "SHA-256", "torch"):
             assert words in text
-        assert text.count(f"The positive class is {CLASSES[1]}.") == 2
+        assert text.count(f"The positive class is {CLASSES[1]}.") == 4  # with the parts
         page.get_by_text("Settings of the pretraining").click()
         assert "mask_ratio: 0.5" in page.inner_text("body")

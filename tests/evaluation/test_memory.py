@@ -67,5 +67,7 @@ def test_linear_model_holds_its_features_once(project, monkeypatch):
     with at_most(1.5 * table.nbytes):
         model = linear.Linear.fit(home, Wide, train, train.head(20))
     scaled = StandardScaler().fit_transform(table)
-    expected = LogisticRegression(C=0.003).fit(scaled, train["target"]).decision_function(scaled)
+    expected = (
+        LogisticRegression(alpha=1 / 0.003).fit(scaled, train["target"]).decision_function(scaled)
+    )
     assert model.logits(train.head(20))[:, 0] == pytest.approx(expected[:20], abs=0.01)

@@ -5,6 +5,7 @@ import os
 import pytest
 import torch
 
+from brainpro.training import fast_route
 from brainpro_core import kernels
 
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
@@ -42,3 +43,14 @@ def device(monkeypatch):
         monkeypatch.setattr(kernels, "on_gpu", lambda tensor: True)
         keep_comparisons_boolean(monkeypatch)
     return torch.device("cpu") if INTERPRETED else torch.device("cuda", 0)
+
+
+@pytest.fixture
+def trusted(monkeypatch, device):
+    """The interpreter is too slow for the checks at start-up, which have tests of their own."""
+    torch.manual_seed(0)
+    if device.type == "cpu":
+        monkeypatch.setattr(kernels, "_disagreement_with_float64", lambda *_: None)
+        monkeypatch.setattr(kernels, "_doubts", {})
+        monkeypatch.setattr(fast_route.FastRoute, "require_agreement", lambda *_: None)
+    return device

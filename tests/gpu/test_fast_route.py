@@ -6,7 +6,6 @@ import math
 import pytest
 import torch
 
-from brainpro.training import fast_route
 from brainpro.training.distributed import Ranks
 from brainpro.training.optimiser import Optimiser, Schedule
 from brainpro.training.steps import Criterion, LocalBatch, Stepper
@@ -41,17 +40,6 @@ def drawn(counts, samples, other_filters=False):
     return LocalBatch(
         range(len(counts)), batch, random_mask(batch), others if other_filters else None
     )
-
-
-@pytest.fixture
-def trusted(monkeypatch, device):
-    """The interpreter is too slow for the checks at start-up, which have tests of their own."""
-    torch.manual_seed(0)
-    if device.type == "cpu":
-        monkeypatch.setattr(kernels, "_disagreement_with_float64", lambda *_: None)
-        monkeypatch.setattr(kernels, "_doubts", {})
-        monkeypatch.setattr(fast_route.FastRoute, "require_agreement", lambda *_: None)
-    return device
 
 
 @pytest.mark.parametrize(

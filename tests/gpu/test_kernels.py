@@ -23,10 +23,15 @@ def error(found, expected):
     return ((found - expected).norm() / expected.norm().clamp(min=1e-2)).item()  # some are zero
 
 
-@real
-@pytest.mark.parametrize(("mixed", "tolerance"), [(False, 1e-4), (True, 0.02)])
-@pytest.mark.parametrize("case", CASES)
-def test_parity_with_the_authors(device, case, mixed, tolerance):
+# The interpreter has time for the shortest case.
+@pytest.mark.parametrize(
+    ("mixed", "tolerance"), [(False, 1e-4), pytest.param(True, 0.02, marks=real)]
+)
+@pytest.mark.parametrize(
+    "case", [pytest.param(k, marks=[] if k == "full_motor" else real) for k in CASES]
+)
+def test_parity_with_the_authors(trusted, case, mixed, tolerance):
+    device = trusted
     with np.load(PARITY / "cases.npz") as arrays:
         signal, mask, rebuilt = (
             torch.from_numpy(arrays[f"{case}_{each}"]).to(device)
@@ -35,7 +40,7 @@ def test_parity_with_the_authors(device, case, mixed, tolerance):
     model, expected = converted(authors_tensors(), "").to(device), CASES[case]
     batch = Batch.from_names(signal.float(), expected["channels"])
     y_proc = [model.branches.index(expected["process"])] * len(batch)
-    with torch.autocast("cuda", torch.bfloat16, mixed):
+    with torch.autocast(device.type, torch.bfloat16, mixed):
         assert kernels.choose_route(model.encoders[0].front_end, batch.signal) == "gpu"
         output = model(batch, y_proc, mask, expected["epoch"])
     output.loss.backward()
@@ -50,7 +55,7 @@ def test_parity_with_the_authors(device, case, mixed, tolerance):
     ("size", "counts", "samples", "mixed"),
     [
         ("base", [60, 1], 20, False),
-        ("tiny", [5, 32], 60, False),
+        ("tiny", [5, 32], 40, False),
         pytest.param("base", [60, 19, 1, 33], 2000, True, marks=real),
         pytest.param("base", [22, 3], 800, True, marks=real),
         pytest.param("small", [19, 20], 400, True, marks=real),

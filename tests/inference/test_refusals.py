@@ -81,7 +81,7 @@ def decoder(classifier, tmp_path_factory):
 
 SPOILED = {
     "one electrode": (lambda raw: raw.pick(["Cz"]), "too few electrodes: it has 1 of .* 9"),
-    "seven of nine": (lambda raw: raw.pick(CAP[:7]), "too few electrodes.* lacks Pz O1"),
+    "five of nine": (lambda raw: raw.pick(CAP[:5]), "too few electrodes.* lacks C4 T8 Pz O1"),
     "large": (
         lambda raw: raw.apply_function(lambda x: x * 10),
         "amplitude.* [0-9.]+ times larger",

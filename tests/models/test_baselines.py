@@ -1,4 +1,5 @@
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import polars as pl
@@ -103,7 +104,7 @@ def test_riemann_equals_pyriemanns_pipeline(project, monkeypatch):
     train, other = index.filter(pl.col("subject") < "3"), index.filter(pl.col("subject") >= "3")
     ours = Linear.fit(home, riemann.TangentSpace, train, other)
     known, unknown = (np.stack([w for w, _ in windows_of(home, i)]) for i in (train, other))
-    regression = LogisticRegression(C=ours.choices()["C"])
+    regression = LogisticRegression(alpha=1 / ours.choices()["C"])
     theirs = make_pipeline(Covariances("oas"), TangentSpace(), StandardScaler(), regression)
     expected = theirs.fit(known, train["target"]).decision_function(unknown)
     np.testing.assert_allclose(ours.logits(other)[:, 0], expected, atol=1e-2)
@@ -116,10 +117,10 @@ def test_every_default_row_is_tested_on_the_same_windows_though_caps_differ(proj
         "profiles/test", rows=None, finetuning={"epochs": 1, "seeds": 0}, compact={"epochs": 1}
     )
     rows = project.predictions().partition_by("model", as_dict=True)
-    names = ["brainpro", "brainpro-scratch", "eegnet", "riemann", "bandpower", "chance"]
-    assert [name for (name,) in rows] == names
+    names = "brainpro brainpro-scratch compact eegnet shallow filterbank riemann bandpower chance"
+    assert [name for (name,) in rows] == [*names.split(), "compact-network", "compact-spectra"]
     assert len({str(each.select("recording", "onset").rows()) for each in rows.values()}) == 1
-    assert [name for name in names[3:5] if accuracy(rows[name,]) < 0.8] == []
+    assert [name for name in names.split()[5:8] if accuracy(rows[name,]) < 0.8] == []
     assert accuracy(rows["chance",]) == 0.5
 
 
@@ -202,7 +203,7 @@ def test_code_version_follows_the_projects_imports(tmp_path):
         (tmp_path / name).write_text("changed = True")
         versions.append(code_version(tmp_path, "nets.a.Net"))
     assert versions[0] == versions[1] != versions[2]
-    assert code_version(tmp_path, "torch.nn.Linear") == torch.__version__
+    assert code_version(tmp_path, "torch.nn.Linear") == version("torch")
 
 
 def test_missing_module_is_named_before_anything_is_prepared(project):

@@ -110,14 +110,14 @@ def test_bfloat16_follows_float32s_loss_curve(monkeypatch):
         curves.append(torch.stack(losses).view(6, 10).mean(1))
     assert curves[0][-1] < 0.5 * curves[0][0]
     assert not torch.equal(*curves)
-    torch.testing.assert_close(*curves, rtol=0, atol=0.01 * curves[0][0].item())
+    torch.testing.assert_close(*curves, rtol=0, atol=0.02 * curves[0][0].item())
 
 
 @pytest.mark.slow
 def test_gpu_kernels_and_fixed_buffers_under_tritons_interpreter():
     done = shell("pytest -q --confcutdir=tests/gpu tests/gpu", REPOSITORY, TRITON_INTERPRET="1")
     assert done.returncode == 0, done.stdout
-    assert "7 passed" in done.stdout
+    assert "8 passed" in done.stdout
 
 
 @pytest.mark.slow

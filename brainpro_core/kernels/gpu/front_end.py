@@ -28,7 +28,7 @@ class Projection(NamedTuple):
 
 def projection_of(front_ends: Sequence[nn.Module], dtype: torch.dtype) -> Projection:
     def stacked(*names: str) -> Tensor:
-        parts = [each.get_parameter(name) for each in front_ends for name in names]
+        parts = tuple(each.get_parameter(name) for each in front_ends for name in names)
         return torch.cat(parts).unflatten(0, (len(front_ends), -1))
 
     weight, offset = (

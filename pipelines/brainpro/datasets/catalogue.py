@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from brainpro.artifacts import Workspace
+from brainpro.config.base import Settings
 from brainpro.config.benchmark import Benchmark
 from brainpro.config.dataset import Dataset
-from brainpro.config.files import S, all_names, load
+from brainpro.config.files import all_names, load
 from brainpro.config.profile import Profile
 from brainpro.datasets.availability import availability
 from brainpro.errors import BrainProError, abbreviate
@@ -37,7 +38,7 @@ def catalogue(project: Path, names: Sequence[str] = ()) -> list[Entry]:
     return entries
 
 
-def _all(schema: type[S], project: Path, kind: str) -> Iterator[S]:
+def _all[S: Settings](schema: type[S], project: Path, kind: str) -> Iterator[S]:
     for name in all_names(project, kind):
         with suppress(BrainProError):
             yield load(schema, project, kind, name)

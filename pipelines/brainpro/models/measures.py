@@ -45,7 +45,8 @@ def measures_of(windows: Values, sites: Sequence[str]) -> Measures:
     powers = {name: _power(within(band)) for name, band in BANDS.items()}
     measures = spectrum_measures({name: level(power) for name, power in powers.items()})
     sizes = decibels(np.mean([powers[name] for name in _OF_THE_AMPLITUDE[1:]], axis=0))
-    measures[LARGEST], measures[WHICH_LARGEST] = sizes.max(1) - np.median(sizes, 1), sizes.argmax(1)
+    measures[LARGEST] = sizes.max(1) - np.median(sizes, 1)
+    measures[WHICH_LARGEST] = sizes.argmax(1).astype(float)
     drift, beside = (
         np.maximum(level(power), measures[AMPLITUDE] + _NO_DRIFT_DB)
         for power in ((windows @ taper) ** 2, _power(within(_BESIDE_DRIFT_HZ)))

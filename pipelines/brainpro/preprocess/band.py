@@ -70,8 +70,8 @@ def _is_below(
     start += (stop - start - length) // 2
     signal = source.read(names[:: -(-len(names) // MOST_CHANNELS)], start, start + length)
     with np.errstate(all="ignore"):
-        signal = (signal - signal.mean(1, keepdims=True)) * np.hanning(length)
-        power = np.abs(fft.rfft(signal)) ** 2
+        tapered = (signal - signal.mean(1, keepdims=True)) * np.hanning(length)
+        power = np.abs(fft.rfft(tapered)) ** 2
         ratios = np.median(power[:, stopped], 1) / np.median(power[:, passed], 1)
     ratios = ratios[np.isfinite(ratios)]
     return bool(np.median(ratios) <= limit) if len(ratios) else None

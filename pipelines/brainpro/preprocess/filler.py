@@ -84,7 +84,9 @@ def filler_in(block: Block, sfreq: float) -> Mask:
 def ends_in_filler(tail: Block) -> bool:
     """Return whether most channels leap at the last sample, as they do to a record's padding."""
     steps = np.abs(np.diff(tail))
-    return min(steps.shape) > 2 and 2 * (steps[:, -1] > 10 * steps[:, :-1].max(1)).sum() > len(tail)
+    return bool(
+        min(steps.shape) > 2 and 2 * (steps[:, -1] > 10 * steps[:, :-1].max(1)).sum() > len(tail)
+    )
 
 
 def n_astray(signal: Block) -> int:

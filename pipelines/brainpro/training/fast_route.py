@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -56,7 +56,7 @@ class FastRoute:
             for parameter, gradient in zip(parameters, kept, strict=True):
                 parameter.grad = gradient
         else:
-            torch._foreach_add_([each.grad for each in parameters], gradients)  # type: ignore[misc]
+            torch._foreach_add_([cast(Tensor, each.grad) for each in parameters], gradients)
         return results[LOSSES].clone()
 
     def _results(self, *inputs: Tensor) -> Results:

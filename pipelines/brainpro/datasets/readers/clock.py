@@ -70,7 +70,7 @@ def believable(stamps: Floats, tolerance: float) -> Integers:
 def counts_samples(values: Floats) -> bool:
     """Return whether nearly every value is one whole step above the one before."""
     steps = np.diff(values[np.isfinite(values)])
-    return len(steps) > 10 and max(np.mean(steps == 1), np.mean(steps == 2)) > 0.8
+    return bool(len(steps) > 10 and max(np.mean(steps == 1), np.mean(steps == 2)) > 0.8)
 
 
 def skipped_by(counter: Floats | None, n_times: int) -> tuple[Integers, Integers]:

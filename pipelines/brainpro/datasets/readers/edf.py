@@ -194,7 +194,7 @@ def _restarts(records: Records, status: Signal, per_record: int) -> list[int]:
     samples, before = [], 0
     for number, record in enumerate(records.bytes_of(status)):
         flags = np.frombuffer(record, np.uint8)[2::3] & 1
-        rises = np.flatnonzero(flags > np.append(before, flags[:-1]))
+        rises = np.flatnonzero(flags > np.insert(flags[:-1], 0, before))
         samples += (number * per_record + rises * per_record // len(flags)).tolist()
         before = int(flags[-1])
     return samples

@@ -33,12 +33,10 @@ def open_nedf(path: Path) -> Source:
 
 
 def open_eximia(path: Path) -> Source:
-    """Open an eXimia file, whose µV MNE gives as volts."""
+    """Open an eXimia file, of which MNE would only warn that it is cut short."""
     if path.stat().st_size % _EXIMIA_FRAME_BYTES:
         raise cut_short("it ends within a sample")
-    source = from_mne(mne.io.read_raw_eximia(path))
-    source.microvolts = dict.fromkeys(source.microvolts, 1.0)
-    return source
+    return from_mne(mne.io.read_raw_eximia(path))
 
 
 def open_curry(path: Path, files: Sequence[Path]) -> Source:
