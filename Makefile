@@ -30,9 +30,10 @@ durations:
 # make bench [BENCH="steps decoding loader speed memory files upkeep overlaps"].
 # Run nothing else beside it.
 BENCH ?= steps decoding loader speed memory files upkeep overlaps
-PREPARATION = $(filter-out steps decoding loader upkeep overlaps,$(BENCH))
+PREPARATION = $(filter-out steps loops decoding loader upkeep overlaps,$(BENCH))
 bench: $(READY)
 	$(if $(filter steps,$(BENCH)),$(BIN)/brainpro bench && $(BIN)/python benchmarks/steps.py)
+	$(if $(filter loops,$(BENCH)),$(BIN)/python benchmarks/loops.py)
 	$(if $(filter decoding,$(BENCH)),$(BIN)/python benchmarks/decoding.py)
 	$(if $(filter loader,$(BENCH)),$(BIN)/python benchmarks/loader.py)
 	$(if $(PREPARATION),$(BIN)/python benchmarks/preparation.py $(PREPARATION))

@@ -1,5 +1,8 @@
 import copy
 import math
+from collections import defaultdict
+from contextlib import nullcontext
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -8,11 +11,13 @@ from torch.utils._pytree import tree_leaves
 
 from brainpro.training import steps
 from brainpro.training.distributed import Ranks
+from brainpro.training.fast_route import FastRoute
 from brainpro.training.optimiser import Optimiser, Schedule
 from brainpro.training.steps import Criterion, LocalBatch, Stepper
-from brainpro_core import SIZES, BrainPro, Classifier, Head
+from brainpro_core import SIZES, BrainPro, Classifier, Compact, Head, kernels
 from brainpro_core.batch import Batch
 from brainpro_core.masking import random_mask, seeded_mask
+from brainpro_core.objectives import OBJECTIVES
 from processes import shell
 from support import REPOSITORY
 
@@ -60,16 +65,16 @@ def test_papers_schedule():
 class Waits(TorchDispatchMode):
     """Notes what would make the host wait for a GPU. Reading a value fails on meta by itself."""
 
-    def __init__(self):
+    def __init__(self, even_without_blocking=False):
         super().__init__()
-        self.found = []
+        self.found, self._all = [], even_without_blocking
 
     def __torch_dispatch__(self, operation, types, arguments=(), options=None):
         options = options or {}
         result = operation(*arguments, **options)
         tensors = [x for x in tree_leaves([arguments, result]) if isinstance(x, torch.Tensor)]
         crosses = len({each.device for each in tensors if each.ndim}) > 1
-        if crosses and not options.get("non_blocking"):
+        if crosses and (self._all or not options.get("non_blocking")):
             self.found.append(operation)
         return result
 
@@ -92,6 +97,38 @@ def test_step_on_a_device_never_waits_for_it():
         stepper.finetune(classifier, optimiser, batch, targets, Criterion(0.1))
     assert losses.is_meta
     assert waits.found == []
+
+
+@pytest.mark.parametrize("kind", ["signal", "spectra", "small", "compact"])
+def test_fast_route_reads_nothing_from_the_host_inside_its_graph(monkeypatch, kind):
+    """On torch's meta device, where the kernels need not run."""
+    pytest.importorskip("triton")
+    from brainpro_core.kernels.gpu import functions
+
+    monkeypatch.setattr(functions._Launch, "__call__", lambda *_, **__: None)
+    monkeypatch.setattr(functions.kernels, "overlap_add", defaultdict(lambda: lambda *_: None))
+    monkeypatch.setattr(kernels, "on_gpu", lambda _: True)
+    monkeypatch.setattr(kernels, "_doubts", defaultdict(lambda: None))
+    monkeypatch.setattr(kernels, "_disagreement_with_float64", lambda *_: None)
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda *_: False)  # which meta does not know
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+    monkeypatch.setattr(FastRoute, "require_agreement", lambda *_: None)
+    stepper, local = Stepper(Ranks(torch.device("meta"))), share_of(2, 30, 9, device="meta")
+    if kind in OBJECTIVES:
+        model = BrainPro(SIZES["tiny"], objective=kind).to("meta")
+        stepper.pretrain(model, Mock(), [2, 0, 2], local, 1)
+    else:
+        model = Classifier(SIZES.get(kind, Compact()), Head(2, 60, (), "bins")).to("meta")
+        targets = torch.zeros(3, dtype=torch.long, device="meta")
+        criterion = Criterion(0.1, torch.ones(2, device="meta"), True)
+        stepper.finetune(model, Mock(), local.batch, targets, criterion)
+    (graph,) = stepper.route.graphs._graphs.values()
+    with Waits(even_without_blocking=True) as waits:
+        results = graph.replay()
+    assert waits.found == []
+    assert all(
+        results[k].stride() == v.stride() for k, v in model.named_parameters() if v.ndim == 2
+    )
 
 
 def test_bfloat16_follows_float32s_loss_curve(monkeypatch):
@@ -139,7 +176,8 @@ def test_gpu_kernels_compile_for_an_a800_and_an_h100(capability, most_shared):
             pointers = (n for n, kind in enumerate(signature.values()) if kind.startswith("*"))
             aligned = {(n,): [["tt.divisibility", 16]] for n in pointers}
             source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
-            built = triton.compile(source, GPUTarget("cuda", capability, 32), {"num_warps": warps})
+            options = {"num_warps": warps, "enable_fp_fusion": True}
+            built = triton.compile(source, GPUTarget("cuda", capability, 32), options)
             assert built.metadata.shared <= most_shared, name
 
 

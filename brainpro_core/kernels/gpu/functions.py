@@ -39,7 +39,7 @@ class _Launch:
         )
         warps, stages = LAUNCH[name][rows]
         self._options = {"T": samples, "ROWS": rows, "N": features, "CHUNK": chunk}
-        self._options |= {"num_warps": warps, "STAGES": stages}
+        self._options |= {"num_warps": warps, "STAGES": stages, "enable_fp_fusion": True}
         if "EXACT" in self._kernel.arg_names:
             self._options["EXACT"] = like.dtype == torch.float32
 
@@ -84,7 +84,13 @@ class First(torch.autograd.Function):
             d_signal = torch.empty_like(signal, dtype=torch.float32)
             grid = -(-(samples + TAPS) // SAMPLES_ADDED_AT_ONCE), windows
             kernels.overlap_add[grid](
-                d_taps, counts, d_signal, samples, rows, SAMPLES_ADDED_AT_ONCE
+                d_taps,
+                counts,
+                d_signal,
+                samples,
+                rows,
+                SAMPLES_ADDED_AT_ONCE,
+                enable_fp_fusion=True,
             )
         return d_signal, d_weight.sum(1), None, None
 
