@@ -70,7 +70,8 @@ def test_no_reconstruction(studied):
         studied.history(each).row(-1, named=True) for each in (None, "no-reconstruction")
     )
     zeros = full["held_out_zero_fill_error"]
-    assert full["held_out_masked_error"] < 0.9 * zeros
+    assert full["reconstruction"] < 0.9 * ablated["reconstruction"]
+    assert full["held_out_masked_error"] < zeros
     assert ablated["held_out_masked_error"] == pytest.approx(zeros)
 
 

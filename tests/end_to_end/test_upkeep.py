@@ -253,7 +253,9 @@ def test_participant_who_withdraws(project):
 def test_fitted_models_say_how_they_met_a_person(project, subject, how):
     found = models(project.workspace, False, subject, "exam")
     assert {each["name"].split("/")[0] for each in found} == {"finetuned", "bandpower"}
-    assert {way for each in found for way in each["saw"]} == {f"{how} {subject} of exam"}
+    for each in found:  # band power chooses nothing, so it trains on the validation people
+        own = how.replace("validated", "trained") if "bandpower" in each["name"] else how
+        assert each["saw"] == [f"{own} {subject} of exam"]
     with pytest.raises(BrainProError, match="There are: exam, lab"):
         models(project.workspace, False, subject, "exma")
 

@@ -121,16 +121,18 @@ def test_resumed_run_is_the_same_and_can_change_its_route(trusted, kind):
         assert apart <= (0 if fast else 0.4 * moved)
 
 
-@real
-@pytest.mark.parametrize("backbone", [SIZES["small"], Compact()])
-def test_fine_tuning_gives_the_plain_steps(trusted, backbone):
+@pytest.mark.parametrize(
+    ("backbone", "samples"),
+    [(SIZES["tiny"], 20), (Compact(), 400), pytest.param(SIZES["base"], 400, marks=real)],
+)
+def test_fine_tuning_gives_the_plain_steps(trusted, backbone, samples):
     model, criterion = (
-        Classifier(backbone, Head(2, 400, (), "bins", dropout=0)),
+        Classifier(backbone, Head(2, samples, (), "bins", dropout=0)),
         Criterion(0.1, None, True),
     )
     runs = [Run(model, trusted, fast=fast, mixed_precision=False) for fast in (True, False)]
-    for counts in ([19] * 4, [3, 19, 7, 12], [58, 40], [5] * 4):
-        batch = drawn(counts, 400).batch.to(trusted)
+    for counts in ([19, 19], [3, 12], [58], [5, 30]):
+        batch = drawn(counts, samples).batch.to(trusted)
         targets = torch.randint(2, (len(counts),), device=trusted)
         steps = [
             each.stepper.finetune(each.model, each.optimiser, batch, targets, criterion)

@@ -200,6 +200,7 @@ def test_models_and_the_checkpoint_by_hub_id(server, trained, tmp_path):
             tmp_path,
             HF_ENDPOINT=server.url,
             HF_HOME=tmp_path / "hub",
+            HF_HUB_ETAG_TIMEOUT=10,  # and not what a developer has set for another hub
             NO_PROXY="*",
             no_proxy="*",
         )

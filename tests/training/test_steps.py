@@ -154,7 +154,7 @@ def test_bfloat16_follows_float32s_loss_curve(monkeypatch):
 def test_gpu_kernels_and_fixed_buffers_under_tritons_interpreter():
     done = shell("pytest -q --confcutdir=tests/gpu tests/gpu", REPOSITORY, TRITON_INTERPRET="1")
     assert done.returncode == 0, done.stdout
-    assert "8 passed" in done.stdout
+    assert "10 passed" in done.stdout
 
 
 @pytest.mark.slow

@@ -1,9 +1,6 @@
 description: The default decoder and every baseline, on four real tasks.
 benchmarks: [arithmetic, imagery, adhd, stress]
 finetuning: {seeds: [0, 1, 2]}
-networks:
-  eegnet: &one-seed {finetuning: {seeds: [0]}}
-  shallow: *one-seed
 rows: [compact, eegnet, shallow, filterbank, riemann, bandpower, chance]
 studies: {dropped_electrodes: [0.4]}
 decoders: false
