@@ -68,6 +68,13 @@ def test_headset_with_drift_and_hum(fitted, tmp_path, sfreq):
     assert np.mean((found[0] > 0.5) == (raw.annotations.description == "right")) > 0.8
 
 
+def test_fault_in_an_epochs_margin_changes_nothing(fitted):
+    wide = epochs_of(headset(4, 250, 20), ["left", "right"], 2, 1, 1)
+    expected = fitted.predict_proba(wide)
+    wide.get_data(copy=False)[:, 0, 100:120] = np.nan
+    assert fitted.predict_proba(wide) == pytest.approx(expected, abs=1e-6)
+
+
 def test_decoder_answers_for_as_few_electrodes_as_it_was_trained_with(fitted):
     raw = headset(2, 250, 20)
     table = fitted.model_.predict(raw.copy().drop_channels(["Fp1", "T7", "O1"]))

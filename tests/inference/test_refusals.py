@@ -343,7 +343,7 @@ def test_gain_moves_only_the_amplitude_and_order_nothing(sites, samples, gain, d
     order = draws.sample(range(sites), sites)
     before = measures_of(window, CAP[:sites])
     after = measures_of(gain * window[:, order], [CAP[row] for row in order])
-    assert order[after.pop("which")[0]] == before.pop("which")[0]
+    assert order[int(after.pop("which")[0])] == before.pop("which")[0]
     after["amplitude"] -= 20 * np.log10(gain)
     assert np.hstack([*after.values()]) == pytest.approx(np.hstack([*before.values()]), abs=0.01)
 

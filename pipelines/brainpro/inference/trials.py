@@ -1,5 +1,6 @@
 """MNE's epochs, and arrays of trials, as windows for a model."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from brainpro.datasets.readers import configured, require_signal
 from brainpro.datasets.readers.mne_objects import from_epochs
 from brainpro.datasets.readers.source import Source
 from brainpro.errors import BrainProError, SetAsideError, abbreviate
-from brainpro.inference.windows import WindowSignal, filtered
+from brainpro.inference.windows import Filtered, WindowSignal, filtered
 from brainpro.models.metadata import ModelMetadata
 from brainpro.preprocess.band import Band, present_band
 from brainpro.preprocess.pipeline import choose_mains
@@ -110,13 +111,24 @@ def cut_trials(
     mains = choose_mains(reading.mains, sources[0][0], usual_hum, metadata.fixed_mains)
     reading = reading.model_copy(update={"mains": mains})
     trials, problems, notch, unmet = [], [], None, 0.0
+    seconds = metadata.preprocessing.windows.seconds
+
+    def cut(source: Source, skipped: float) -> tuple[Trial, Filtered]:
+        with filtered(source, reading, metadata) as found:
+            windows = found.only_window(skipped)
+            return Trial(next(windows.each), tuple(windows.sites), found.band), found
+
     for source, skipped in sources:
         try:
-            with filtered(source, reading, metadata) as found:
-                notch, windows = found.notch, found.only_window(skipped)
-                trials.append(Trial(next(windows.each), tuple(windows.sites), found.band))
-            after = source.seconds - skipped - metadata.preprocessing.windows.seconds
-            if found.reach > max(min(skipped, after) + 2 * SLACK_SECONDS, SHORT_FILTER_SECONDS):
+            if metadata.preprocessing.detrend:  # so that a fault in its margin costs it nothing
+                first = round(skipped * source.sfreq)
+                length = min(math.ceil(seconds * source.sfreq - 1e-6), source.n_times)
+                trial, found = cut(_part(source, min(first, source.n_times - length), length), 0)
+            if not metadata.preprocessing.detrend or found.reach > SHORT_FILTER_SECONDS:
+                trial, found = cut(source, skipped)
+            trials.append(trial)
+            notch, margin = found.notch, min(skipped, source.seconds - skipped - seconds)
+            if found.reach > max(margin + 2 * SLACK_SECONDS, SHORT_FILTER_SECONDS):
                 unmet = max(unmet, found.reach)
         except SetAsideError as why:
             problems.append(why)
@@ -132,13 +144,17 @@ def _one_by_one(epochs: mne.BaseEpochs) -> Iterator[Source]:
     if not len(epochs.drop_bad(verbose="error")):
         raise BrainProError("The epochs are empty.")
     whole, length = require_signal(from_epochs(epochs)), len(epochs.times)
-    for first in range(0, whole.n_times, length):
+    return (_part(whole, first, length) for first in range(0, whole.n_times, length))
 
-        def values(rows: list[int], start: int, stop: int, first: int = first) -> Any:
-            return whole.values(rows, first + start, first + stop)
 
-        own: dict[str, Any] = {"microvolts": {**whole.microvolts}, "unusable": {**whole.unusable}}
-        yield replace(whole, n_times=length, values=values, segments=[], joins=set(), **own)
+def _part(whole: Source, first: int, length: int) -> Source:
+    """Return some samples of a source as a recording of their own."""
+
+    def values(rows: list[int], start: int, stop: int) -> Any:
+        return whole.values(rows, first + start, first + stop)
+
+    own: dict[str, Any] = {"microvolts": {**whole.microvolts}, "unusable": {**whole.unusable}}
+    return replace(whole, n_times=length, values=values, segments=[], joins=set(), **own)
 
 
 def _seconds_before(start: float | None, epochs: mne.BaseEpochs, metadata: ModelMetadata) -> float:
