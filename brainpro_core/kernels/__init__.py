@@ -45,10 +45,6 @@ def plain_route(only: bool = True) -> Iterator[None]:
         _only_plain.reset(token)
 
 
-def tile_rows(electrodes: int) -> int:
-    return 32 if electrodes <= 32 else 64
-
-
 def dtype_on(device: torch.device) -> torch.dtype:
     """Return the type in which matrices are multiplied now."""
     is_mixed = torch.is_autocast_enabled(device.type)
@@ -56,7 +52,7 @@ def dtype_on(device: torch.device) -> torch.dtype:
 
 
 def why_not_gpu_kernels(front_end: "FrontEnd", signal: Tensor) -> str | None:
-    """Say why the kernels cannot take this signal. They first prove themselves on its shape."""
+    """Say why the kernels cannot take this signal. They first prove themselves at its length."""
     weight, dtype, (_, electrodes, samples) = (
         front_end.channel_filters,
         dtype_on(signal.device),
@@ -72,11 +68,17 @@ def why_not_gpu_kernels(front_end: "FrontEnd", signal: Tensor) -> str | None:
         or electrodes > len(SITES)
     ):
         return "the kernels take float32 tensors of up to 60 channels, and autocast to bfloat16"
-    shape = min(tile_rows(electrodes), len(SITES)), samples
-    key = signal.device, dtype, torch.is_grad_enabled(), front_end.features, weight.shape[1], shape
+    key = (
+        signal.device,
+        dtype,
+        torch.is_grad_enabled(),
+        front_end.features,
+        weight.shape[1],
+        samples,
+    )
     if key not in _doubts:
         try:
-            _doubts[key] = _disagreement_with_float64(front_end, shape, TOLERANCES[dtype])
+            _doubts[key] = _disagreement_with_float64(front_end, samples, TOLERANCES[dtype])
         except torch.OutOfMemoryError:
             raise
         except Exception as error:  # Triton may be absent, or lack a compiler or this GPU
@@ -88,17 +90,15 @@ def why_not_gpu_kernels(front_end: "FrontEnd", signal: Tensor) -> str | None:
     return _doubts[key]
 
 
-def _disagreement_with_float64(
-    front_end: "FrontEnd", shape: tuple[int, int], tolerance: float
-) -> str | None:
+def _disagreement_with_float64(front_end: "FrontEnd", samples: int, tolerance: float) -> str | None:
     """Try the kernels on noise with drawn weights, so that a diverged model cannot fail them."""
     draws, device = torch.Generator().manual_seed(0), front_end.channel_filters.device
     trial = copy.deepcopy(front_end).requires_grad_()
     for each in trial.parameters():
         noise = torch.randn(each.shape, generator=draws)
         each.data.copy_(0.5 + 0.2 * noise if each.ndim == 1 else noise * each[0].numel() ** -0.5)
-    caps = tuple(tuple(range(count)) for count in (shape[0], 19, 5))
-    signal = 0.3 * torch.randn(len(caps), *shape, generator=draws).to(device)
+    caps = tuple(tuple(range(count)) for count in (len(SITES), 19, 5))
+    signal = 0.3 * torch.randn(len(caps), len(SITES), samples, generator=draws).to(device)
 
     def results(model: "FrontEnd", route: Literal["gpu", "plain"]) -> dict[str, Tensor]:
         own = signal.to(model.channel_filters.dtype, copy=True).requires_grad_()

@@ -69,7 +69,7 @@ def test_changing_batches_give_the_plain_steps(trusted, size, samples, options, 
 
 
 @real
-def test_any_mix_of_caps_and_processes_needs_two_graphs_and_follows_the_loss_curve(trusted):
+def test_any_mix_of_caps_and_processes_needs_one_graph_and_follows_the_loss_curve(trusted):
     model = BrainPro(SIZES["base"])
     fast, plain = Run(model, trusted), Run(model, trusted, fast=False, mixed_precision=False)
     curves = []
@@ -78,7 +78,7 @@ def test_any_mix_of_caps_and_processes_needs_two_graphs_and_follows_the_loss_cur
         y_proc = torch.randint(1 + step % 3, (8,)).tolist()
         curves.append([each.pretrain(y_proc, local, step // 20)[0].sum() for each in (fast, plain)])
     found, expected = torch.tensor(curves).view(6, 10, 2).mean(1).T
-    assert (fast.said, len(fast.stepper.route.graphs)) == ([], 2)
+    assert (fast.said, len(fast.stepper.route.graphs)) == ([], 1)
     assert expected[-1] < 0.3 * expected[0]
     torch.testing.assert_close(found, expected, rtol=0.05, atol=0.005 * expected[0].item())
 

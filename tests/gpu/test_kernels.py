@@ -23,13 +23,10 @@ def error(found, expected):
     return ((found - expected).norm() / expected.norm().clamp(min=1e-2)).item()  # some are zero
 
 
-# The interpreter has time for the shortest case.
 @pytest.mark.parametrize(
     ("mixed", "tolerance"), [(False, 1e-4), pytest.param(True, 0.02, marks=real)]
 )
-@pytest.mark.parametrize(
-    "case", [pytest.param(k, marks=[] if k == "full_motor" else real) for k in CASES]
-)
+@pytest.mark.parametrize("case", CASES)
 def test_parity_with_the_authors(trusted, case, mixed, tolerance):
     device = trusted
     with np.load(PARITY / "cases.npz") as arrays:

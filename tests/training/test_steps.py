@@ -154,7 +154,7 @@ def test_bfloat16_follows_float32s_loss_curve(monkeypatch):
 def test_gpu_kernels_and_fixed_buffers_under_tritons_interpreter():
     done = shell("pytest -q --confcutdir=tests/gpu tests/gpu", REPOSITORY, TRITON_INTERPRET="1")
     assert done.returncode == 0, done.stdout
-    assert "10 passed" in done.stdout
+    assert "13 passed" in done.stdout
 
 
 @pytest.mark.slow
@@ -166,19 +166,18 @@ def test_gpu_kernels_compile_for_an_a800_and_an_h100(capability, most_shared):
     from brainpro_core.kernels.gpu import functions, kernels
 
     in_float32 = dict.fromkeys(["sums", "d_sums", "norm", "d_norm", "d_weight", "d_mix"], "*fp32")
-    for name, by_rows in functions.LAUNCH.items():
-        for rows, (warps, stages) in by_rows.items():
-            kernel, sizes = getattr(kernels, name), {"N": 32, "K": 64, "CHUNK": 40, "EXACT": False}
-            sizes |= {"ROWS": rows, "STAGES": stages}
-            constants = {key: value for key, value in sizes.items() if key in kernel.arg_names}
-            types = in_float32 | {"counts": "*i32", "T": "i32"} | dict.fromkeys(sizes, "constexpr")
-            signature = {each: types.get(each, "*bf16") for each in kernel.arg_names}
-            pointers = (n for n, kind in enumerate(signature.values()) if kind.startswith("*"))
-            aligned = {(n,): [["tt.divisibility", 16]] for n in pointers}
-            source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
-            options = {"num_warps": warps, "enable_fp_fusion": True}
-            built = triton.compile(source, GPUTarget("cuda", capability, 32), options)
-            assert built.metadata.shared <= most_shared, name
+    for name, (warps, stages) in functions.LAUNCH.items():
+        kernel = getattr(kernels, name)
+        sizes = {"N": 32, "K": 64, "CHUNK": 40, "EXACT": False, "STAGES": stages}
+        constants = {key: value for key, value in sizes.items() if key in kernel.arg_names}
+        types = in_float32 | {"counts": "*i32", "T": "i32"} | dict.fromkeys(sizes, "constexpr")
+        signature = {each: types.get(each, "*bf16") for each in kernel.arg_names}
+        pointers = (n for n, kind in enumerate(signature.values()) if kind.startswith("*"))
+        aligned = {(n,): [["tt.divisibility", 16]] for n in pointers}
+        source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
+        options = {"num_warps": warps, "enable_fp_fusion": True}
+        built = triton.compile(source, GPUTarget("cuda", capability, 32), options)
+        assert built.metadata.shared <= most_shared, name
 
 
 def test_step_benchmark_needs_only_torch_and_numpy():

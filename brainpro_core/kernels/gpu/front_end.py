@@ -8,8 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from brainpro_core.config import NORM_EPSILON, NORM_GROUPS
-from brainpro_core.kernels import tile_rows
-from brainpro_core.kernels.gpu.functions import TAPS, Convolve, First, Mix
+from brainpro_core.kernels.gpu.functions import ROWS, TAPS, Convolve, First, Mix
 from brainpro_core.retrieval import lookup_of
 from brainpro_core.template import PATCH_SAMPLES, REGIONS
 
@@ -55,7 +54,7 @@ def tokens(
     projections each takes. `sites` is (window, electrode), with -1 for padding.
     """
     (windows, electrodes, samples), dtype = signal.shape, projection.matrix.dtype
-    present, absent = sites >= 0, tile_rows(electrodes) - electrodes
+    present, absent = sites >= 0, ROWS - electrodes
     counts, features = present.sum(1, dtype=torch.int32), own["norms.0.weight"].shape[1]
     values, more = (counts * samples)[:, None, None], _lacking(features)
 

@@ -12,15 +12,15 @@ from torch.autograd.function import once_differentiable
 from brainpro_core.config import NORM_GROUPS
 from brainpro_core.kernels.gpu import kernels
 
-TAPS = kernels.TAPS.value
-# Each kernel's warps and pipeline stages, by the rows of a tile. They were tuned on an H100.
+ROWS, TAPS = kernels.ROWS.value, kernels.TAPS.value
+# Each kernel's warps and pipeline stages, as tuned on an H100.
 LAUNCH = {
-    "first": {32: (2, 3), 64: (4, 3)},
-    "first_backward": {32: (4, 5), 64: (8, 5)},
-    "convolve": {32: (2, 5), 64: (4, 5)},
-    "convolve_backward": {32: (2, 3), 64: (4, 3)},
-    "mix": {32: (4, 3), 64: (4, 3)},
-    "mix_backward": {32: (4, 3), 64: (4, 3)},
+    "first": (4, 3),
+    "first_backward": (8, 5),
+    "convolve": (4, 5),
+    "convolve_backward": (4, 3),
+    "mix": (4, 3),
+    "mix_backward": (4, 3),
 }
 CHUNKS = (40, 20)  # samples for each program: the first that divides a window
 SAMPLES_ADDED_AT_ONCE = 16
@@ -30,15 +30,15 @@ class _Launch:
     """One kernel's programs, for activations of (window, time, electrode, feature)."""
 
     def __init__(self, name: str, like: Tensor) -> None:
-        windows, samples, rows, features = like.shape
+        windows, samples, _, features = like.shape
         chunk = next(each for each in CHUNKS if samples % each == 0)
         self._kernel, self._like, self._grid = (
             getattr(kernels, name),
             like,
             (samples // chunk, windows),
         )
-        warps, stages = LAUNCH[name][rows]
-        self._options = {"T": samples, "ROWS": rows, "N": features, "CHUNK": chunk}
+        warps, stages = LAUNCH[name]
+        self._options = {"T": samples, "N": features, "CHUNK": chunk}
         self._options |= {"num_warps": warps, "STAGES": stages, "enable_fp_fusion": True}
         if "EXACT" in self._kernel.arg_names:
             self._options["EXACT"] = like.dtype == torch.float32
@@ -88,7 +88,6 @@ class First(torch.autograd.Function):
                 counts,
                 d_signal,
                 samples,
-                rows,
                 SAMPLES_ADDED_AT_ONCE,
                 enable_fp_fusion=True,
             )

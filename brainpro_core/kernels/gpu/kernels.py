@@ -12,6 +12,7 @@ import os
 import triton
 import triton.language as tl
 
+ROWS = tl.constexpr(64)
 TAPS = tl.constexpr(16)  # the first convolution's 15, and a zero
 # A norm's correction to a gradient is often under half a bfloat16 step. Added to a bfloat16 value
 # and rounded again it would vanish every time, so the sum is moved off that grid first.
@@ -50,7 +51,7 @@ def _grid(M: tl.constexpr, N: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
-def _place(counts: tl.tensor, ROWS: tl.constexpr, CHUNK: tl.constexpr) -> tuple[tl.tensor, ...]:
+def _place(counts: tl.tensor, CHUNK: tl.constexpr) -> tuple[tl.tensor, ...]:
     """Return this program's window, first sample, number among all, and present rows."""
     window = tl.program_id(1).to(tl.int64)
     number = window * tl.num_programs(0) + tl.program_id(0)
@@ -81,12 +82,11 @@ def first(
     out: tl.tensor,
     sums: tl.tensor,
     T: tl.tensor,
-    ROWS: tl.constexpr,
     N: tl.constexpr,
     CHUNK: tl.constexpr,
     STAGES: tl.constexpr,
 ) -> None:
-    window, start, number, present = _place(counts, ROWS, CHUNK)
+    window, start, number, present = _place(counts, CHUNK)
     x += window * (T + TAPS) * ROWS + _grid(TAPS, ROWS)
     out += window * T * ROWS * N + _grid(ROWS, N)
     taps = tl.load(weight + window * TAPS * N + _grid(TAPS, N))
@@ -110,12 +110,11 @@ def first_backward(
     d_taps: tl.tensor,
     d_weight: tl.tensor,
     T: tl.tensor,
-    ROWS: tl.constexpr,
     N: tl.constexpr,
     CHUNK: tl.constexpr,
     STAGES: tl.constexpr,
 ) -> None:
-    window, start, number, present = _place(counts, ROWS, CHUNK)
+    window, start, number, present = _place(counts, CHUNK)
     x += window * (T + TAPS) * ROWS + _grid(TAPS, ROWS)
     d_out += window * T * ROWS * N + _grid(ROWS, N)
     d_taps += window * T * TAPS * ROWS + _grid(TAPS, ROWS)
@@ -145,11 +144,10 @@ def overlap_add(
     counts: tl.tensor,
     d_x: tl.tensor,
     T: tl.tensor,
-    ROWS: tl.constexpr,
     CHUNK: tl.constexpr,
 ) -> None:
     """Sum the input's gradient. Padded sample `s` was tap `k` of output `s - k`."""
-    window, start, _, present = _place(counts, ROWS, CHUNK)
+    window, start, _, present = _place(counts, CHUNK)
     samples = start + tl.arange(0, CHUNK)[:, None]
     rows = tl.arange(0, ROWS)[None, :]
     total = tl.zeros((CHUNK, ROWS), tl.float32)
@@ -168,13 +166,12 @@ def convolve(
     out: tl.tensor,
     sums: tl.tensor,
     T: tl.tensor,
-    ROWS: tl.constexpr,
     N: tl.constexpr,
     CHUNK: tl.constexpr,
     STAGES: tl.constexpr,
     EXACT: tl.constexpr,
 ) -> None:
-    window, start, number, present = _place(counts, ROWS, CHUNK)
+    window, start, number, present = _place(counts, CHUNK)
     z += window * T * ROWS * N + _grid(ROWS, N)
     out += window * T * ROWS * N + _grid(ROWS, N)
     scale, shift = _load_pair(norm, window, N)
@@ -210,13 +207,12 @@ def convolve_backward(
     d_norm: tl.tensor,
     d_weight: tl.tensor,
     T: tl.tensor,
-    ROWS: tl.constexpr,
     N: tl.constexpr,
     CHUNK: tl.constexpr,
     STAGES: tl.constexpr,
     EXACT: tl.constexpr,
 ) -> None:
-    window, start, number, present = _place(counts, ROWS, CHUNK)
+    window, start, number, present = _place(counts, CHUNK)
     tile = window * T * ROWS * N + _grid(ROWS, N)
     scale, shift = _load_pair(norm, window, N)
     d_total, d_square = _load_pair(d_sums, window, N)
@@ -272,14 +268,13 @@ def mix(
     out: tl.tensor,
     sums: tl.tensor,
     T: tl.tensor,
-    ROWS: tl.constexpr,
     N: tl.constexpr,
     K: tl.constexpr,
     CHUNK: tl.constexpr,
     STAGES: tl.constexpr,
     EXACT: tl.constexpr,
 ) -> None:
-    window, start, number, present = _place(counts, ROWS, CHUNK)
+    window, start, number, present = _place(counts, CHUNK)
     z += window * T * ROWS * N + _grid(ROWS, N)
     out += _by_group(window, T, K, N)
     scale, shift = _load_pair(norm, window, N)
@@ -307,14 +302,13 @@ def mix_backward(
     d_norm: tl.tensor,
     d_mix: tl.tensor,
     T: tl.tensor,
-    ROWS: tl.constexpr,
     N: tl.constexpr,
     K: tl.constexpr,
     CHUNK: tl.constexpr,
     STAGES: tl.constexpr,
     EXACT: tl.constexpr,
 ) -> None:
-    window, start, number, present = _place(counts, ROWS, CHUNK)
+    window, start, number, present = _place(counts, CHUNK)
     tile = window * T * ROWS * N + _grid(ROWS, N)
     d_out += _by_group(window, T, K, N)
     scale, shift = _load_pair(norm, window, N)

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from brainpro.training.graphs import LOSSES, Graphs, Results, RouteError, differences, undone
 from brainpro_core.batch import Batch
 from brainpro_core.frontend import FrontEnd
-from brainpro_core.kernels import plain_route, tile_rows, why_not_gpu_kernels
+from brainpro_core.kernels import plain_route, why_not_gpu_kernels
 from brainpro_core.template import SITES
 
 WINDOWS_CHECKED = 4  # which the plain route can hold in float32 on any GPU
@@ -78,7 +78,6 @@ class FastRoute:
 
 
 def fixed_size(batch: Batch) -> Batch:
-    """Pad a batch to one of two numbers of channels, so that caps need no graphs of their own."""
-    channels = batch.signal.shape[1]
-    absent = min(tile_rows(channels), len(SITES)) - channels
+    """Pad a batch to the most channels that there can be, so that caps need no graphs."""
+    absent = len(SITES) - batch.signal.shape[1]
     return Batch(F.pad(batch.signal, (0, 0, 0, absent)) if absent else batch.signal, batch.caps)

@@ -49,12 +49,14 @@ class Graphs:
         if not inputs[0].is_cuda:
             return _Graph(inputs, lambda: self._function(*inputs))
         graph, side, main = torch.cuda.CUDAGraph(), torch.cuda.Stream(), torch.cuda.current_stream()
-        side.wait_stream(main)
-        with undone(self._model), torch.cuda.stream(side):  # which also builds all that is lazy
-            expected = self._function(*inputs)
-        main.wait_stream(side)
+        with undone(self._model):
+            side.wait_stream(main)
+            with torch.cuda.stream(side):  # which also builds all that is lazy
+                expected = self._function(*inputs)
+            main.wait_stream(side)
         # The loader's threads go on pinning memory meanwhile.
-        with torch.cuda.graph(graph, self._pool, side, capture_error_mode="thread_local"):
+        capture = torch.cuda.graph(graph, self._pool, side, capture_error_mode="thread_local")
+        with torch.cuda.stream(side), capture:  # a capture that fails does not leave its stream
             results = self._function(*inputs)
         self._pool = graph.pool()
         with undone(self._model):
