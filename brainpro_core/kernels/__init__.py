@@ -53,11 +53,8 @@ def dtype_on(device: torch.device) -> torch.dtype:
 
 def why_not_gpu_kernels(front_end: "FrontEnd", signal: Tensor) -> str | None:
     """Say why the kernels cannot take this signal. They first prove themselves at its length."""
-    weight, dtype, (_, electrodes, samples) = (
-        front_end.channel_filters,
-        dtype_on(signal.device),
-        signal.shape,
-    )
+    weight, dtype = front_end.channel_filters, dtype_on(signal.device)
+    _, electrodes, samples = signal.shape
     if _only_plain.get() or torch.compiler.is_compiling():
         return "the plain route was asked for"
     if front_end.features > MOST_GPU_FEATURES or weight.shape[1] not in GPU_FILTERS:
@@ -68,14 +65,8 @@ def why_not_gpu_kernels(front_end: "FrontEnd", signal: Tensor) -> str | None:
         or electrodes > len(SITES)
     ):
         return "the kernels take float32 tensors of up to 60 channels, and autocast to bfloat16"
-    key = (
-        signal.device,
-        dtype,
-        torch.is_grad_enabled(),
-        front_end.features,
-        weight.shape[1],
-        samples,
-    )
+    sizes = front_end.features, weight.shape[1], samples
+    key = signal.device, dtype, torch.is_grad_enabled(), sizes
     if key not in _doubts:
         try:
             _doubts[key] = _disagreement_with_float64(front_end, samples, TOLERANCES[dtype])
@@ -94,9 +85,10 @@ def _disagreement_with_float64(front_end: "FrontEnd", samples: int, tolerance: f
     """Try the kernels on noise with drawn weights, so that a diverged model cannot fail them."""
     draws, device = torch.Generator().manual_seed(0), front_end.channel_filters.device
     trial = copy.deepcopy(front_end).requires_grad_()
-    for each in trial.parameters():
-        noise = torch.randn(each.shape, generator=draws)
-        each.data.copy_(0.5 + 0.2 * noise if each.ndim == 1 else noise * each[0].numel() ** -0.5)
+    for name, each in trial.named_parameters():
+        centre = 1 if each.ndim == 1 and name.endswith("weight") else 0
+        spread = 0.2 if each.ndim == 1 else each[0].numel() ** -0.5
+        each.data.copy_(centre + spread * torch.randn(each.shape, generator=draws))
     caps = tuple(tuple(range(count)) for count in (len(SITES), 19, 5))
     signal = 0.3 * torch.randn(len(caps), len(SITES), samples, generator=draws).to(device)
 

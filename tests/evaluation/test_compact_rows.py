@@ -107,3 +107,14 @@ def test_few_people_hold_every_class_and_grow_without_a_test_person():
     for count, why in [(3, "again for validation"), (23, "a fold has 22")]:
         with pytest.raises(BrainProError, match=why):
             with_few_people(fold, index, count, validates=True)
+
+
+def test_spectra_ablation_of_the_papers_recipe_standardises_its_own_model_alone(project):
+    project.add_corpus()
+    project.add_benchmark()
+    studies = {"ablations": ["spectra-objective", "signal-objective"]}
+    project.configure("profiles/test", rows=["brainpro"], studies=studies)
+    runs = dict(project.predictions().select("model", "run").unique().rows())
+    models = {name: Model.load(project.workspace.home / run) for name, run in runs.items()}
+    found = {name: each.network.settings.standardise for name, each in models.items()}
+    assert found == {"brainpro": False, "brainpro-spectra-objective": True}

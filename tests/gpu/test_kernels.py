@@ -95,6 +95,12 @@ def test_kernel_that_is_wrong_or_does_not_build_is_not_used(device, monkeypatch,
         assert kernels.choose_route(front_end, signal) == "plain"
 
 
+def test_right_kernels_pass_their_own_check(device, monkeypatch):
+    monkeypatch.setattr(kernels, "_doubts", {})
+    front_end, signal = FrontEnd(SIZES["tiny"]).to(device), torch.zeros(1, 3, 20, device=device)
+    assert kernels.choose_route(front_end, signal) == "gpu"
+
+
 def test_size_that_the_kernels_cannot_take_is_plain(device):
     front_end = FrontEnd(replace(SIZES["tiny"], filters=12)).to(device)
     batch = Batch(torch.randn(1, 3, 20, device=device), ((0, 1, 2),))

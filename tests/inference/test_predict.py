@@ -313,3 +313,10 @@ def test_model_folders_are_complete(trained, pretrained):
         for each in models(trained.workspace, False, "4", "exam")
     }
     assert saw["decoders"] == ["trained on 4 of exam"]
+
+
+def test_device_that_is_not_there_is_named(brainpro, trained, out):
+    command = "predict", "exam/4_calm.edf", "--model", trained.decoder(), "-o", out, "--device"
+    assert "There is no device cuda" in brainpro(*command, "cuda", status=1)
+    assert "cpu, cuda or cuda:N" in brainpro(*command, "gpu", status=1)
+    assert "windows scored" in brainpro(*command, "CPU")

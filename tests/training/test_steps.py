@@ -106,7 +106,7 @@ def test_fast_route_reads_nothing_from_the_host_inside_its_graph(monkeypatch, ki
     from brainpro_core.kernels.gpu import functions
 
     monkeypatch.setattr(functions._Launch, "__call__", lambda *_, **__: None)
-    monkeypatch.setattr(functions.kernels, "overlap_add", defaultdict(lambda: lambda *_: None))
+    monkeypatch.setattr(functions.kernels, "overlap_add", defaultdict(Mock))
     monkeypatch.setattr(kernels, "on_gpu", lambda _: True)
     monkeypatch.setattr(kernels, "_doubts", defaultdict(lambda: None))
     monkeypatch.setattr(kernels, "_disagreement_with_float64", lambda *_: None)
@@ -154,7 +154,7 @@ def test_bfloat16_follows_float32s_loss_curve(monkeypatch):
 def test_gpu_kernels_and_fixed_buffers_under_tritons_interpreter():
     done = shell("pytest -q --confcutdir=tests/gpu tests/gpu", REPOSITORY, TRITON_INTERPRET="1")
     assert done.returncode == 0, done.stdout
-    assert "13 passed" in done.stdout
+    assert "14 passed" in done.stdout
 
 
 @pytest.mark.slow

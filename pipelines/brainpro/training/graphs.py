@@ -1,5 +1,6 @@
 """A pass's forward and backward as a CUDA graph, since launching its kernels takes far longer."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -73,12 +74,8 @@ class Graphs:
 
 def differences(found: Results, expected: Results, tolerance: float) -> str | None:
     """Compare losses and gradients. Where a model has diverged, that is for its loop to say."""
-    whole = (
-        torch.stack([each.norm() for name, each in expected.items() if name != LOSSES])
-        .norm()
-        .item()
-    )
-    if not torch.tensor(whole).isfinite():
+    norms = torch.stack([each.norm() for name, each in expected.items() if name != LOSSES])
+    if not math.isfinite(whole := norms.norm().item()):
         return None
     losses = disagreement(found, {LOSSES: expected[LOSSES]}, tolerance / 5)
     return losses or disagreement(found, expected, tolerance, floor=0.02 * whole)

@@ -208,10 +208,8 @@ class Stepper:
         if fast and self.fast and kernels.on_gpu(batch.signal):
             try:
                 if not self.route or self._route_key != (model, settings):
-                    self.route, self._route_key = (
-                        FastRoute(model, fast, self.forward),
-                        (model, settings),
-                    )
+                    self.route = FastRoute(model, fast, self.forward)
+                    self._route_key = model, settings
                     few = range(len(batch))[:WINDOWS_CHECKED]
                     self.route.require_agreement(inputs(few), partial(plain, few))
                 passes = self.passes(batch, model.architecture)
